@@ -1,60 +1,66 @@
 """The pass over a film's stored rows: shots, tracks, ghosts and smoothing.
 
-It holds about two seconds of the film at a time, and 20 bytes for each frame to find the cuts.
+No worker can share it, so it goes by arrays of many frames. It holds about a thousand at a time,
+and 20 bytes for each frame of the film to find the cuts.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from flicker.pipeline.runs import Rows
-from flicker.pipeline.smoothing import REACH, smooth
-from flicker.pipeline.tracking import MAX_GAP, Track, Tracker
+from flicker.pipeline.smoothing import smooth_tracks
+from flicker.pipeline.tracking import MAX_GAP, Tracker
 from flicker.poses import Array, box_height
-from flicker.results.layout import COLUMNS
 from flicker.results.writer import ResultsWriter
 from flicker.video.shots import find_cuts
 
 #: Someone seen once is a ghost only if another frame of the shot, this close, lacks them.
 _GHOST_SECONDS = 0.25
-_BATCH = 256
+_RUNS_AT_A_TIME = 128
 
 
-@dataclass(eq=False)
-class _Moment:
-    """One processed frame on its way through."""
+class _Stretch(NamedTuple):
+    """Consecutive processed frames with their shots, and their people with their tracks."""
 
-    row: Array
-    shot: int
+    frames: Array
+    shots: Array
     people: Array
-    tracks: list[Track]
-    time: float
-    rows_of: dict[Track, int] = field(init=False)
+    tracks: Array
 
-    def __post_init__(self) -> None:
-        self.rows_of = {track: row for row, track in enumerate(self.tracks)}
+    def since(self, row: int) -> _Stretch:
+        """The part from this row of `frames` on."""
+        first = self.people["frame"].searchsorted(self.frames["index"][row])
+        return _Stretch(
+            self.frames[row:], self.shots[row:], self.people[first:], self.tracks[first:]
+        )
 
 
 def finish(stored: Callable[[], Iterable[Rows]], writer: ResultsWriter, *, smoothing: bool) -> None:
     """Write the results of a film. `stored` gives its rows afresh each time it is called."""
-    moments = _tracked(stored(), _first_frames_of_shots(stored()))
-    numbers = itertools.count()
-    settled = (
-        (moment, _settle(moment, around, numbers, smoothing))
-        for moment, around in _windows(moments)
-    )
-    while batch := list(itertools.islice(settled, _BATCH)):
-        frames = np.concatenate([moment.row for moment, _ in batch])
-        columns = {name: frames[name] for name in frames.dtype.names or ()}
-        writer.append("frames", columns | {"shot": np.array([moment.shot for moment, _ in batch])})
-        writer.append("timings", columns)
-        people = {name: np.concatenate([t[name] for _, t in batch]) for name in COLUMNS["people"]}
+    ghosts = np.empty(0, np.int64)
+    for held, ready in _windows(_tracked(iter(stored()), _first_frames_of_shots(stored()))):
+        frames = _columns(held.frames[ready])
+        writer.append("frames", frames | {"shot": held.shots[ready]})
+        writer.append("timings", frames)
+        places = held.frames["index"].searchsorted(held.people["frame"])
+        rows = np.arange(*places.searchsorted([ready.start, ready.stop]))
+        is_ghost = _are_ghosts(held, places)[rows]
+        ghosts, rows = np.append(ghosts, held.tracks[rows[is_ghost]]), rows[~is_ghost]
+        rows = rows[np.lexsort([held.tracks[rows], places[rows]])]
+        people, tracks = _columns(held.people[rows]), held.tracks[rows]
+        people |= {"track": tracks - ghosts.searchsorted(tracks), "joints_raw": people["joints"]}
+        if smoothing:
+            people["joints"] = _smoothed(held, places)[rows]
         writer.append("people", people)
+
+
+def _columns(rows: Array) -> dict[str, Array]:
+    return {name: rows[name] for name in rows.dtype.names or ()}
 
 
 def _first_frames_of_shots(stored: Iterable[Rows]) -> Array:
@@ -66,61 +72,61 @@ def _first_frames_of_shots(stored: Iterable[Rows]) -> Array:
     return np.asarray(found[find_cuts(np.frombuffer(measured, "<f4").reshape(len(found), -1))])
 
 
-def _tracked(stored: Iterable[Rows], cuts: Array) -> Iterator[_Moment]:
-    tracker, current, decoding = Tracker(), 0, 0.0
-    for rows in stored:
-        for position, frame in enumerate(rows.frames):
-            decoding += float(frame["decode"])
-            if not frame["selected"] or frame["failed"]:
-                continue
-            row = rows.frames[position : position + 1].copy()
-            row["decode"], decoding = decoding, 0.0
-            shot, time = int(cuts.searchsorted(frame["index"], "right")), float(frame["time"])
+def _tracked(stored: Iterator[Rows], cuts: Array) -> Iterator[_Stretch]:
+    """The processed frames. Each is charged with the decoding of those passed over before it."""
+    tracker, current, unpaid = Tracker(), 0, 0.0
+    while batch := list(itertools.islice(stored, _RUNS_AT_A_TIME)):
+        joined = Rows.joined(batch)
+        frames, people = joined.frames, joined.people
+        spent = unpaid + frames["decode"].cumsum(dtype=np.float64)
+        processed = frames["selected"] & ~frames["failed"]
+        frames, unpaid = frames[processed], spent[-1] - spent[processed].max(initial=0)
+        if not len(frames):
+            continue
+        frames["decode"] = np.diff(spent[processed], prepend=0)
+        shots = cuts.searchsorted(frames["index"], "right")
+        bounds = itertools.pairwise([0, *people["frame"].searchsorted(frames["index"], "right")])
+        torsos, looks, tracks = people["torso"], people["look"], list[int]()
+        for (first, last), shot, time in zip(bounds, shots, frames["time"].tolist(), strict=True):
             if shot != current:
-                tracker, current = Tracker(), shot
-            people = rows.people[rows.people["frame"] == frame["index"]]
-            yield _Moment(
-                row, shot, people, tracker.follow(people["torso"], people["look"], time), time
-            )
+                tracker.forget()
+                current = shot
+            tracks += tracker.follow(torsos[first:last], looks[first:last], time)
+        yield _Stretch(frames, shots, people, np.array(tracks, np.int64))
 
 
-def _windows(moments: Iterator[_Moment]) -> Iterator[tuple[_Moment, list[_Moment]]]:
-    """Each moment with its shot's others in smoothing's reach, once its tracks' fate is known."""
-    past: deque[_Moment] = deque()
-    ahead: deque[_Moment] = deque()
-    for latest in itertools.chain(moments, [None]):
-        if latest is not None:
-            ahead.append(latest)
-        while ahead and (latest is None or latest.time > ahead[0].time + MAX_GAP):
-            now = ahead[0]
-            while past and past[0].time < now.time - REACH:
-                past.popleft()
-            soon = itertools.takewhile(lambda m, end=now.time + REACH: m.time <= end, ahead)  # type: ignore[misc]
-            yield now, [moment for moment in (*past, *soon) if moment.shot == now.shot]
-            past.append(ahead.popleft())
+def _windows(stretches: Iterator[_Stretch]) -> Iterator[tuple[_Stretch, slice]]:
+    """Slices that cover the frames, each in a stretch that reaches past `MAX_GAP` on both sides."""
+    held, done = next(stretches, None), 0
+    if held is None:
+        return
+    for stretch in stretches:
+        times = held.frames["time"]
+        ready = int(times.searchsorted(times[-1] - MAX_GAP))
+        yield held, slice(done, ready)
+        first = max(int(times.searchsorted(times[ready] - MAX_GAP)) - 1, 0)
+        held = _Stretch(*map(np.concatenate, zip(held.since(first), stretch, strict=True)))
+        done = ready - first
+    yield held, slice(done, len(held.frames))
 
 
-def _settle(
-    moment: _Moment, around: list[_Moment], numbers: Iterator[int], smoothing: bool
-) -> dict[str, Array]:
-    """A frame's rows of `people`, in the order of their tracks and without ghosts."""
-    watched = any(0 < abs(other.time - moment.time) <= _GHOST_SECONDS for other in around)
-    tracks = [track for track in moment.tracks if track.sightings > 1 or not watched]
-    for track in tracks:
-        if track.number < 0:
-            track.number = next(numbers)
-    tracks.sort(key=lambda track: track.number)
-    people = moment.people[[moment.rows_of[track] for track in tracks]]
-    joints = people["joints"].copy()
-    for row, track in enumerate(tracks if smoothing else []):
-        seen = [other for other in around if track in other.rows_of]
-        joints[row] = smooth(
-            np.array([other.time for other in seen]),
-            np.array([other.people["joints"][other.rows_of[track]] for other in seen]),
-            np.array([other.people["confidence"][other.rows_of[track]] for other in seen]),
-            seen.index(moment),
-            float(box_height(people["torso"][row])),
-        )
-    table = {name: people[name] for name in people.dtype.names or ()}
-    numbered = np.array([track.number for track in tracks], np.int32)
-    return table | {"track": numbered, "joints": joints, "joints_raw": people["joints"]}
+def _are_ghosts(held: _Stretch, places: Array) -> Array:
+    """For each person, whether they are a ghost. `places` are the rows of their frames."""
+    close = (np.diff(held.frames["time"]) <= _GHOST_SECONDS) & (np.diff(held.shots) == 0)
+    watched = np.append(close, False) | np.append(False, close)
+    _, owners, sightings = np.unique(held.tracks, return_inverse=True, return_counts=True)
+    return np.asarray(watched[places] & (sightings[owners] == 1))
+
+
+def _smoothed(held: _Stretch, places: Array) -> Array:
+    """Everyone's smoothed joints."""
+    order, people = held.tracks.argsort(kind="stable"), held.people
+    joints = np.empty_like(people["joints"])
+    joints[order] = smooth_tracks(
+        held.tracks[order],
+        held.frames["time"][places[order]],
+        people["joints"][order],
+        people["confidence"][order],
+        box_height(people["torso"][order]).astype(np.float64),
+    )
+    return joints

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -101,6 +101,13 @@ class Rows:
     people: Array
     resume: Bookmark | None = None
     damage: str | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Rows]) -> Rows:
+        """The rows of consecutive runs, with the notes of the last."""
+        frames = np.frombuffer(b"".join(part.frames.tobytes() for part in parts), FRAME_ROW)
+        people = np.frombuffer(b"".join(part.people.tobytes() for part in parts), PERSON_ROW)
+        return cls(frames, people, parts[-1].resume, parts[-1].damage)
 
     def to_bytes(self) -> bytes:
         """A line of JSON, then the rows."""

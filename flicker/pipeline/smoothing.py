@@ -10,13 +10,34 @@ from flicker.poses import Array
 
 #: The width of the Gaussian window, and how far it reaches each way, in seconds.
 _SIGMA = 0.1
-REACH = 2.6 * _SIGMA
+_REACH = 2.6 * _SIGMA
 #: A sighting this many torso heights off the fit counts half.
 _OUTLIER = 0.1
 _LEAST_WEIGHT, _ROUNDS = 0.02, 3
 _TURNED = np.array(TURNED)
 #: Joints that tell a pose from the same one with its sides exchanged: the arms.
 _ARM_JOINTS = 6
+
+
+@kernel
+def smooth_tracks(
+    tracks: Array, times: Array, joints: Array, confidence: Array, heights: Array
+) -> Array:
+    """The smoothed joints (N x 11 x 2) of N sightings that are sorted by track, then by time."""
+    out, first, last = np.empty_like(joints), 0, 0
+    for at in range(len(tracks)):
+        while tracks[first] != tracks[at] or times[first] < times[at] - _REACH:
+            first += 1
+        while last < len(tracks) and (
+            last <= at or (tracks[last] == tracks[at] and times[last] <= times[at] + _REACH)
+        ):
+            last += 1
+        found = smooth(
+            times[first:last], joints[first:last], confidence[first:last], at - first, heights[at]
+        )
+        for j in range(len(found)):
+            out[at, j, 0], out[at, j, 1] = found[j, 0], found[j, 1]
+    return out
 
 
 @kernel
