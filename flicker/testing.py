@@ -45,7 +45,8 @@ class DetectorContract:
         assert self.name in detector_names()
 
     def test_it_finds_the_person(self, estimator: flicker.PoseEstimator) -> None:
-        poses, _ = estimator.timed(skimage.data.astronaut(), place=Place(Path(PERSON_FILE)))
+        picture = skimage.data.astronaut()
+        poses, _ = estimator.pose(picture, estimator.detect(picture, Place(Path(PERSON_FILE))))
         assert len(poses) == 1
         assert np.linalg.norm(poses.joints[0, NOSE] - PERSON_NOSE) < 30
 

@@ -29,9 +29,18 @@ class TorsoDetector:
     Args:
         weights: An ONNX file from `flicker train --recipe detector`; by default the shipped one.
         threshold: The least score of a person; by default the one chosen in training.
+        interpolate_seconds: As in `Detector`; 0 detects in every frame.
     """
 
-    def __init__(self, weights: Path | None = None, threshold: float | None = None) -> None:
+    def __init__(
+        self,
+        weights: Path | None = None,
+        threshold: float | None = None,
+        interpolate_seconds: float = 0.3,
+    ) -> None:
+        if interpolate_seconds < 0:
+            raise UsageError(f"interpolate_seconds must be 0 or more, not {interpolate_seconds}")
+        self.interpolate_seconds = interpolate_seconds
         if threshold is not None and not 0 < threshold <= 1:
             raise UsageError(
                 f"the detector's threshold must be over 0 and up to 1, not {threshold}"

@@ -72,6 +72,8 @@ class Detector(Protocol):
     """Finds people. No answer may depend on earlier calls: workers share out the frames.
 
     A `detect` that also has a parameter named `place` is given the `Place`, or None if unknown.
+    If a detector has the attribute `interpolate_seconds`, it is not asked about the frames between
+    two that are at most so far apart and show the same people in nearly the same places.
     """
 
     def detect(self, image: Array) -> Detections:

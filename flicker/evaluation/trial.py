@@ -54,10 +54,12 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _own_seconds() -> float:
-    """The CPU time of this process's Python threads, which leaves out FFmpeg's."""
+    """The CPU time of this process's threads, but for those that decode or copy side by side."""
+    from flicker.pipeline.shelf import COPIERS
+
     if not hasattr(time, "pthread_getcpuclockid"):
         return time.thread_time()
-    threads = (thread.ident for thread in threading.enumerate() if thread.ident)
+    threads = (t.ident for t in threading.enumerate() if t.ident and not t.name.startswith(COPIERS))
     return sum(time.clock_gettime(time.pthread_getcpuclockid(thread)) for thread in threads)
 
 

@@ -25,7 +25,6 @@ from flicker.poses import Array, Poses
 class Timings(NamedTuple):
     """The seconds that each stage took on one picture."""
 
-    detect: float
     parse: float
     refine: float
 
@@ -71,25 +70,18 @@ class PoseEstimator:
 
         With `torsos` (N x 4) detection is skipped, and N people come back in that order.
         """
-        return self.timed(image, torsos)[0]
-
-    def timed(
-        self, image: Array, torsos: ArrayLike | None = None, place: Place | None = None
-    ) -> tuple[Poses, Timings]:
-        """The same as a call, with the time of each stage. `place` is for the detector."""
-        image = _checked_image(image)
-        start = time.perf_counter()
         if torsos is None:
-            found = self.detect(image, place)
-        else:
-            boxes = checked_boxes(torsos)
-            found = Detections(boxes, np.ones(len(boxes)))
-        detected = time.perf_counter()
+            return self.pose(image, self.detect(image))[0]
+        boxes = checked_boxes(torsos)
+        return self.pose(image, Detections(boxes, np.ones(len(boxes))))[0]
+
+    def pose(self, image: Array, found: Detections) -> tuple[Poses, Timings]:
+        """The poses on these torsos, and the time of each stage."""
+        image, began = _checked_image(image), time.perf_counter()
         poses = Poses.blank(len(found))
         poses.torso[:], poses.score[:] = found.boxes, found.scores
         refining = sum(self._estimate(image, poses, row) for row in range(len(poses)))
-        parsing = time.perf_counter() - detected - refining
-        return poses, Timings(detected - start, parsing, refining)
+        return poses, Timings(time.perf_counter() - began - refining, refining)
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
         """The torsos that the detector finds."""

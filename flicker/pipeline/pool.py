@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Protocol
 
@@ -19,7 +19,7 @@ import numpy as np
 from flicker.errors import FlickerError
 from flicker.pipeline.runs import PERSON_ROW, Rows, Run
 from flicker.pipeline.settings import Settings
-from flicker.pipeline.shelf import Parcel, Shelf
+from flicker.pipeline.shelf import Packing, Parcel, Shelf
 from flicker.pipeline.worker import Worker
 
 _ONE_THREAD = {
@@ -80,6 +80,8 @@ class ProcessPool:
     def __init__(self, settings: Settings, workers: int) -> None:
         self._settings, self._workers = settings, workers
         self._tasks: deque[_Task] = deque()
+        #: The runs after those of `_tasks`, whose pixels are still being copied.
+        self._packings: deque[Packing] = deque()
         self._shelf = Shelf(2 * workers)
         self._lost_in_a_row = 0
         self._executor: loky.ProcessPoolExecutor | None = None
@@ -114,14 +116,26 @@ class ProcessPool:
         return future
 
     def submit(self, run: Run) -> None:
-        parcel = self._shelf.pack(run) if len(self._tasks) < 2 * self._workers else run
-        self._tasks.append(_Task(parcel, self._send(parcel)))
+        self._dispatch(wait=False)
+        self._packings.append(Packing(run) if self._is_full() else self._shelf.pack(run))
+
+    def _dispatch(self, *, wait: bool) -> None:
+        """Send the runs that are packed, or with `wait` all."""
+        while self._packings and (wait or self._packings[0].is_done()):
+            parcel = self._packings.popleft().result()
+            self._tasks.append(_Task(parcel, self._send(parcel)))
+
+    def _is_full(self) -> bool:
+        return len(self._tasks) + len(self._packings) >= 2 * self._workers
+
+    def _has_answer(self) -> bool:
+        return bool(self._tasks) and self._tasks[0].future.done()
 
     def is_busy(self) -> bool:
-        tasks = self._tasks
-        return bool(tasks) and (len(tasks) >= 2 * self._workers or tasks[0].future.done())
+        return self._is_full() or self._has_answer()
 
     def take(self) -> Rows:
+        self._dispatch(wait=not self._has_answer())
         task = self._tasks.popleft()
         try:
             rows = task.future.result()
@@ -131,25 +145,33 @@ class ProcessPool:
         return rows
 
     def _recover(self, run: Run) -> Rows:
-        """Redo a run a frame at a time, with nothing else in flight to take the blame."""
+        """Redo a run with nothing else in flight to take the blame.
+
+        If it keeps killing workers it goes a frame at a time, and then each frame is detected.
+        """
         self._start()
         try:
-            parts = [self._attempt(single) for single in run.singles()]
+            if whole := self._attempt(run):
+                self._lost_in_a_row = 0
+                return whole
+            parts = [self._attempt_frame(single) for single in run.singles()]
         finally:
             for task in self._tasks:
                 task.future = self._send(task.run)
-        frames = np.concatenate([part.frames for part in parts])
-        return Rows(frames, np.concatenate([p.people for p in parts]), run.resume, run.damage)
+        return replace(Rows.joined(parts), resume=run.resume, damage=run.damage)
 
-    def _attempt(self, single: Run) -> Rows:
+    def _attempt(self, run: Run) -> Rows | None:
         for _ in range(_TRIES):
             try:
-                rows = self._send(single).result()
+                return self._send(run).result()
             except loky.BrokenProcessPool:
                 self._start()
-            else:
-                self._lost_in_a_row *= not rows.frames["selected"].any()
-                return rows
+        return None
+
+    def _attempt_frame(self, single: Run) -> Rows:
+        if rows := self._attempt(single):
+            self._lost_in_a_row *= not rows.frames["selected"].any()
+            return rows
         self._lost_in_a_row += 1
         if self._lost_in_a_row >= _MOST_LOST:
             self._lost_in_a_row = 0

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,11 @@ from flicker.video.selection import Selection
 from flicker.video.shots import LOOK_BACK
 from flicker.video.source import Source
 
-#: A run ends at the first of these: frames to process, frames in all, or bytes.
-_MOST_SELECTED, _MOST_FRAMES, _MOST_BYTES = 8, 64, 12 << 20
+#: Runs hold this many frames to process, counted from the film's first. Their bounds decide which
+#: frames the detector sees, so up to 1080p they don't depend on how the pixels are stored.
+_GROUP = 8
+#: A run ends sooner at so many frames in all, or bytes.
+_MOST_FRAMES, _MOST_BYTES = 64, 48 << 20
 #: The colours that describe a person to the tracker: rows and columns from head to hips.
 LOOK_SHAPE = (3, 4, 2)
 
@@ -67,14 +70,6 @@ class Run:
     decode_seconds: list[float] = field(default_factory=list)
     resume: Bookmark | None = None
     damage: str | None = None
-
-    def is_full(self) -> bool:
-        """Whether the run is long enough. It depends on the frames alone."""
-        return (
-            sum(not frame.thinned for frame in self.frames) >= _MOST_SELECTED
-            or len(self.frames) >= _MOST_FRAMES
-            or sum(frame.nbytes for frame in self.frames) >= _MOST_BYTES
-        )
 
     def singles(self) -> Iterator[Run]:
         """The same work as a run for each frame."""
@@ -127,8 +122,8 @@ class Rows:
 def cut_into_runs(source: Source, selection: Selection, last: Rows | None) -> Iterator[Run]:
     """The runs of a film, after those that ended with the rows `last`."""
     done = int(last.frames["index"][-1]) if last else -1
-    recent: deque[tuple[Frame, Bookmark]] = deque(maxlen=LOOK_BACK)
-    run, began = None, time.perf_counter()
+    recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=LOOK_BACK)
+    run, size, began = None, 0, time.perf_counter()
     for frame in source.frames(last.resume if last else None):
         if selection.has_ended(frame.time):
             break
@@ -141,12 +136,12 @@ def cut_into_runs(source: Source, selection: Selection, last: Rows | None) -> It
             run = run or Run(source.path, [earlier.thin() for earlier, _ in recent])
             run.frames.append(kept)
             run.decode_seconds.append(time.perf_counter() - began)
-        recent.append((kept, source.bookmark()))
-        if run:
-            run.resume, run.damage = recent[0][1], source.damage
-            if run.is_full():
-                yield run
-                run = None
+            run.damage, size = source.damage, size + kept.nbytes
+        recent.append((kept, source.marker()))
+        ends_group = (frame.index + 1) % (_GROUP * selection.every) == 0
+        if run and (ends_group or len(run.frames) >= _MOST_FRAMES or size >= _MOST_BYTES):
+            yield replace(run, resume=recent[0][1]())
+            run, size = None, 0
         began = time.perf_counter()
     if run:
-        yield run
+        yield replace(run, resume=recent[0][1]())

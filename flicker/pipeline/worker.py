@@ -6,9 +6,10 @@ import time
 
 import numpy as np
 
-from flicker.detection import Place
+from flicker.detection import Detections, Place
 from flicker.errors import FlickerError
 from flicker.features.resample import resample
+from flicker.pipeline.interpolation import torsos_through
 from flicker.pipeline.runs import LOOK_SHAPE, PERSON_ROW, Rows, Run
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array, Poses, box_height
@@ -20,6 +21,7 @@ class Worker:
 
     def __init__(self, settings: Settings) -> None:
         self._estimator = settings.estimator()
+        self._longest_span = getattr(self._estimator.detector, "interpolate_seconds", 0.0)
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no frame's timings include that."""
@@ -29,25 +31,50 @@ class Worker:
 
     def process(self, run: Run) -> Rows:
         """The rows of a run."""
-        frames, people = run.blank_rows(), [np.empty(0, PERSON_ROW)]
-        earlier = [frame.thumbnail() for frame in reversed(run.context)]
-        for row, frame in zip(frames, run.frames, strict=True):
-            thumbnail = frame.thumbnail()
-            row["changes"] = shots.changes(thumbnail, earlier)
-            earlier.insert(0, thumbnail)
-            if not frame.thinned:
+        rows, people = run.blank_rows(), [np.empty(0, PERSON_ROW)]
+        rows["changes"] = _changes(run)
+        chosen, pictures = np.flatnonzero(rows["selected"]), dict[int, Array]()
+
+        def picture(position: int) -> Array:
+            if position not in pictures:
                 began = time.perf_counter()
-                picture = frame.picture()
-                row["decode"] += time.perf_counter() - began
-                try:
-                    poses, timings = self._estimator.timed(
-                        picture, place=Place(run.film, frame.index)
-                    )
-                except FlickerError as error:
-                    raise FlickerError(f"frame {frame.index}: {error}") from error
-                row["detect"], row["parse"], row["refine"] = timings
-                people.append(_person_rows(picture, frame.index, poses))
-        return Rows(frames, np.concatenate(people), run.resume, run.damage)
+                pictures[position] = run.frames[chosen[position]].picture()
+                rows["decode"][chosen[position]] += time.perf_counter() - began
+            return pictures[position]
+
+        def detect(position: int) -> Detections:
+            image, index = picture(position), run.frames[chosen[position]].index
+            began = time.perf_counter()
+            try:
+                found = self._estimator.detect(image, Place(run.film, index))
+            except FlickerError as error:
+                raise FlickerError(f"frame {index}: {error}") from error
+            rows["detect"][chosen] += (time.perf_counter() - began) / len(chosen)
+            return found
+
+        abrupt = np.diff(_abrupt(rows).cumsum()[chosen], prepend=0) > 0
+        torsos = torsos_through(rows["time"][chosen], abrupt, detect, self._longest_span)
+        for position, found in enumerate(torsos):
+            if len(found):
+                row = rows[chosen[position]]
+                poses, (row["parse"], row["refine"]) = self._estimator.pose(
+                    picture(position), found
+                )
+                people.append(_person_rows(picture(position), row["index"], poses))
+            pictures.pop(position, None)
+        return Rows(rows, np.concatenate(people), run.resume, run.damage)
+
+
+def _changes(run: Run) -> list[Array]:
+    thumbnails = [frame.thumbnail() for frame in (*run.context, *run.frames)]
+    own = range(len(run.context), len(thumbnails))
+    return [shots.changes(thumbnails[at], thumbnails[:at][::-1]) for at in own]
+
+
+def _abrupt(rows: Array) -> Array:
+    """Whether each frame is unlike the one before, in content or in size."""
+    resized = np.diff([rows["width"], rows["height"]]).any(0)
+    return np.asarray(shots.may_be_cuts(rows["changes"]) | np.append(False, resized))
 
 
 def _person_rows(picture: Array, index: int, poses: Poses) -> Array:

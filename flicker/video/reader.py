@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -119,12 +119,13 @@ class Film:
         self.damage = None
         yield from itertools.islice(self.frames(), resume.frame, None)
 
-    def bookmark(self) -> Bookmark:
-        """Where `frames` can start to yield the last frame again."""
+    def marker(self) -> Callable[[], Bookmark]:
+        """Makes the bookmark of the last frame, at any later time. That reads its pixels."""
         frame, index, clock = self._last
         packet = self._keyframes[0]
         within = self._packets_read - packet + 1
-        return Bookmark(index, packet, within, frame.best_effort_timestamp, _checksum(frame), clock)
+        ticks = frame.best_effort_timestamp
+        return lambda: Bookmark(index, packet, within, ticks, _checksum(frame), clock)
 
     def _clock(self) -> Clock:
         return Clock(self._stream.time_base or Fraction(1), self.rate, self._format in _BROADCAST)

@@ -67,6 +67,11 @@ def _contrast(lines: Array) -> float:
     return total / (2 * (len(lines) - gap) * (lines.shape[1] - 3 * gap))
 
 
+def may_be_cuts(measured: Array) -> Array:
+    """Which rows of `changes` differ enough from the frame before. All cuts are among them."""
+    return np.asarray(measured[:, 0] > _LEAST_CHANGE)
+
+
 def find_cuts(measured: Array) -> Array:
     """The rows that begin a new shot, given `changes` of consecutive frames (N x LOOK_BACK)."""
     step = np.nan_to_num(measured[:, 0])

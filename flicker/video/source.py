@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -34,9 +34,9 @@ class Still:
         """The one frame."""
         yield Frame.of(av.VideoFrame.from_ndarray(self._picture, "rgb24"), 0, 0.0, Display())
 
-    def bookmark(self) -> Bookmark:
-        """The start."""
-        return Bookmark(0, 0, 1, None, 0, (None, None, 0.0))
+    def marker(self) -> Callable[[], Bookmark]:
+        """Makes the bookmark of the start."""
+        return lambda: Bookmark(0, 0, 1, None, 0, (None, None, 0.0))
 
 
 Source: TypeAlias = Film | Still

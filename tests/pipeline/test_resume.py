@@ -21,7 +21,9 @@ pytestmark = pytest.mark.usefixtures("plugins")
 
 JOURNAL, RESULT = Path("film.poses.h5.partial"), Path("film.poses.h5")
 OPTIONS = {"detector": "squares", "model": "paper", "refine": False}
+OPTIONS["detector_options"] = {"interpolate_seconds": 0.3}
 ARGUMENTS = ("--detector", "squares", "--model", "paper", "--no-refine", "--quiet")
+ARGUMENTS += ("-d", "interpolate_seconds=0.3")
 
 
 @pytest.fixture(scope="module")

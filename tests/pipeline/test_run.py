@@ -37,9 +37,12 @@ def test_plain_h5py_reads_the_documented_layout(sample_results):
 
 
 def test_raw_joints_are_the_estimators(sample, sample_results):
-    poses = flicker.PoseEstimator()(decode(sample)[10].picture())
-    stored = sample_results.people.joints_raw[sample_results.rows_at(10)]
-    np.testing.assert_array_equal(stored, poses.joints)
+    estimator, frames, people = flicker.PoseEstimator(), decode(sample), sample_results.people
+    detected, between = sample_results.rows_at(8), sample_results.rows_at(10)
+    poses = estimator(frames[8].picture())
+    np.testing.assert_array_equal(people.joints_raw[detected], poses.joints)
+    poses = estimator(frames[10].picture(), people.torso[between])
+    np.testing.assert_array_equal(people.joints_raw[between], poses.joints)
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -54,12 +57,14 @@ def test_stages_can_be_left_out(sample):
     np.testing.assert_array_equal(results.people.joints, results.people.joints_raw)
 
 
-def test_a_selection_keeps_true_indices_and_times(sample, sample_results):
-    results = flicker.run(sample, every=5, start="0:00.5", end=2.5, workers=0)
+def test_a_selection_keeps_true_indices_and_times(sample):
+    options = {"workers": 0, "detector_options": {"interpolate_seconds": 0}}
+    whole = flicker.run(sample, "whole.h5", **options)
+    results = flicker.run(sample, every=5, start="0:00.5", end=2.5, **options)
     assert results.frames.index.tolist() == list(range(15, 60, 5))
     assert results.frames.time == pytest.approx(results.frames.index / 24, abs=1e-4)
-    kept = np.isin(sample_results.people.frame, results.frames.index)
-    np.testing.assert_array_equal(results.people.joints_raw, sample_results.people.joints_raw[kept])
+    kept = np.isin(whole.people.frame, results.frames.index)
+    np.testing.assert_array_equal(results.people.joints_raw, whole.people.joints_raw[kept])
 
 
 @pytest.mark.usefixtures("plugins")

@@ -1,4 +1,5 @@
 import os
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ def runs(sample):
 def test_runs_come_out_as_they_went_in(runs):
     shelf = Shelf(2)
     for run in runs:  # the first has no context, so its slot must grow later
-        parcel = shelf.pack(run)
+        parcel = shelf.pack(run).result()
         assert isinstance(parcel, Parcel)
         assert len(parcel.pickled) < 20_000
         for ours, theirs in zip(run.frames, parcel.open().frames, strict=True):
@@ -29,4 +30,13 @@ def test_runs_come_out_as_they_went_in(runs):
 
 def test_without_anonymous_files_a_run_is_sent_as_it_is(runs, monkeypatch):
     monkeypatch.delattr(os, "memfd_create", raising=False)
-    assert Shelf(2).pack(runs[0]) is runs[0]
+    assert Shelf(2).pack(runs[0]).result() is runs[0]
+
+
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs anonymous files")
+@pytest.mark.parametrize("outcome", [1000, OSError("no memory")])
+def test_a_run_that_does_not_fit_is_sent_as_it_is(runs, monkeypatch, outcome):
+    monkeypatch.setattr(os, "pwritev", Mock(side_effect=[outcome]))
+    shelf = Shelf(2)
+    assert shelf.pack(runs[0]).result() is runs[0]
+    shelf.close()

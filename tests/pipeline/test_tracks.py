@@ -4,11 +4,12 @@ import pytest
 import flicker
 from flicker.modec.arms import TURNED
 from flicker.pipeline.runs import LOOK_SHAPE
-from flicker.pipeline.smoothing import smooth
+from flicker.pipeline.smoothing import smooth, smooth_tracks
 from flicker.pipeline.tracking import Tracker
 from flicker.poses import torso_box
 from tests.support.films import encode, scenery, walkers
 from tests.support.models import STANDING, floats
+from tests.support.results import assert_same
 
 TIMES = np.arange(-6, 7) / 24
 
@@ -54,6 +55,33 @@ def test_a_one_frame_ghost_is_dropped_and_a_missed_frame_bridged():
     people = flicker.run(encode("a.mp4", pictures), detector="squares", workers=0).people
     assert people.frame.tolist() == [index for index in range(20) if index != 14]
     assert not people.track.any()
+
+
+@pytest.mark.usefixtures("plugins")
+@pytest.mark.parametrize("every", [1, 3, 30, 70])
+def test_results_do_not_depend_on_how_much_is_finished_at_a_time(every, rng, monkeypatch):
+    pictures = np.concatenate([walkers(120), walkers(100, seed=1)])
+    pictures[:100][rng.random(100) < 0.3, :60] = scenery(0)[:60]
+    pictures[:120][np.arange(120) % 32 != 7, 60:] = scenery(0)[60:]  # ghosts, at the runs' ends
+    film, options = encode("a.mp4", pictures), {"detector": "squares", "every": every, "workers": 0}
+    at_once = flicker.run(film, "once.h5", **options)
+    monkeypatch.setattr("flicker.pipeline.finishing._RUNS_AT_A_TIME", 1)
+    assert_same(flicker.run(film, **options), at_once)
+    assert set(at_once.people.track) == set(range(at_once.people.track.max() + 1))
+
+
+def test_each_sighting_is_smoothed_among_its_own_tracks_nearby_ones(rng):
+    tracks, times = np.sort(rng.integers(6, size=80)), rng.uniform(0, 1.5, 80)
+    times = times[np.lexsort([times, tracks])]
+    joints, confidence = (
+        floats(STANDING + rng.normal(0, 3, (80, 11, 2))),
+        floats(rng.random((80, 11))),
+    )
+    found = smooth_tracks(tracks, times, joints, confidence, np.full(80, 60.0))
+    for at in range(80):
+        near = (tracks == tracks[at]) & (abs(times - times[at]) <= 0.26)
+        expected = smooth(times[near], joints[near], confidence[near], near[:at].sum(), 60.0)
+        np.testing.assert_allclose(found[at], expected, atol=1e-4)
 
 
 def test_smoothing_does_not_lag(rng):

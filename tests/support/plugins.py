@@ -26,6 +26,9 @@ def install_plugins(folder):
 class Squares:
     """Takes the pure red and the pure green patch for torsos."""
 
+    def __init__(self, interpolate_seconds=0.0):
+        self.interpolate_seconds = interpolate_seconds
+
     def detect(self, image):
         boxes = []
         for channel in (0, 1):

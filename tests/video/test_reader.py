@@ -171,7 +171,7 @@ def test_reading_goes_on_past_damage(name):
 def test_a_bookmark_leads_back_to_the_same_frames(name, codec):
     path = encode(name, walkers(260), codec=codec, rate=25, gop_size=12, max_b_frames=2)
     with Film(path) as film:
-        unbroken = [(frame, film.bookmark()) for frame in film.frames()]
+        unbroken = [(frame, film.marker()()) for frame in film.frames()]
     for start in (0, 1, 131, 204, 259):
         with Film(path) as film:
             resumed = list(film.frames(unbroken[start][1]))

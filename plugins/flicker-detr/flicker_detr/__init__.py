@@ -18,16 +18,22 @@ class DetrDetector:
         threshold: The least score of a person.
         size: The longer side that pictures are scaled to.
         model: The name on Hugging Face, or a folder with its files.
+        interpolate_seconds: How long flicker may go without asking; 0 detects in every frame.
     """
 
     def __init__(
-        self, threshold: float = 0.9, size: int = 800, model: str = "facebook/detr-resnet-50"
+        self,
+        threshold: float = 0.9,
+        size: int = 800,
+        model: str = "facebook/detr-resnet-50",
+        interpolate_seconds: float = 0.3,
     ) -> None:
         if not (0 < threshold < 1 and 32 <= size <= 4096):
             raise ValueError("threshold must be between 0 and 1, and size from 32 to 4096")
         from flicker_detr.network import Detr  # late, so that `flicker detectors` stays quick
 
         self._network, self._threshold, self._size = Detr(model), threshold, size
+        self.interpolate_seconds = interpolate_seconds
 
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         extent = np.array(image.shape[1::-1])

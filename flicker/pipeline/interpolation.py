@@ -1,0 +1,70 @@
+"""Finding the torsos of consecutive frames with few calls of the detector.
+
+Where two frames, close in time and with no abrupt change between them, show the same people in
+nearly the same places, the torsos between are interpolated. Any other span is halved, so whoever
+enters or leaves does so on the frame where the detector says.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from flicker.detection import Detections
+from flicker.poses import Array, box_centre, box_height
+
+#: One person's torsos are this near, in torso heights, and their heights within this ratio.
+_MOST_SHIFT, _MOST_GROWTH = 0.25, 1.25
+
+
+def torsos_through(
+    times: Array, abrupt: Array, detect: Callable[[int], Detections], longest: float
+) -> Iterator[Detections]:
+    """The torsos of each frame, in order.
+
+    Args:
+        times: The frames' times in seconds.
+        abrupt: For each frame, whether it may be of another shot than the one before.
+        detect: Finds the torsos of the frame at a position. It is asked at most once for each.
+        longest: The longest span to interpolate, in seconds. With 0, all frames are detected.
+    """
+
+    def after(
+        left: int, start: Detections, right: int, end: Detections | None
+    ) -> Iterator[Detections]:
+        """Those of the frames after `left`, up to `right`. `end` is the last's, if known."""
+        span = times[right] - times[left]
+        if right == left + 1 or (span <= longest and not abrupt[left + 1 : right + 1].any()):
+            end = detect(right) if end is None else end
+            order = partners(start, end) if right > left + 1 else np.empty(0, int)
+            if order is not None:
+                for time in times[left + 1 : right]:
+                    yield _blended(start, end, order, (time - times[left]) / span)
+                yield end
+                return
+        middle = (left + right) // 2
+        for found in after(left, start, middle, None):
+            yield found
+        yield from after(middle, found, right, end)
+
+    if len(times):
+        yield (start := detect(0))
+    if len(times) > 1:
+        yield from after(0, start, len(times) - 1, None)
+
+
+def partners(start: Detections, end: Detections) -> Array | None:
+    """For each person of `start`, their row in `end`; None unless all pair up beyond doubt."""
+    heights, later = box_height(start.boxes)[:, None], box_height(end.boxes)
+    shifts = np.linalg.norm(box_centre(start.boxes)[:, None] - box_centre(end.boxes), axis=-1)
+    near = shifts <= _MOST_SHIFT * np.minimum(heights, later)
+    near &= np.maximum(heights, later) <= _MOST_GROWTH * np.minimum(heights, later)
+    return near.nonzero()[1] if (near.sum(0) == 1).all() and (near.sum(1) == 1).all() else None
+
+
+def _blended(start: Detections, end: Detections, order: Array, share: float) -> Detections:
+    return Detections(
+        start.boxes + share * (end.boxes[order] - start.boxes),
+        start.scores + share * (end.scores[order] - start.scores),
+    )
