@@ -88,7 +88,7 @@ def marginals(
 def _sum_side(model: Modec, maps: Array, modes: Array) -> tuple[SideParses, Array]:
     shapes, unary = model.shapes, part_scores(model, maps, modes)
     peaks = unary.max((2, 3))
-    chances = np.exp(np.maximum(unary - peaks[..., None, None], -80)).astype(np.float64)
+    chances = np.exp(np.maximum(unary - peaks[..., None, None], -80))
     totals, windows = sum_layouts(
         chances, shapes.parents, shapes.centres[modes], model.springs[modes], model.anchors[modes]
     )

@@ -103,68 +103,63 @@ def _bell(weight: float, centre: float, out: Array) -> None:
 
 
 @kernel
-def _blur_columns(values: Array, bell: Array, out: Array) -> None:
-    """out[i, j] = the sum over k of values[k, i] * bell[k - j + span - 1], transposed as above."""
-    span = len(values)
-    flat, total = values.ravel(), np.zeros(span * span)
-    for lag in range(1 - span, span):  # all rows that are `lag` apart make one long loop
-        weight, source, target = (
-            bell[lag + span - 1],
-            flat[max(lag, 0) * span :],
-            total[max(-lag, 0) * span :],
-        )
-        for i in range((span - abs(lag)) * span):
-            target[i] += weight * source[i]
-    for j in range(span):
-        for i in range(span):
-            out[i, j] = total[np.uintp(j * span + i)]
+def _link(spring: float, shift: float, bell: Array, out: Array) -> None:
+    """out[i, j] = exp(-spring * (j - i - shift)^2), for a parent at i and its child at j."""
+    span = len(out)
+    _bell(spring, span - 1 + shift, bell)
+    for i in range(span):
+        for j in range(span):
+            out[i, j] = bell[np.uintp(span - 1 + j - i)]
 
 
 @kernel
-def _blur(values: Array, along_x: Array, along_y: Array, out: Array) -> None:
-    half_done = np.empty_like(values)
-    _blur_columns(values, along_y, half_done)
-    _blur_columns(half_done, along_x, out)
+def _times(values: Array, factors: Array) -> None:
+    """`*=` for contiguous arrays of one shape. numba's own broadcasts, and won't vectorise."""
+    flat, others = values.ravel(), factors.ravel()
+    for i in range(len(flat)):
+        flat[i] *= others[i]
 
 
 @kernel
 def sum_layouts(
     chances: Array, parents: Array, centres: Array, springs: Array, anchors: Array
 ) -> tuple[Array, Array]:
-    """Sum over the layouts of each of K trees.
+    """Sum over the layouts of each of K trees. A spring separates by axis into two matrices.
 
-    Takes what `best_layouts` does, but the exponentials of the parts' scores, in float64.
+    Takes what `best_layouts` does, but the exponentials of the parts' scores.
 
     Returns:
         The K logarithms of the sums, and the parts' marginals, K x P x span x span.
     """
     trees, parts, span, _ = chances.shape
-    totals, beliefs = np.zeros(trees), np.empty((trees, parts, span * span))
-    messages, rest = np.empty((parts, span * span)), np.empty(span * span)
-    pulls, links = np.empty((2, span)), np.empty((parts, 2, 2, 2 * span - 1))
-    square = (span, span)
+    totals, beliefs = np.zeros(trees), np.empty(chances.shape)
+    messages, links = np.empty((parts, span, span)), np.empty((parts, 2, span, span))
+    pulls, bell, half_done = np.empty((2, span)), np.empty(2 * span - 1), np.empty((span, span))
     for k in range(trees):
         belief = beliefs[k]
         for p in range(parts):
             for axis in range(2):
-                shift = centres[k, p, axis] - centres[k, max(parents[p], 0), axis]
                 _bell(anchors[k, p, axis], centres[k, p, axis], pulls[axis])
-                _bell(springs[k, p, axis], span - 1 + shift, links[p, 0, axis])
-                links[p, 1, axis] = links[p, 0, axis, ::-1]
+                if p:
+                    shift = centres[k, p, axis] - centres[k, parents[p], axis]
+                    _link(springs[k, p, axis], shift, bell, links[p, axis])
             for y in range(span):
-                line = belief[p, y * span :]
                 for x in range(span):
-                    line[x] = chances[k, p, y, x] * pulls[0, x] * pulls[1, y]
+                    belief[p, y, x] = chances[k, p, y, x] * pulls[0, x] * pulls[1, y]
         for p in range(parts - 1, -1, -1):
-            mass = belief[p].sum()
-            belief[p] /= mass
+            flat, mass = belief[p].ravel(), 0.0
+            for i in range(len(flat)):
+                mass += flat[i]
+            for i in range(len(flat)):
+                flat[i] *= 1 / mass
             totals[k] += np.log(mass)
             if p:
-                up = links[p, 0]
-                _blur(belief[p].reshape(square), up[0], up[1], messages[p].reshape(square))
-                belief[parents[p]] *= messages[p]
+                np.dot(np.dot(links[p, 1], belief[p], half_done), links[p, 0].T, messages[p])
+                _times(belief[parents[p]], messages[p])
         for p in range(1, parts):
-            down, others = links[p, 1], belief[parents[p]] / messages[p]
-            _blur(others.reshape(square), down[0], down[1], rest.reshape(square))
-            belief[p] *= rest
-    return totals, beliefs.reshape(chances.shape)
+            message, parent = messages[p].ravel(), belief[parents[p]].ravel()
+            for i in range(len(message)):
+                message[i] = parent[i] / message[i]
+            np.dot(np.dot(links[p, 1].T, messages[p], half_done), links[p, 0], messages[p])
+            _times(belief[p], messages[p])
+    return totals, beliefs

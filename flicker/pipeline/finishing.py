@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.pipeline.runs import Rows
+from flicker.pipeline.runs import FRAME_ROW, PERSON_ROW, Rows
 from flicker.pipeline.smoothing import smooth_tracks
 from flicker.pipeline.tracking import MAX_GAP, Tracker
 from flicker.poses import Array, box_height
@@ -57,6 +57,15 @@ def finish(stored: Callable[[], Iterable[Rows]], writer: ResultsWriter, *, smoot
         if smoothing:
             people["joints"] = _smoothed(held, places)[rows]
         writer.append("people", people)
+
+
+def warm_up() -> None:
+    """Compile or load the kernels."""
+    frames, people = np.zeros(2, FRAME_ROW), np.zeros(2, PERSON_ROW)
+    frames["index"] = people["frame"] = frames["time"] = 0, 1
+    frames["selected"], people["torso"] = True, (0, 0, 2, 3)
+    for stretch in _tracked(iter([Rows(frames, people)]), np.empty(0)):
+        _smoothed(stretch, np.arange(2))
 
 
 def _columns(rows: Array) -> dict[str, Array]:

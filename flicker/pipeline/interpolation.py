@@ -8,6 +8,7 @@ enters or leaves does so on the frame where the detector says.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -29,29 +30,22 @@ def torsos_through(
         detect: Finds the torsos of the frame at a position. It is asked at most once for each.
         longest: The longest span to interpolate, in seconds. With 0, all frames are detected.
     """
-
-    def after(
-        left: int, start: Detections, right: int, end: Detections | None
-    ) -> Iterator[Detections]:
-        """Those of the frames after `left`, up to `right`. `end` is the last's, if known."""
-        span = times[right] - times[left]
-        if right == left + 1 or (span <= longest and not abrupt[left + 1 : right + 1].any()):
-            end = detect(right) if end is None else end
-            order = partners(start, end) if right > left + 1 else np.empty(0, int)
-            if order is not None:
-                for time in times[left + 1 : right]:
-                    yield _blended(start, end, order, (time - times[left]) / span)
-                yield end
-                return
-        middle = (left + right) // 2
-        for found in after(left, start, middle, None):
-            yield found
-        yield from after(middle, found, right, end)
-
-    if len(times):
-        yield (start := detect(0))
-    if len(times) > 1:
-        yield from after(0, start, len(times) - 1, None)
+    if not len(times):
+        return
+    found, left, ends = cache(detect), 0, [len(times) - 1]
+    yield found(0)
+    while left < len(times) - 1:
+        right, span = ends[-1], times[ends[-1]] - times[left]
+        if right > left + 1:
+            calm = span <= longest and not abrupt[left + 1 : right + 1].any()
+            order = partners(found(left), found(right)) if calm else None
+            if order is None:
+                ends.append((left + right) // 2)
+                continue
+            for time in times[left + 1 : right]:
+                yield _blended(found(left), found(right), order, (time - times[left]) / span)
+        yield found(right)
+        left = ends.pop()
 
 
 def partners(start: Detections, end: Detections) -> Array | None:

@@ -99,7 +99,12 @@ class ProcessPool:
                 self._workers, initializer=_enlist, initargs=(os.getpid(),), env=_ONE_THREAD
             )
             try:
-                if not self._executor.submit(_prepare, self._settings, self._shelf.paths).result():
+                prepared = self._executor.submit(_prepare, self._settings, self._shelf.paths)
+                if self._workers > 1:  # a core is idle now, and at the film's end all would wait
+                    from flicker.pipeline.finishing import warm_up
+
+                    warm_up()
+                if not prepared.result():
                     self._shelf.close()
                 return
             except loky.BrokenProcessPool:

@@ -22,7 +22,7 @@ class Clock:
     """
 
     def __init__(self, unit: Fraction, rate: float, broadcast: bool) -> None:
-        self._unit, self._usual_step = unit, 1 / rate
+        (self._seconds, self._ticks), self._usual_step = unit.as_integer_ratio(), 1 / rate
         self._longest_leap = _BROADCAST_LEAP if broadcast else math.inf
         self.restore((None, None, 0.0))
 
@@ -38,7 +38,7 @@ class Clock:
         """The time of the next frame, from its timestamp and duration in ticks."""
         seconds = expected = (self._previous or 0.0) + self._step
         if timestamp is not None:
-            stamped = float(timestamp * self._unit)
+            stamped = timestamp * self._seconds / self._ticks
             if self._origin is None or not (
                 -_RESTART < stamped - self._origin - (self._previous or 0.0) < self._longest_leap
             ):
@@ -48,5 +48,5 @@ class Clock:
             elif self._previous - (stamped - self._origin) < self._step:
                 seconds = self._previous + self._step / 16  # a repeated stamp: let the next stand
         self._previous = seconds
-        self._step = float(duration * self._unit) if duration > 0 else self._usual_step
+        self._step = duration * self._seconds / self._ticks if duration > 0 else self._usual_step
         return seconds
