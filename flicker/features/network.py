@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import onnxruntime
-
 from flicker.errors import reason
 from flicker.poses import Array
 
@@ -12,6 +10,8 @@ class Network:
     """An ONNX network with one input. Raises ValueError if the bytes aren't one."""
 
     def __init__(self, onnx: bytes) -> None:
+        import onnxruntime  # late: the parent of a pool runs no network
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4

@@ -7,8 +7,8 @@ import numpy as np
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: Summing stops a cost along an axis here, so that no product of them vanishes in float64.
-_MOST_COST = 80.0
+#: Summing stops a cost along an axis at 80, so that no product of them vanishes in float64.
+_LEAST = np.exp(-80.0)
 
 
 @kernel
@@ -97,9 +97,17 @@ def best_layouts(
 
 @kernel
 def _bell(weight: float, centre: float, out: Array) -> None:
-    """out[i] = exp(-weight * (i - centre)^2), and never quite 0."""
-    for i in range(len(out)):
-        out[i] = np.exp(-min(weight * (i - centre) ** 2, _MOST_COST))
+    """out[i] = exp(-weight * (i - centre)^2), and never quite 0.
+
+    From the peak outwards, the ratio of neighbours falls by a constant factor, which spares `exp`.
+    """
+    peak, factor = min(max(round(centre), 0), len(out) - 1), np.exp(-2.0 * weight)
+    for way, end in ((1, len(out)), (-1, -1)):
+        value = np.exp(-weight * (peak - centre) ** 2)
+        ratio = np.exp(min(-weight * (2 * way * (peak - centre) + 1), 0.0))
+        for i in range(peak, end, way):
+            out[i] = value = max(value, _LEAST)
+            value, ratio = value * ratio, max(ratio * factor, _LEAST)
 
 
 @kernel

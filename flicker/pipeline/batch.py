@@ -77,6 +77,7 @@ class _Batch:
             try:
                 for run in job.runs():
                     self._pool.submit(run)
+                    del run  # frees its frames while the next ones are decoded
                     self._queue.append((job, False))
                     yield from self.drain(everything=False)
                     if job not in self._working:

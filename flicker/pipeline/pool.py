@@ -25,6 +25,8 @@ from flicker.pipeline.worker import Worker
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
+#: Has glibc keep freed pictures' memory. Getting it back from the system costs a tenth of a frame.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 #: A frame is given up when it has killed this many workers that had nothing else to do.
 _TRIES = 3
 #: If this many frames in a row are given up, it is not the frames' fault.
@@ -96,7 +98,10 @@ class ProcessPool:
         for _ in range(_TRIES):
             self._stop()
             self._executor = loky.ProcessPoolExecutor(
-                self._workers, initializer=_enlist, initargs=(os.getpid(),), env=_ONE_THREAD
+                self._workers,
+                initializer=_enlist,
+                initargs=(os.getpid(),),
+                env=_ONE_THREAD | _KEEP_MEMORY,
             )
             try:
                 prepared = self._executor.submit(_prepare, self._settings, self._shelf.paths)

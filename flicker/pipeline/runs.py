@@ -20,10 +20,11 @@ from flicker.video.shots import LOOK_BACK
 from flicker.video.source import Source
 
 #: Runs hold this many frames to process, counted from the film's first. Their bounds decide which
-#: frames the detector sees, so up to 1080p they don't depend on how the pixels are stored.
+#: frames the detector sees, so they follow from the film alone.
 _GROUP = 8
-#: A run ends sooner at so many frames in all, or bytes.
-_MOST_FRAMES, _MOST_BYTES = 64, 48 << 20
+#: A run ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if that
+#: has 10 bits.
+_MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
 #: The colours that describe a person to the tracker: rows and columns from head to hips.
 LOOK_SHAPE = (3, 4, 2)
 
