@@ -20,7 +20,7 @@ class Recipe(StrEnum):
 
 
 _OPTIONS_OF = {
-    Recipe.DEFAULT: {"steps", "from"},
+    Recipe.DEFAULT: {"steps", "from", "teacher"},
     Recipe.PAPER: {"rounds", "cascaded", "modes", "sightings"},
     Recipe.DETECTOR: {"steps", "negatives"},
 }
@@ -37,6 +37,9 @@ def command(
     start: Annotated[
         str | None, Option("--from", metavar="NAME|PATH", help="default: a model to fine-tune.")
     ] = None,
+    teacher: Annotated[
+        bool, Option("--teacher", help="default: also learn from a ResNet's labels of bystanders.")
+    ] = False,
     negatives: options.Negatives = None,
     images: options.Images = None,
     model_labels: options.ModelLabels = False,
@@ -58,13 +61,19 @@ def command(
         "rounds": rounds,
         "modes": modes,
     }
-    named |= {"sightings": sightings, "cascaded": cascaded, "from": start}
+    named |= {"sightings": sightings, "cascaded": cascaded, "from": start, "teacher": teacher}
     given = {name: value for name, value in named.items() if value}
     if stray := sorted(given.keys() - _OPTIONS_OF[recipe]):
         raise UsageError(f"--{stray[0]} has no meaning for the {recipe} recipe")
     if images and len(paths) > 1:
         raise UsageError("--images goes with one dataset; put the others' pictures in images/")
-    require_extra("train", "sklearn", "torch", "onnx")
+    require_extra(
+        "train",
+        "sklearn",
+        "torch",
+        "onnx",
+        *(("huggingface_hub", "safetensors") if teacher else ()),
+    )
     from flicker.datasets import load_dataset
 
     datasets = [load_dataset(path, images) for path in paths]
@@ -87,5 +96,5 @@ def command(
             if recipe == Recipe.PAPER:
                 train_paper(run, ModecSettings(**given))
             else:
-                train_default(run, steps, start)
+                train_default(run, steps, start, teacher=teacher)
     say(output)

@@ -25,6 +25,7 @@ class Schedule(NamedTuple):
     rate: float
     weight_decay: float
     seed: int
+    pretrained: bool = False
 
 
 def descend(
@@ -33,6 +34,7 @@ def descend(
     schedule: Schedule,
     checkpoint: Checkpoint,
     progress: bool,
+    name: str = "network",
 ) -> None:
     """Train a module that returns a batch's loss, from the checkpoint if it holds one.
 
@@ -46,12 +48,12 @@ def descend(
         half = torch.cuda.is_bf16_supported()
     module.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     steps = schedule.steps
-    optimiser = Optimiser(module, steps, schedule.rate, schedule.weight_decay)
-    if saved := checkpoint.load("network"):
+    optimiser = Optimiser(module, steps, schedule.rate, schedule.weight_decay, schedule.pretrained)
+    if saved := checkpoint.load(name):
         optimiser.restore(saved)
     recent: list[float] = []
     first = optimiser.steps_done
-    with tqdm(None, "network", steps, initial=first, unit="step", disable=not progress) as bar:
+    with tqdm(None, name, steps, initial=first, unit="step", disable=not progress) as bar:
         for step in range(first, steps):
             rng = np.random.default_rng([schedule.seed, step])
             batch = _stacked([draw(rng) for _ in range(schedule.batch)], device)
@@ -62,7 +64,7 @@ def descend(
             bar.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
             bar.update()
             if optimiser.steps_done % _SAVE_EVERY == 0 or optimiser.steps_done == steps:
-                checkpoint.save("network", optimiser.state())
+                checkpoint.save(name, optimiser.state())
     module.cpu().eval()
 
 

@@ -20,20 +20,32 @@ def _as_matrix(filters: Tensor) -> Tensor:
 class Optimiser:
     """Muon for the inner filters of a channels-last network, and AdamW for the rest.
 
-    The rate warms up, holds, and falls linearly to zero at the last of `steps`.
+    The rate warms up, holds, and falls linearly to zero at the last of `steps`. A pretrained
+    network gets AdamW throughout.
     """
 
-    def __init__(self, network: nn.Module, steps: int, rate: float, weight_decay: float) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        steps: int,
+        rate: float,
+        weight_decay: float,
+        pretrained: bool = False,
+    ) -> None:
         self.network, self.steps_done = network, 0
         self._steps, self._rate = steps, rate
         parameters = list(network.parameters())
-        self._filters = [p for p in parameters if p.ndim == 4][1:-1]
+        self._filters = [] if pretrained else [p for p in parameters if p.ndim == 4][1:-1]
         self._matrices = [_as_matrix(p.detach()) for p in self._filters]
         others = [p for p in parameters if all(p is not f for f in self._filters)]
-        self._optimisers = [
-            torch.optim.Muon(self._matrices, rate, weight_decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.0),
+        self._optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(others, rate, betas=(0.9, 0.99), weight_decay=0.0)
         ]
+        if self._matrices:
+            muon = torch.optim.Muon(
+                self._matrices, rate, weight_decay, adjust_lr_fn="match_rms_adamw"
+            )
+            self._optimisers.insert(0, muon)
 
     def step(self, loss: Tensor) -> None:
         """Take one step down `loss`."""

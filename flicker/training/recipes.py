@@ -7,19 +7,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flicker.datasets import Dataset, Person
-from flicker.errors import FlickerError
+from flicker.errors import FlickerError, UsageError
 from flicker.files import check_output, protect_inputs
 from flicker.pipeline.model import Model, load_model, model_path, save_model
 from flicker.pipeline.settings import file_digest
 from flicker.training.checkpoint import Checkpoint, fingerprint
 from flicker.training.completion import Parser, complete, require_enough
-from flicker.training.learned.fit import fit_learned
+from flicker.training.learned.fit import fit_learned, fit_teacher
+from flicker.training.learned.labelling import label_others
 from flicker.training.learned.samples import learnable
 from flicker.training.modec.examples import parseable
 from flicker.training.modec.fit import ModecSettings, fit_modec
 from flicker.training.people import training_parts
 
-_STEPS, _FINE_TUNING_STEPS = 26_000, 400
+_STEPS, _FINE_TUNING_STEPS, _TEACHER_STEPS = 26_000, 400, 2_200
 #: With fewer held-out people, a fine-tuned model keeps the armlets and confidences that it had.
 _ENOUGH_TO_REFIT = 100
 
@@ -45,12 +46,18 @@ def train_paper(run: Run, settings: ModecSettings) -> Model:
     return _train(run, settings, settings.modes, fit)
 
 
-def train_default(run: Run, steps: int | None = None, start: str | None = None) -> Model:
+def train_default(
+    run: Run, steps: int | None = None, start: str | None = None, *, teacher: bool = False
+) -> Model:
     """Fit the network and MODEC by likelihood, then armlets, and write the model.
 
     Args:
         start: A model of this recipe to fine-tune, by name or path.
+        teacher: First train a larger network, and add the people whom it labels in the frames of
+            datasets in FLIC's layout.
     """
+    if teacher and not any(dataset.layout == "flic" for dataset in run.datasets):
+        raise UsageError("--teacher labels frames of films, so it needs a dataset in FLIC's layout")
     model = None
     if start is not None:
         model = load_model(start)
@@ -61,9 +68,16 @@ def train_default(run: Run, steps: int | None = None, start: str | None = None) 
 
     def fit(train: list[Person], _: list[Person], checkpoint: Checkpoint) -> Parser:
         people = [person for person in train if learnable(person)]
+        if teacher:
+            shipped, brief = load_model("default"), min(count, _TEACHER_STEPS)
+            taught = fit_teacher(people, shipped, brief, run.seed, checkpoint, run.progress)
+            filmed = [person for person in train if person.footage]
+            others = label_others(filmed, taught, shipped, checkpoint, run.progress)
+            people += filter(learnable, others)
         return fit_learned(people, model, count, run.seed, checkpoint, run.progress)
 
-    return _train(run, (count, start and file_digest(model_path(start))), 0, fit, model)
+    settings = (count, start and file_digest(model_path(start)), *["teacher"] * teacher)
+    return _train(run, settings, 0, fit, model)
 
 
 def _train(

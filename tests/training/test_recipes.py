@@ -1,16 +1,20 @@
 """Each recipe from labels to a model that works, on stick figures."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from flicker.datasets import Split, load_dataset
 from flicker.detection import load_detector
 from flicker.pipeline.model import load_model
+from flicker.poses import MODEL_LABELLED
 from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
+from flicker.training.learned.fit import fit_teacher
 from tests.support.commands import call
 from tests.support.datasets import write_puppets
 from tests.support.films import scenery
@@ -69,6 +73,30 @@ def test_the_default_recipe_starts_from_nothing(puppets):
     assert model.refiner.cues is None
 
 
+def test_a_teacher_adds_people_from_the_training_frames(data, monkeypatch):
+    flic, seen = load_dataset(data / "flic").part(Split.TRAIN), []
+
+    def stop(people, *_):
+        seen.extend(people)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(
+        "flicker.datasets.load_dataset", lambda *_: replace(flic, people=flic.people[::80])
+    )
+
+    def taught(people, shipped, *rest):
+        assert fit_teacher(people, shipped, *rest).channels is not shipped.channels
+        return shipped  # two steps teach it nothing
+
+    monkeypatch.setattr("flicker.training.recipes.fit_teacher", taught)
+    monkeypatch.setattr("flicker.training.recipes.fit_learned", stop)
+    assert call("train", flic.path, "-o", "a.npz", "--teacher", "--steps=2", "-q").status == 130
+    assert sorted(os.listdir("a.npz.checkpoint")) == ["labels.npz", "teacher.npz"]
+    added = [person for person in seen if person.origin == MODEL_LABELLED]
+    assert 5 < len(added) < len(seen) - 20
+    assert {person.picture for person in added} <= {person.picture for person in flic.people[::80]}
+
+
 def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
     Path("empty").mkdir()
     for seed in range(4):
@@ -90,6 +118,7 @@ def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
         (["-o", "a.onnx", "--recipe=detector"], "needs --negatives", 2),
         (["-o", "a.npz", "--from=paper"], "can be fine-tuned", 1),
         (["-o", "a.npz", "--recipe=paper", "--modes=200"], "too few", 1),
+        (["-o", "a.npz", "--teacher"], "FLIC's layout", 2),
         (["-o", "nowhere/a.npz"], "no folder", 1),
     ],
 )

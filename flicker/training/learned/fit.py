@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ from flicker.training.quantising import quantise
 _GRID = Grid(cells=32, torso_cells=11.0, torso_row=18.0)
 _MODES, _SPAN, _BATCH = 32, 16, 32
 _RATE, _WEIGHT_DECAY, _FINE_TUNING_RATE = 0.003, 0.15, 0.0002
+_TEACHER_RATE = 0.002
 
 
 def fit_learned(
@@ -55,6 +57,28 @@ def fit_learned(
     floats = export(network, grid.cells * CELL).onnx
     small = quantise(floats.tobytes(), lambda rng: sampler.draw(rng)["picture"])
     return Parser(grid, *twin.to_model(), channels=Channels(floats, np.frombuffer(small, np.uint8)))
+
+
+def fit_teacher(
+    people: Sequence[Person],
+    like: Model,
+    steps: int,
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: bool,
+) -> Model:
+    """A model on the teacher's network, with the modes of `like`. It is good for parsing only."""
+    from flicker.training.learned.teacher import TeacherNetwork  # late: it needs the hub's client
+
+    torch.manual_seed(seed)
+    network, twin = TeacherNetwork(), Twin.of(like.modec, like.cascade.scorer)
+    sampler = Sampler(people, like.grid, like.modec.n_modes, progress)
+    schedule = Schedule(steps, _BATCH, _TEACHER_RATE, 0.0, seed, pretrained=True)
+    descend(Likelihood(network, twin), sampler.draw, schedule, checkpoint, progress, "teacher")
+    (modec, scorer), channels = twin.to_model(), export(network, like.grid.cells * CELL)
+    return replace(
+        like, modec=modec, cascade=replace(like.cascade, scorer=scorer), channels=channels
+    )
 
 
 def _find_modes(sampler: Sampler, people: int, seed: int) -> dict[str, Array]:

@@ -7,16 +7,16 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from flicker.modec.arms import ARM_PARTS
-from flicker.training.learned.network import ChannelNetwork
 from flicker.training.learned.twin import Twin
 
-#: The modes a side that are summed over: the labelled one and the cascade's likeliest rivals.
-_TRIED = 4
+#: The modes a side that are summed over: the labelled one, the cascade's likeliest rivals and one
+#: at random.
+_TRIED = 5
 #: How far a label is spread over its neighbours, in cells, and how far an arm is from its mode.
 _LABEL_SPREAD, _FINE_SPREAD, _MODE_SPREAD = 0.6, 0.9, 1.0
 #: What each part counts for: nose, midpoint, shoulder, and so on to the wrist; hip and eye.
 _PART_WEIGHTS = (0.3, 0.1, 0.6, 0.3, 1.0, 0.3, 1.2, 0.4, 0.3)
-_OUTSIDE_WEIGHT = 0.3
+_OUTSIDE_WEIGHT = 0.8
 _SHARED, _FINE, _MODE, _CASCADE, _PRESENCE = 0.3, 0.3, 0.3, 0.4, 0.5
 
 
@@ -27,7 +27,7 @@ class Likelihood(nn.Module):
     the fine channels, and the shared filters where a label lies outside the windows tried.
     """
 
-    def __init__(self, network: ChannelNetwork, twin: Twin) -> None:
+    def __init__(self, network: nn.Module, twin: Twin) -> None:
         super().__init__()
         self.network, self.twin = network, twin
 
@@ -49,7 +49,8 @@ class Likelihood(nn.Module):
         fits = fits - fits.amax(2, keepdim=True)
         cascade, mode_scores = twin.mode_scores(maps)
         ranks = cascade.detach() + batch["noise"]
-        ranks = ranks.scatter(2, (fits + 0.01 * ranks).argmax(2, keepdim=True), torch.inf)
+        labelled = (fits + 0.01 * cascade.detach()).argmax(2, keepdim=True)
+        ranks = ranks.scatter(2, labelled, torch.inf)
         modes = ranks.topk(min(_TRIED, ranks.shape[2])).indices
         beliefs = twin(maps, modes, mode_scores)
 

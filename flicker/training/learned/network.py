@@ -15,6 +15,7 @@ from flicker.training.layers import Residual, fold, layer, to_onnx
 
 #: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
 CHANNELS, FINE_CHANNELS = 16, 3
+HEAD_CHANNELS = 2 * (CHANNELS + 4 * FINE_CHANNELS)
 
 
 class ChannelNetwork(nn.Module):
@@ -29,20 +30,23 @@ class ChannelNetwork(nn.Module):
         self.from32, self.up16 = layer(160, 128, 1), layer(128, 128)
         self.from16, self.up8 = layer(128, 64, 1), Residual(64)
         self.from8, self.up4 = layer(64, 32, 1), layer(32, 48)
-        self.head = nn.Conv2d(48, 2 * (CHANNELS + 4 * FINE_CHANNELS), 1)
+        self.head = nn.Conv2d(48, HEAD_CHANNELS, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """B x 2 x channels x rows x columns, twice. The right side's maps are mirrored."""
         at4 = self.down4(pictures * (1 / 64))
         at8 = self.down8(at4)
         at16 = self.down16(at8)
         at16 = self.up16(at16 + interpolate(self.from32(self.down32(at16)), scale_factor=2.0))
         at8 = self.up8(at8 + interpolate(self.from16(at16), scale_factor=2.0))
-        at4 = self.up4(at4 + interpolate(self.from8(at8), scale_factor=2.0))
-        with torch.autocast(pictures.device.type, enabled=False):
-            maps = self.head(at4.float()).contiguous()
-        coarse, fine = maps[:, : 2 * CHANNELS], pixel_shuffle(maps[:, 2 * CHANNELS :], 2)
-        return _sides(coarse, CHANNELS), _sides(fine, FINE_CHANNELS)
+        return read_head(self.head, self.up4(at4 + interpolate(self.from8(at8), scale_factor=2.0)))
+
+
+def read_head(head: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
+    """B x 2 x channels x rows x columns, twice. The right side's maps are mirrored."""
+    with torch.autocast(features.device.type, enabled=False):
+        maps = head(features.float()).contiguous()
+    coarse, fine = maps[:, : 2 * CHANNELS], pixel_shuffle(maps[:, 2 * CHANNELS :], 2)
+    return _sides(coarse, CHANNELS), _sides(fine, FINE_CHANNELS)
 
 
 def _sides(maps: Tensor, channels: int) -> Tensor:
@@ -52,7 +56,7 @@ def _sides(maps: Tensor, channels: int) -> Tensor:
 class _Deployed(nn.Module):
     """Puts channels last, and squeezes the fine logits into 0 to 1 for linear filters to read."""
 
-    def __init__(self, network: ChannelNetwork) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
@@ -62,7 +66,7 @@ class _Deployed(nn.Module):
         return coarse.permute(0, 1, 3, 4, 2), fine.permute(0, 1, 3, 4, 2)
 
 
-def export(network: ChannelNetwork, side: int) -> Channels:
+def export(network: nn.Module, side: int) -> Channels:
     """The network for crops of `side` pixels. Weights keep 11 bits, so that the file packs well."""
     network = copy.deepcopy(network)
     fold(network)

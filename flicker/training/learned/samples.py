@@ -13,7 +13,17 @@ from flicker.features.learned import CELL, INSIDE
 from flicker.files import read_picture
 from flicker.jit import kernel
 from flicker.modec.arms import parts_of, seen_from_behind
-from flicker.poses import EYES, HIPS, SHOULDERS, Array, box_centre, box_height, torso_box, torso_of
+from flicker.poses import (
+    EYES,
+    HIPS,
+    SHOULDERS,
+    WRISTS,
+    Array,
+    box_centre,
+    box_height,
+    torso_box,
+    torso_of,
+)
 from flicker.training.augment import View, recolour
 from flicker.training.people import sizes
 from flicker.training.views import BOX_ERRORS, in_threads
@@ -23,7 +33,14 @@ _SIDE, _TORSO = 224, 52
 _SMALLEST_TORSO = 22
 #: Back views are rare in the datasets, so they are drawn this many times as often.
 _BACK_VIEWS = 3.5
-_GIVEN_BOX, _TURNED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.6, 0.5, 0.2, 0.1
+_GIVEN_BOX, _TURNED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.6, 0.5, 0.15, 0.1
+#: How often the frame ends near a wrist, where it is hardest to say whether that is in sight.
+_CUT_AT_WRIST = 0.15
+#: How often what is cut off lies under black bars, as in a wide film, and not outside the picture.
+_BLACK_BARS = 0.25
+#: Added to one mode's noise so that it is tried, however unlikely. Modes that training never holds
+#: down would win whenever the cascade lets them through.
+_ANY_MODE = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +100,8 @@ class Sampler:
         for _ in range(rng.binomial(2, _COVERED)):
             self._cover(picture, rng)
         frame = _cut_off(chosen, rng)
-        pixels = _masked(recolour(picture, rng), view.inverse, frame)
+        edges = chosen.frame if rng.random() < _BLACK_BARS else frame
+        pixels = _masked(recolour(picture, rng), view.inverse, frame, edges)
         joints = chosen.joints
         shown = np.where(
             ((joints > frame[:2]) & (joints < frame[2:])).all(1)[:, None], joints, np.nan
@@ -91,11 +109,13 @@ class Sampler:
         parts, visible = (
             parts_of((view.joints(points) + 0.5) / CELL - 0.5, grid) for points in (joints, shown)
         )
+        noise = rng.gumbel(size=(2, self._modes))
+        noise[range(2), rng.integers(self._modes, size=2)] += _ANY_MODE
         return {
             "picture": pixels,
             "parts": parts.astype(np.float32),
             "present": ~np.isnan(visible[..., 0]),
-            "noise": rng.gumbel(size=(2, self._modes)).astype(np.float32),
+            "noise": noise.astype(np.float32),
         }
 
     def _view(self, chosen: Portrait, rng: np.random.Generator) -> View:
@@ -127,6 +147,10 @@ def _cut_off(chosen: Portrait, rng: np.random.Generator) -> Array:
     if rng.random() < _CUT_BELOW:
         frame[3] = min(frame[3], y + rng.uniform(-0.5, 0.6) * _TORSO)
         frame[1] = max(frame[1], y - rng.uniform(0.9, 2) * _TORSO)
+    elif rng.random() < _CUT_AT_WRIST:
+        bottom = chosen.joints[rng.choice(WRISTS), 1] + rng.normal(-0.05, 0.15) * _TORSO
+        if bottom > y - 0.4 * _TORSO:
+            frame[3] = min(frame[3], bottom)
     if rng.random() < _CUT_BESIDE:
         reach = rng.uniform(0.1, 0.9) * _TORSO
         if rng.random() < 0.5:
@@ -137,8 +161,8 @@ def _cut_off(chosen: Portrait, rng: np.random.Generator) -> Array:
 
 
 @kernel
-def _masked(picture: Array, inverse: Array, frame: Array) -> Array:
-    """The picture with the mask as a fourth channel, and zeros where it maps outside `frame`."""
+def _masked(picture: Array, inverse: Array, frame: Array, edges: Array) -> Array:
+    """The picture, black where it maps outside `frame`, and as a fourth channel `edges`' mask."""
     out = np.zeros((picture.shape[0], picture.shape[1], 4), np.uint8)
     for row in range(picture.shape[0]):
         for column in range(picture.shape[1]):
@@ -147,5 +171,6 @@ def _masked(picture: Array, inverse: Array, frame: Array) -> Array:
             if frame[0] <= x < frame[2] and frame[1] <= y < frame[3]:
                 for c in range(3):
                     out[row, column, c] = picture[row, column, c]
+            if edges[0] <= x < edges[2] and edges[1] <= y < edges[3]:
                 out[row, column, 3] = INSIDE
     return out
