@@ -23,6 +23,7 @@ _MODELS = ("default", "paper")
 #: A clip's frames, those of them that are scored, its grain in grey levels and its pan in pixels.
 _FRAMES, _SCORED, _GRAIN, _PAN = 16, slice(6, 10), 3.0, 4
 _CLIPS = 60
+_CUTS = ((0.1, False), (0.3, False), (0.1, True))
 
 
 def main(flic: Path, split: Split = Split.TEST) -> None:
@@ -30,8 +31,8 @@ def main(flic: Path, split: Split = Split.TEST) -> None:
     people = load_dataset(flic).part(split).people
     rows = [_grey(people, model, refine) for model in _MODELS for refine in (False, True)]
     print_table("Black and white", ("", *ARM_COLUMNS), rows)
-    rows = [(model, by, *_cut_off(people, model, by)) for model in _MODELS for by in (0.1, 0.3)]
-    print_table("Wrists cut off by the frame", ("", "by torsos", "wrists", f"% under {SURE}"), rows)
+    rows = [(model, *cut, *_cut_off(people, model, *cut)) for model in _MODELS for cut in _CUTS]
+    print_table("Wrists cut off", ("", "by torsos", "by a bar", "wrists", f"% under {SURE}"), rows)
     some = people[:: max(len(people) // _CLIPS, 1)]
     (_, still), (labels, panned) = _clips(some, pan=0), _clips(some, pan=_PAN)
     heights, rows = box_height(torso_of(labels))[:, :1, None], []
@@ -52,14 +53,16 @@ def _grey(people: Sequence[Person], model: str, refine: bool) -> tuple[object, .
     return model + ("" if refine else ", no armlets"), *arm_figures(compared)
 
 
-def _cut_off(people: Sequence[Person], model: str, by: float) -> tuple[int, float]:
-    """End each frame `by` torsos above the lower wrist, if that leaves the shoulders in."""
+def _cut_off(people: Sequence[Person], model: str, by: float, bar: bool) -> tuple[int, float]:
+    """End or blacken each frame `by` torsos above the lower wrist, if the shoulders stay in."""
     estimator, confidences = flicker.PoseEstimator(model), []
     for person in people:
         ys, height = person.joints[:, 1], box_height(torso_of(person.joints))
         bottom = int(ys[WRISTS].max() - by * height)
         if bottom > ys[SHOULDERS].max() + 0.1 * height:
-            poses = estimator(read_picture(person.picture)[:bottom], [person.torso])
+            picture = read_picture(person.picture).copy()
+            picture[bottom:] = 0
+            poses = estimator(picture if bar else picture[:bottom], [person.torso])
             confidences += poses.confidence[0, WRISTS][ys[WRISTS] >= bottom].tolist()
     return len(confidences), 100 * float(np.mean(np.array(confidences) < SURE))
 

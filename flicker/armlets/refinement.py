@@ -23,7 +23,7 @@ from flicker.armlets.cues import ArmMaps, Cues, from_fine, to_fine
 from flicker.armlets.model import ELBOW, JOINTS, Armlets, Roots, distances, normalised
 from flicker.features.crop import Grid
 from flicker.jit import kernel
-from flicker.modec.answer import RADIUS, Answer, Estimate, logit
+from flicker.modec.answer import MASS_CUE, RADIUS, Answer, Estimate, logit
 from flicker.modec.arms import ARM_PARTS, TURNED
 from flicker.modec.densities import mix, summits
 from flicker.modec.readout import Readout
@@ -38,6 +38,9 @@ PLACING_TERMS, WEIGHING_TERMS = 3, 4 + JOINTS
 #: In fine cells: the window of the summit, and the spread that stands for MODEC's own answer.
 _BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
 _UNIT_PRECISIONS = np.tile(np.eye(2), (_PARSES * _NEAREST, JOINTS, 1, 1))
+#: A leashed joint begins to move when this much of its marginal is near MODEC's answer, and is free
+#: at the second figure. With less, that answer hedges between rivals, and sharpening it loses.
+_SURE_LOGITS = logit(np.array([0.85, 0.925]))
 _NO_LEASH = np.full(JOINTS, np.inf)
 
 
@@ -167,12 +170,13 @@ def posteriors(trial: Trial, placing: Array) -> tuple[Array, Array]:
 
 
 def settle(
-    trial: Trial, own: Array, combination: Combination, grid: Grid
+    trial: Trial, own: Array, own_cues: Array, combination: Combination, grid: Grid
 ) -> tuple[Array, Array, int]:
     """An arm's joints (3 x 2), cues to how right they are, and its best armlet.
 
     Args:
         own: MODEC's answer for the arm, in the cells of the same maps.
+        own_cues: Its cues for those joints.
     """
     chances, terms = posteriors(trial, combination.placing)
     scores = terms @ combination.weighing
@@ -187,6 +191,9 @@ def settle(
     )
     found = summits(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
     joints, usual = from_fine(found[:, :2]), weights @ terms
+    if combination.leashes is not None:
+        freedom = np.interp(own_cues[:, MASS_CUE], _SURE_LOGITS, (0, 1)) * (combination.shares < 1)
+        joints = own + freedom[:, None] * (joints - own)
     moved = np.minimum(np.linalg.norm(joints - own, axis=1), 3)
     cues = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]
     return joints, np.column_stack(cues), int(np.bincount(trial.armlets, weights).argmax())
@@ -228,7 +235,9 @@ def refine(
     owns = arms_of(joints, grid, turned)
     for side, rows in enumerate((LEFT_ARM, RIGHT_ARM)):
         trial = try_parts(model, maps.fine[side ^ turned], arms[side])
-        placed, cues[rows, :-2], armlets[side] = settle(trial, owns[side], combination, grid)
+        placed, cues[rows, :-2], armlets[side] = settle(
+            trial, owns[side], answer.estimate.cues[rows], combination, grid
+        )
         joints[rows] = grid.mirror(placed) if side ^ turned else placed
     return Refined(Estimate(joints, np.hstack([answer.estimate.cues, cues])), armlets, turned)
 

@@ -28,7 +28,9 @@ RADIUS = 0.23
 #: How far a rival parse's score may trail the best before it stops counting.
 _TEMPERATURE = 0.1
 #: The window of the mean that places a joint on its marginal, in cells.
-_BANDWIDTH = 1.5
+_BANDWIDTH = 2.0
+#: Of an answer by marginals, the cue that is the logit of the probability within `RADIUS`.
+MASS_CUE = 0
 
 
 class Estimate(NamedTuple):

@@ -8,11 +8,14 @@ import numpy as np
 
 from flicker.features.crop import Grid
 from flicker.modec.answer import Estimate
-from flicker.poses import EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, Array
+from flicker.poses import EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, WRISTS, Array
 from flicker.records import require_shapes
 
 PARSED, REGRESSED = [*LEFT_ARM, *RIGHT_ARM, NOSE], HIPS + EYES
 _EDGE_CUES = 2
+#: A forearm that leaves the picture is often taken to end just inside it. So a wrist's confidence
+#: falls to 0 over this many torso heights before the edge.
+_WRIST_MARGIN = 0.25
 
 
 def regression_inputs(joints: Array, grid: Grid) -> Array:
@@ -66,4 +69,7 @@ class Readout:
         """All joints and their confidences. A joint outside the picture is a guess, and gets 0."""
         joints = self.complete(estimate.joints, grid)
         logits = (confidence_inputs(estimate.cues, joints, frame, grid) * self.confidence).sum(1)
-        return joints, (0.5 + 0.5 * np.tanh(logits / 2)) * (room(joints, frame, grid) >= 0)
+        rooms = room(joints, frame, grid)
+        confidence = (0.5 + 0.5 * np.tanh(logits / 2)) * (rooms >= 0)
+        confidence[WRISTS] *= np.clip(rooms[WRISTS] / _WRIST_MARGIN, 0, 1)
+        return joints, confidence

@@ -16,6 +16,7 @@ from flicker.detection import DEFAULT_DETECTOR, Detections, Detector, Place, loa
 from flicker.detection.calling import TorsoFinder
 from flicker.detection.protocol import checked_boxes
 from flicker.errors import UsageError
+from flicker.features.bars import between_bars
 from flicker.files import StrPath
 from flicker.modec.answer import answer
 from flicker.pipeline.model import Model, load_model
@@ -80,15 +81,16 @@ class PoseEstimator:
         image, began = _checked_image(image), time.perf_counter()
         poses = Poses.blank(len(found))
         poses.torso[:], poses.score[:] = found.boxes, found.scores
-        refining = sum(self._estimate(image, poses, row) for row in range(len(poses)))
+        shown = between_bars(image)
+        refining = sum(self._estimate(image, shown, poses, row) for row in range(len(poses)))
         return poses, Timings(time.perf_counter() - began - refining, refining)
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
         """The torsos that the detector finds."""
         return self._find_torsos(_checked_image(image), place)
 
-    def _estimate(self, image: Array, poses: Poses, row: int) -> float:
-        """Fill in one person. Returns the seconds that refinement took."""
+    def _estimate(self, image: Array, shown: Array, poses: Poses, row: int) -> float:
+        """Fill in one person, who is out of sight beyond `shown`. Returns refinement's seconds."""
         model, grid, refiner = self.model, self.model.grid, self._refiner
         crop = grid.around(poses.torso[row].astype(np.float64))
         patch = model.cut(image, crop)
@@ -101,7 +103,9 @@ class PoseEstimator:
                 refiner.armlets, refiner.combination, maps, parsed, grid
             )
             seconds = time.perf_counter() - began
-        joints, confidence = (refiner or model).readout(estimate, patch.frame, grid)
+        joints, confidence = (refiner or model).readout(
+            estimate, crop.to_cells(shown).ravel(), grid
+        )
         poses.joints[row] = crop.to_pixels(own_sides(joints, from_behind))
         poses.confidence[row] = own_sides(confidence, from_behind)
         order = -1 if from_behind else 1

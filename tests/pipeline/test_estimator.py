@@ -10,7 +10,7 @@ from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import by_model
 from flicker.files import SHIPPED_MODELS, read_picture
 from flicker.pipeline.model import load_model, model_path, save_model
-from flicker.poses import ELBOWS, MIRRORED, WRISTS
+from flicker.poses import ELBOWS, MIRRORED, SHOULDERS, SURE, WRISTS, box_height, torso_of
 from flicker.records import flatten
 
 TORSO = [[125, 220, 305, 490]]
@@ -60,7 +60,20 @@ def test_a_mirrored_picture_gives_the_mirrored_pose(estimator, people):
     assert np.median(misses, axis=0).max() < 0.05
 
 
-@pytest.mark.parametrize(("model", "least", "gain"), [("paper", 72, 2), ("default", 88, -0.5)])
+@pytest.mark.parametrize(("bars", "least"), [(False, 0.88), (True, 0.84)])
+def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars, least):
+    estimator, confidences = flicker.PoseEstimator(), []
+    for person in people.people:
+        ys, height = person.joints[:, 1], box_height(torso_of(person.joints))
+        bottom, picture = int(ys[WRISTS].max() - 0.1 * height), read_picture(person.picture).copy()
+        if bottom > ys[SHOULDERS].max() + 0.1 * height:
+            picture[bottom:] = 0
+            poses = estimator(picture if bars else picture[:bottom], [person.torso])
+            confidences += poses.confidence[0, WRISTS][ys[WRISTS] >= bottom].tolist()
+    assert np.mean(np.array(confidences) < SURE) > least
+
+
+@pytest.mark.parametrize(("model", "least", "gain"), [("paper", 72, 2), ("default", 94, -0.5)])
 def test_accuracy_on_held_out_films(people, model, least, gain):
     def compared(refine):
         estimator = flicker.PoseEstimator(model, refine)

@@ -30,22 +30,25 @@ from flicker.features.crop import Grid
 from flicker.modec.answer import RADIUS, answer
 from flicker.modec.arms import as_frontal, seen_from_behind
 from flicker.pipeline.model import Model
-from flicker.poses import Array
+from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
 from flicker.training.readout import fit_logistic
 from flicker.training.views import in_threads, sightings
 
 _SIGHTINGS = 2
 _SHARES = (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0)
-_LEASHES, _FAR = (1.5, 2.5), 1e9
+_LEASHES = (1.5, 2.5)
+#: The share of joints that the armlets may lose at any radius, and must gain over all radii.
+_MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
 #: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
 _PLACE_SPREAD, _RIGHT_SPREAD = 0.45, 1.0
 
 
 class Case(NamedTuple):
-    """One arm under the true facing: its trial, MODEC's answer and the labels (3 x 2 each)."""
+    """One arm under the true facing: its trial, MODEC's joints and cues, and the labels."""
 
     trial: Trial
     own: Array
+    own_cues: Array
     true: Array
 
 
@@ -68,8 +71,14 @@ def collect_cases(
             ways = [propose(armlets.roots, maps, parsed, grid, way) for way in (False, blind)]
             owns = arms_of(parsed.estimate.joints, grid, turned)
             trues = arms_of(as_frontal(seen.joints) if blind else seen.joints, grid, turned)
+            cues_of = parsed.estimate.cues[[LEFT_ARM, RIGHT_ARM]]
             cases = [
-                Case(try_parts(armlets, maps.fine[side ^ turned], arm), owns[side], trues[side])
+                Case(
+                    try_parts(armlets, maps.fine[side ^ turned], arm),
+                    owns[side],
+                    cues_of[side],
+                    trues[side],
+                )
                 for side, arm in enumerate(ways[turned])
             ]
             rows.append((cases, (facing_score(*ways), turned)))
@@ -87,15 +96,22 @@ def fit_combination(cases: Sequence[Case], facings: Array | None, grid: Grid) ->
     radii = RADIUS * grid.torso_cells * np.array([0.25, 0.5, 1])[:, None, None]
 
     def accuracy(share: float, leash: float) -> Array:
-        tried = replace(combination, shares=np.full(JOINTS, share), leashes=np.full(JOINTS, leash))
-        misses = [settle(case.trial, case.own, tried, grid)[0] - case.true for case in cases]
-        return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean((0, 1)))
+        """Radii x joints: the share within each radius, with a soft edge."""
+        tried = replace(combination, shares=np.full(JOINTS, share))
+        if facing is None:
+            tried = replace(tried, leashes=np.full(JOINTS, leash))
+        misses = [settle(c.trial, c.own, c.own_cues, tried, grid)[0] - c.true for c in cases]
+        return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean(1))
 
     # Learned marginals already weigh the far alternatives, so there the armlets only fine-tune.
     choices = np.array(
-        [(s, leash) for s in _SHARES for leash in (_LEASHES if facing is None else [_FAR])]
+        [(s, leash) for s in _SHARES for leash in (_LEASHES if facing is None else [np.inf])]
     )
-    shares, leashes = choices[np.argmax([accuracy(*choice) for choice in choices], axis=0)].T.copy()
+    found = np.stack([accuracy(*choice) for choice in choices])
+    gains = found - found[-1]  # the last choice leaves the joint to MODEC
+    merits = np.where(gains.min(1) >= -_MOST_LOSS, gains.mean(1), -np.inf)
+    merits[-1] = _LEAST_GAIN
+    shares, leashes = choices[merits.argmax(0)].T.copy()
     return replace(combination, shares=shares, leashes=leashes if facing is None else None)
 
 
