@@ -38,9 +38,9 @@ PLACING_TERMS, WEIGHING_TERMS = 3, 4 + JOINTS
 #: In fine cells: the window of the summit, and the spread that stands for MODEC's own answer.
 _BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
 _UNIT_PRECISIONS = np.tile(np.eye(2), (_PARSES * _NEAREST, JOINTS, 1, 1))
-#: A leashed joint begins to move when this much of its marginal is near MODEC's answer, and is free
-#: at the second figure. With less, that answer hedges between rivals, and sharpening it loses.
-_SURE_LOGITS = logit(np.array([0.85, 0.925]))
+#: A leashed joint begins to move when this much of its marginal is near MODEC's answer. With less,
+#: that answer hedges between rivals, and sharpening it loses.
+_SURE = 0.8
 _NO_LEASH = np.full(JOINTS, np.inf)
 
 
@@ -192,7 +192,8 @@ def settle(
     found = summits(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
     joints, usual = from_fine(found[:, :2]), weights @ terms
     if combination.leashes is not None:
-        freedom = np.interp(own_cues[:, MASS_CUE], _SURE_LOGITS, (0, 1)) * (combination.shares < 1)
+        mass = 0.5 + 0.5 * np.tanh(own_cues[:, MASS_CUE] / 2)
+        freedom = np.interp(mass, (_SURE, 1), (0, 1)) * (combination.shares < 1)
         joints = own + freedom[:, None] * (joints - own)
     moved = np.minimum(np.linalg.norm(joints - own, axis=1), 3)
     cues = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]

@@ -33,7 +33,7 @@ def _lit_lines(lines: Array) -> tuple[int, int]:
 
 @kernel
 def _is_black(line: Array) -> bool:
-    for x in range(len(line)):
-        if max(line[x, 0], line[x, 1], line[x, 2]) > _BLACK:
-            return False
-    return True
+    x = 0
+    while x < len(line) and max(line[x, 0], line[x, 1], line[x, 2]) <= _BLACK:
+        x += 1
+    return x == len(line)

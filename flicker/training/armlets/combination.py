@@ -36,7 +36,9 @@ from flicker.training.views import in_threads, sightings
 
 _SIGHTINGS = 2
 _SHARES = (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0)
-_LEASHES = (1.5, 2.5)
+#: Learned marginals already weigh the far alternatives, so there the armlets only fine-tune. With a
+#: longer leash or a smaller share for MODEC, joints jitter more than without armlets.
+_LEASH, _LEASHED_SHARES = 1.5, (0.6, 0.7, 0.85, 1.0)
 #: The share of joints that the armlets may lose at any radius, and must gain over all radii.
 _MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
 #: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
@@ -92,27 +94,24 @@ def fit_combination(cases: Sequence[Case], facings: Array | None, grid: Grid) ->
     """Fit the posteriors, then the proposals' weights, by likelihood; then MODEC's shares."""
     facing = None if facings is None else fit_logistic(facings[:, :1], facings[:, 1] > 0)
     placing = np.stack([_fit_placing(cases, joint) for joint in range(JOINTS)])
-    combination = Combination(facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS))
+    leashes = np.full(JOINTS, _LEASH) if facing is None else None
+    combination = Combination(
+        facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS), leashes
+    )
     radii = RADIUS * grid.torso_cells * np.array([0.25, 0.5, 1])[:, None, None]
 
-    def accuracy(share: float, leash: float) -> Array:
+    def accuracy(share: float) -> Array:
         """Radii x joints: the share within each radius, with a soft edge."""
         tried = replace(combination, shares=np.full(JOINTS, share))
-        if facing is None:
-            tried = replace(tried, leashes=np.full(JOINTS, leash))
         misses = [settle(c.trial, c.own, c.own_cues, tried, grid)[0] - c.true for c in cases]
         return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean(1))
 
-    # Learned marginals already weigh the far alternatives, so there the armlets only fine-tune.
-    choices = np.array(
-        [(s, leash) for s in _SHARES for leash in (_LEASHES if facing is None else [np.inf])]
-    )
-    found = np.stack([accuracy(*choice) for choice in choices])
-    gains = found - found[-1]  # the last choice leaves the joint to MODEC
+    shares = np.array(_LEASHED_SHARES if facing is None else _SHARES)
+    found = np.stack([accuracy(share) for share in shares])
+    gains = found - found[-1]  # the last share leaves the joint to MODEC
     merits = np.where(gains.min(1) >= -_MOST_LOSS, gains.mean(1), -np.inf)
     merits[-1] = _LEAST_GAIN
-    shares, leashes = choices[merits.argmax(0)].T.copy()
-    return replace(combination, shares=shares, leashes=leashes if facing is None else None)
+    return replace(combination, shares=shares[merits.argmax(0)])
 
 
 def fit_choice(terms: Array, rewards: Array) -> Array:
