@@ -27,6 +27,8 @@ _ONE_THREAD = {
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
 #: Has glibc keep freed pictures' memory. Getting it back from the system costs a tenth of a frame.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+#: One copy at a time keeps up with this many workers. Any more would only hold frames in memory.
+_WORKERS_A_COPY = 4
 #: A frame is given up when it has killed this many workers that had nothing else to do.
 _TRIES = 3
 #: If this many frames in a row are given up, it is not the frames' fault.
@@ -126,7 +128,7 @@ class ProcessPool:
         return future
 
     def submit(self, run: Run) -> None:
-        self._dispatch(wait=False)
+        self._dispatch(wait=len(self._packings) > self._workers // _WORKERS_A_COPY)
         self._packings.append(Packing(run) if self._is_full() else self._shelf.pack(run))
 
     def _dispatch(self, *, wait: bool) -> None:
