@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,9 @@ from flicker.files import read_picture
 from flicker.poses import ELBOWS, SHOULDERS, SURE, WRISTS, Array, box_height, torso_of
 from flicker.video.writer import write_video
 
+Options = dict[str, float]
+
+_EVERY_FRAME = {"interpolate_seconds": 0.0}
 _MODELS = ("default", "paper")
 #: A clip's frames, those of them that are scored, its grain in grey levels and its pan in pixels.
 _FRAMES, _SCORED, _GRAIN, _PAN = 16, slice(6, 10), 3.0, 4
@@ -34,14 +37,20 @@ def main(flic: Path, split: Split = Split.TEST) -> None:
     rows = [(model, *cut, *_cut_off(people, model, *cut)) for model in _MODELS for cut in _CUTS]
     print_table("Wrists cut off", ("", "by torsos", "by a bar", "wrists", f"% under {SURE}"), rows)
     some = people[:: max(len(people) // _CLIPS, 1)]
-    (_, still), (labels, panned) = _clips(some, pan=0), _clips(some, pan=_PAN)
-    heights, rows = box_height(torso_of(labels))[:, :1, None], []
+    rows = [*_smoothing(some, "", {}), *_smoothing(some, ", all detected", _EVERY_FRAME)]
+    print_table(f"Smoothing, {len(some)} people", ("", "jitter, % of torso", *ARM_COLUMNS), rows)
+
+
+def _smoothing(
+    people: Sequence[Person], label: str, options: Options
+) -> Iterator[tuple[object, ...]]:
+    (_, still), (labels, panned) = _clips(people, 0, options), _clips(people, _PAN, options)
+    heights = box_height(torso_of(labels))[:, :1, None]
     for name in ("joints_raw", "joints"):
         steps = np.linalg.norm(np.diff(still[name][:, :, ELBOWS + WRISTS], axis=1), axis=-1)
         poses = (np.concatenate(each) for each in (panned[name], labels))
         jitter = f"{100 * np.nanmean(steps / heights):.2f}"
-        rows.append((name, jitter, *arm_figures(Comparison.of(*poses))))
-    print_table(f"Smoothing, {len(some)} people", ("", "jitter, % of torso", *ARM_COLUMNS), rows)
+        yield name + label, jitter, *arm_figures(Comparison.of(*poses))
 
 
 def _grey(people: Sequence[Person], model: str, refine: bool) -> tuple[object, ...]:
@@ -67,7 +76,7 @@ def _cut_off(people: Sequence[Person], model: str, by: float, bar: bool) -> tupl
     return len(confidences), 100 * float(np.mean(np.array(confidences) < SURE))
 
 
-def _clips(people: Sequence[Person], pan: int) -> tuple[Array, dict[str, Array]]:
+def _clips(people: Sequence[Person], pan: int, options: Options) -> tuple[Array, dict[str, Array]]:
     """Run a film with a shot of each person. Returns labels and joints, each N x F x 11 x 2."""
     rng, shifts = np.random.default_rng(0), pan * (np.arange(_FRAMES) - _FRAMES // 2)
 
@@ -82,7 +91,7 @@ def _clips(people: Sequence[Person], pan: int) -> tuple[Array, dict[str, Array]]
     with tempfile.TemporaryDirectory() as folder:
         film, pictures = Path(folder) / "film.mp4", (f for p in people for f in frames(p))
         write_video(film, ((picture, n / 24) for n, picture in enumerate(pictures)), 24)
-        results = flicker.run(film, folder)
+        results = flicker.run(film, folder, detector_options=options)
         for index, at in enumerate(np.ndindex(labels.shape[:2])):
             rows = results.rows_at(index)
             (row,) = match(labels[at][None], results.people["torso"][rows])
