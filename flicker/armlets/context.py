@@ -8,6 +8,7 @@ import numpy as np
 
 from flicker.features.crop import Grid
 from flicker.features.filtering import correlate
+from flicker.modec.answer import sigmoid
 from flicker.poses import Array
 from flicker.records import require_shapes
 
@@ -46,7 +47,7 @@ class Poselets:
         """N x SPAN x SPAN probabilities, by the cell at which each puts the torso's centre."""
         corners = first_cell(grid) + self.offsets
         scores = correlate(maps, self.filters, np.arange(len(self)), corners, SPAN)
-        return np.asarray(0.5 + 0.5 * np.tanh((scores + self.biases[:, None, None]) / 2))
+        return sigmoid(scores + self.biases[:, None, None])
 
     def nose(self, activations: list[Array], grid: Grid) -> Array:
         """Where the activations on the maps and on the mirrored maps put the nose."""

@@ -23,7 +23,7 @@ from flicker.armlets.cues import ArmMaps, Cues, from_fine, to_fine
 from flicker.armlets.model import ELBOW, JOINTS, Armlets, Roots, distances, normalised
 from flicker.features.crop import Grid
 from flicker.jit import kernel
-from flicker.modec.answer import MASS_CUE, RADIUS, Answer, Estimate, logit
+from flicker.modec.answer import MASS_CUE, RADIUS, Answer, Estimate, logit, sigmoid
 from flicker.modec.arms import ARM_PARTS, TURNED
 from flicker.modec.densities import mix, summits
 from flicker.modec.readout import Readout
@@ -40,7 +40,7 @@ _BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
 _UNIT_PRECISIONS = np.tile(np.eye(2), (_PARSES * _NEAREST, JOINTS, 1, 1))
 #: A leashed joint begins to move when this much of its marginal is near MODEC's answer. With less,
 #: that answer hedges between rivals, and sharpening it loses.
-_SURE = 0.8
+_LEAST_MASS = 0.8
 _NO_LEASH = np.full(JOINTS, np.inf)
 
 
@@ -192,8 +192,8 @@ def settle(
     found = summits(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
     joints, usual = from_fine(found[:, :2]), weights @ terms
     if combination.leashes is not None:
-        mass = 0.5 + 0.5 * np.tanh(own_cues[:, MASS_CUE] / 2)
-        freedom = np.interp(mass, (_SURE, 1), (0, 1)) * (combination.shares < 1)
+        mass = sigmoid(own_cues[:, MASS_CUE])
+        freedom = np.interp(mass, (_LEAST_MASS, 1), (0, 1)) * (combination.shares < 1)
         joints = own + freedom[:, None] * (joints - own)
     moved = np.minimum(np.linalg.norm(joints - own, axis=1), 3)
     cues = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]
@@ -232,7 +232,7 @@ def refine(
         arms = back if odds > 0 else arms
     turned, joints = bool(odds > 0), answer.estimate.joints.copy()
     cues, armlets = np.zeros((N_JOINTS, 7)), np.empty(2, np.int64)
-    cues[:, -2:] = np.logaddexp(0, -abs(odds)), 0.5 + 0.5 * np.tanh(odds / 2)
+    cues[:, -2:] = np.logaddexp(0, -abs(odds)), sigmoid(odds)
     owns = arms_of(joints, grid, turned)
     for side, rows in enumerate((LEFT_ARM, RIGHT_ARM)):
         trial = try_parts(model, maps.fine[side ^ turned], arms[side])

@@ -124,3 +124,8 @@ def _by_sum(model: Modec, sides: Sequence[Array], modes: list[Array], grid: Grid
 def logit(chances: Array) -> Array:
     """Log-odds, kept within about 5 of 0."""
     return np.asarray(np.log((chances + 0.005) / (1.005 - np.minimum(chances, 1))))
+
+
+def sigmoid(logits: Array | float) -> Array:
+    """Probabilities from log-odds, without overflow."""
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))

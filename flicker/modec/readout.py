@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flicker.features.crop import Grid
-from flicker.modec.answer import Estimate
+from flicker.modec.answer import Estimate, sigmoid
 from flicker.poses import EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, WRISTS, Array
 from flicker.records import require_shapes
 
@@ -70,6 +70,6 @@ class Readout:
         joints = self.complete(estimate.joints, grid)
         logits = (confidence_inputs(estimate.cues, joints, frame, grid) * self.confidence).sum(1)
         rooms = room(joints, frame, grid)
-        confidence = (0.5 + 0.5 * np.tanh(logits / 2)) * (rooms >= 0)
+        confidence = sigmoid(logits) * (rooms >= 0)
         confidence[WRISTS] *= np.clip(rooms[WRISTS] / _WRIST_MARGIN, 0, 1)
         return joints, confidence

@@ -100,10 +100,10 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
-        """The rows of consecutive runs, with the notes of the last."""
+        """The rows of consecutive runs, without their notes."""
         frames = np.frombuffer(b"".join(part.frames.tobytes() for part in parts), FRAME_ROW)
         people = np.frombuffer(b"".join(part.people.tobytes() for part in parts), PERSON_ROW)
-        return cls(frames, people, parts[-1].resume, parts[-1].damage)
+        return cls(frames, people)
 
     def to_bytes(self) -> bytes:
         """A line of JSON, then the rows."""

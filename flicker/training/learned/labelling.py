@@ -12,7 +12,6 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.features.learned import CELL
 from flicker.files import read_picture
-from flicker.modec.answer import answer
 from flicker.pipeline.estimator import PoseEstimator
 from flicker.pipeline.model import Model
 from flicker.poses import (
@@ -43,17 +42,18 @@ def label_others(
     frames: dict[Path, list[Person]] = defaultdict(list)
     for person in people:
         frames[person.picture].append(person)
-    groups, finder = list(frames.values()), PoseEstimator(shipped)
+    groups = list(frames.values())
+    large, small = (PoseEstimator(model, refine=False) for model in (teacher, shipped))
 
     def label(row: int) -> list[tuple[int, Array]]:
         picture = read_picture(groups[row][0].picture)
         known = torso_of(np.stack([person.joints for person in groups[row]]))
         found = []
-        for torso in finder.detect(picture).boxes.astype(np.float64):
+        for torso in small.detect(picture).boxes.astype(np.float64):
             apart = np.linalg.norm(box_centre(known) - box_centre(torso), axis=1)
-            large = box_height(torso) > shipped.grid.torso_cells * CELL
-            if large and (apart > _SAME_PERSON * box_height(known)).all():
-                joints = agreed(_opinions(teacher, shipped, picture, torso), torso, picture)
+            usable = box_height(torso) > shipped.grid.torso_cells * CELL
+            if usable and (apart > _SAME_PERSON * box_height(known)).all():
+                joints = agreed(_opinions(large, small, picture, torso), torso, picture)
                 if not np.isnan(joints[SHOULDERS]).any() and not np.isnan(joints[WRISTS]).all():
                     found.append((row, joints))
         return found
@@ -70,22 +70,22 @@ def label_others(
     ]
 
 
-def _opinions(teacher: Model, shipped: Model, picture: Array, torso: Array) -> Array:
+def _opinions(
+    teacher: PoseEstimator, shipped: PoseEstimator, picture: Array, torso: Array
+) -> Array:
     """Each model's joints on the picture and on its mirror image, and one more on a wider crop."""
-
-    def parse(model: Model, picture: Array, torso: Array) -> Array:
-        crop = model.grid.around(torso)
-        found = answer(model.modec, model.cut(picture, crop).sides, model.cascade, model.grid)
-        return crop.to_pixels(found.estimate.joints)
 
     def mirror(points: Array) -> Array:
         return np.asarray(points * [-1, 1] + [picture.shape[1] - 1, 0])
 
     centre, height = box_centre(torso), box_height(torso)
-    mirrored = np.ascontiguousarray(picture[:, ::-1]), torso_box(mirror(centre), height)
-    opinions = [parse(shipped, picture, torso_box(centre, _WIDER * height))]
+    mirrored = np.ascontiguousarray(picture[:, ::-1]), [torso_box(mirror(centre), height)]
+    opinions = [shipped(picture, [torso_box(centre, _WIDER * height)]).joints[0]]
     for model in (teacher, shipped):
-        opinions += [parse(model, picture, torso), mirror(parse(model, *mirrored))[MIRRORED]]
+        opinions += [
+            model(picture, [torso]).joints[0],
+            mirror(model(*mirrored).joints[0, MIRRORED]),
+        ]
     return np.stack(opinions)
 
 
