@@ -10,9 +10,9 @@ import typer
 from benchmarks.tables import print_table
 from flicker import JOINT_NAMES, PoseEstimator
 from flicker.datasets import Split, load_dataset, load_negatives
+from flicker.estimation.model import load_model
 from flicker.evaluation import predictors
 from flicker.evaluation.report import false_people, score
-from flicker.pipeline.model import load_model
 
 _MODELS = ("default", "paper")
 

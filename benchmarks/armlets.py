@@ -17,9 +17,9 @@ from benchmarks.tables import print_table
 from flicker.armlets.alone import Stage, candidates, predict
 from flicker.armlets.model import Armlets, configurations, distances, normalised
 from flicker.datasets import Dataset, Split, load_dataset
+from flicker.estimation.model import Model, load_model
 from flicker.evaluation.metrics import LIMBS, Comparison
 from flicker.evaluation.predictors import swept_people
-from flicker.pipeline.model import Model, load_model
 from flicker.training.armlets.detectors import DetectorCosts, fit_roots
 from flicker.training.armlets.fit import feature_gains, partition_arms, training_arms
 

@@ -15,8 +15,8 @@ from benchmarks.tables import ARM_COLUMNS, arm_figures, print_table
 from flicker.datasets import Person, Split, load_dataset
 from flicker.evaluation.detection import match
 from flicker.evaluation.metrics import Comparison
-from flicker.files import read_picture
-from flicker.poses import ELBOWS, SHOULDERS, SURE, WRISTS, Array, box_height, torso_of
+from flicker.pictures import read_picture
+from flicker.poses import ELBOWS, MIN_CONFIDENCE, SHOULDERS, WRISTS, Array, box_height, torso_of
 from flicker.video.writer import write_video
 
 Options = dict[str, float]
@@ -35,7 +35,9 @@ def main(flic: Path, split: Split = Split.TEST) -> None:
     rows = [_grey(people, model, refine) for model in _MODELS for refine in (False, True)]
     print_table("Black and white", ("", *ARM_COLUMNS), rows)
     rows = [(model, *cut, *_cut_off(people, model, *cut)) for model in _MODELS for cut in _CUTS]
-    print_table("Wrists cut off", ("", "by torsos", "by a bar", "wrists", f"% under {SURE}"), rows)
+    print_table(
+        "Wrists cut off", ("", "by torsos", "by a bar", "wrists", f"% under {MIN_CONFIDENCE}"), rows
+    )
     some = people[:: max(len(people) // _CLIPS, 1)]
     rows = [*_smoothing(some, "", {}), *_smoothing(some, ", all detected", _EVERY_FRAME)]
     print_table(f"Smoothing, {len(some)} people", ("", "jitter, % of torso", *ARM_COLUMNS), rows)
@@ -73,7 +75,7 @@ def _cut_off(people: Sequence[Person], model: str, by: float, bar: bool) -> tupl
             picture[bottom:] = 0
             poses = estimator(picture if bar else picture[:bottom], [person.torso])
             confidences += poses.confidence[0, WRISTS][ys[WRISTS] >= bottom].tolist()
-    return len(confidences), 100 * float(np.mean(np.array(confidences) < SURE))
+    return len(confidences), 100 * float(np.mean(np.array(confidences) < MIN_CONFIDENCE))
 
 
 def _clips(people: Sequence[Person], pan: int, options: Options) -> tuple[Array, dict[str, Array]]:

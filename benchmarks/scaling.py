@@ -13,7 +13,7 @@ from PIL import Image
 
 from benchmarks.looping import loop
 from benchmarks.tables import print_table
-from flicker.evaluation.throughput import measure, usual_workers
+from flicker.bench.throughput import measure, usual_workers
 from flicker.video.reader import Film
 from flicker.video.writer import write_video
 

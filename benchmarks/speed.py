@@ -22,12 +22,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import ARM_COLUMNS, arm_figures, print_table
 from flicker import PoseEstimator
 from flicker.datasets import Split, load_dataset
+from flicker.estimation.model import Model, load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.features.resample import resample
-from flicker.files import read_picture
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import ModeScorer
-from flicker.pipeline.model import Model, load_model
+from flicker.pictures import read_picture
 from flicker.poses import N_JOINTS, Array
 
 _PEER, _BLOCK = "MediaPipe 0.10.14", 32

@@ -17,9 +17,9 @@ from flicker.datasets import Split, load_dataset
 from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import by_model
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.completion import unrefined
 from flicker.training.modec.examples import parseable
 from flicker.training.modec.fit import ModecSettings, fit_modec
+from flicker.training.pose.completion import unrefined
 
 #: Every Nth training person, and whether the training is cascaded.
 _RUNS = ((16, False), (4, False), (1, False), (1, True))

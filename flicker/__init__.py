@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from flicker.detection import Detections, Detector, Place
     from flicker.errors import FlickerError
-    from flicker.pipeline.estimator import PoseEstimator
+    from flicker.estimation.estimator import PoseEstimator
     from flicker.pipeline.job import Outcome
     from flicker.pipeline.run import run, run_all
     from flicker.poses import JOINT_NAMES, Poses
@@ -35,7 +35,7 @@ _HOMES = {
     "FlickerError": "errors",
     "Outcome": "pipeline.job",
     "Place": "detection",
-    "PoseEstimator": "pipeline.estimator",
+    "PoseEstimator": "estimation.estimator",
     "Poses": "poses",
     "Results": "results",
     "open_results": "results",

@@ -43,7 +43,7 @@ MIRRORED = [3, 4, 5, 0, 1, 2, 7, 6, 9, 8, 10]
 BONES = ((0, 1), (1, 2), (3, 4), (4, 5), (0, 3), (0, 6), (3, 7), (6, 7), (8, 10), (9, 10))
 
 #: The confidence from which a joint is drawn, and exported as visible.
-SURE = 0.3
+MIN_CONFIDENCE = 0.3
 #: The origin of a label that a model made and nobody has reviewed.
 MODEL_LABELLED = "model-labelled"
 

@@ -39,11 +39,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Time each stage and each number of workers, or sweep the cascade's alpha on a dataset."""
+    from flicker.bench import throughput
+    from flicker.bench.sweep import sweep
     from flicker.datasets import Split, load_dataset
     from flicker.detection.options import split_options
-    from flicker.evaluation import throughput
     from flicker.evaluation.plot import check_plot, plot_bench
-    from flicker.evaluation.sweep import sweep
     from flicker.files import check_output, protect_inputs, writing
 
     earlier = throughput.read_report(compare) if compare else None

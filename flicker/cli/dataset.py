@@ -35,7 +35,7 @@ def build(
     as_json: options.Json = False,
 ) -> None:
     """Pick people from films and pre-fill their joints. Resumes, and takes more films later."""
-    from flicker.datasets.building.build import build
+    from flicker.annotation.building.build import build
     from flicker.detection.options import split_options
 
     with resumable():
@@ -81,10 +81,10 @@ def review(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Serve the page on which to correct the joints, on this machine only."""
-    from flicker.datasets.labels import checked_name
-    from flicker.datasets.review.desk import Desk
-    from flicker.datasets.review.server import ReviewServer
-    from flicker.datasets.workspace import Workspace
+    from flicker.annotation.labels import checked_name
+    from flicker.annotation.review.desk import Desk
+    from flicker.annotation.review.server import ReviewServer
+    from flicker.annotation.workspace import Workspace
 
     name = None if labeller is None else checked_name(labeller)
     with ReviewServer(Desk(Workspace.open(folder), labellers), port, name) as server:
@@ -111,7 +111,7 @@ def merge(
     as_json: options.Json = False,
 ) -> None:
     """Write the median of the labellers as the dataset's labels, and report their agreement."""
-    from flicker.datasets.merging.merge import merge
+    from flicker.annotation.merging.merge import merge
 
     report = merge(folder, files or [], labeller=labeller, accept_unchanged=accept_unchanged)
     for note in report["notes"]:
@@ -135,7 +135,7 @@ def info(
     as_json: options.Json = False,
 ) -> None:
     """Count a dataset's people, and draw a contact sheet and each pose mode's average image."""
-    from flicker.datasets.overview import describe
+    from flicker.annotation.overview import describe
 
     report = describe(folder, output, model, images, overwrite=overwrite)
     if as_json:

@@ -69,11 +69,11 @@ def command(
     from flicker.armlets.alone import Stage
     from flicker.datasets import Split, load_dataset, load_negatives
     from flicker.detection.options import split_options
+    from flicker.estimation.estimator import PoseEstimator
+    from flicker.estimation.model import load_model
     from flicker.evaluation import predictors
     from flicker.evaluation.plot import check_plot, plot_curves
     from flicker.evaluation.report import false_people, score
-    from flicker.pipeline.estimator import PoseEstimator
-    from flicker.pipeline.model import load_model
 
     if sum(map(bool, (predictions, baseline, armlets, detect))) > 1:
         raise UsageError("choose one of --predictions, --baseline, --armlets and --detect")

@@ -29,7 +29,7 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write results in another tool's format."""
-    from flicker.pipeline.export import export, plan_exports
+    from flicker.export.files import export, plan_exports
     from flicker.results import open_results
 
     status = 0

@@ -13,8 +13,8 @@ from flicker.errors import FlickerError
 
 def command(inputs: options.ResultFiles, as_json: options.Json = False) -> None:
     """Describe results files."""
-    from flicker.pipeline.library import find_results
     from flicker.results import open_results
+    from flicker.results.library import find_results
     from flicker.results.summary import summarise
 
     paths, summaries = find_results(inputs), []

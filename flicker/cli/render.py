@@ -32,8 +32,8 @@ def command(
     quiet: options.Quiet = False,
 ) -> None:
     """Draw the poses on their film, as a video or a contact sheet."""
-    from flicker.pipeline.render import render
-    from flicker.poses import SURE
+    from flicker.poses import MIN_CONFIDENCE
+    from flicker.rendering.overlay import render
     from flicker.results import open_results
     from flicker.video.selection import Selection
 
@@ -42,7 +42,7 @@ def command(
         output,
         Selection.of(1, start, end),
         film=video,
-        min_confidence=SURE if min_confidence is None else min_confidence,
+        min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
         overwrite=overwrite,
         progress=not quiet,
     )

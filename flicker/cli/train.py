@@ -90,7 +90,7 @@ def command(
             )
         else:
             from flicker.training.modec.fit import ModecSettings
-            from flicker.training.recipes import Run, train_default, train_paper
+            from flicker.training.pose.recipes import Run, train_default, train_paper
 
             run = Run(datasets, output, seed, overwrite, progress=not quiet)
             if recipe == Recipe.PAPER:

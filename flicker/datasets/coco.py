@@ -12,6 +12,7 @@ import numpy as np
 from flicker.datasets.dataset import Dataset, Person, Split
 from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
+from flicker.export.coco import CATEGORY, HIDDEN, VISIBLE, box_around
 from flicker.poses import (
     COCO_JOINT_NAMES,
     COCO_PLACES,
@@ -21,7 +22,6 @@ from flicker.poses import (
     box_height,
     torso_of,
 )
-from flicker.results.exports.coco import CATEGORY, HIDDEN, VISIBLE, box_around
 
 #: People with a shorter torso, in pixels, are not scored.
 MIN_TORSO = 50

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from flicker.datasets.dataset import Split
-from flicker.files import list_pictures
+from flicker.pictures import list_pictures
 
 
 def load_negatives(folder: Path, *splits: Split) -> list[Path]:

@@ -16,12 +16,12 @@ from flicker.datasets import Dataset, Split
 from flicker.datasets.predictions import load_coco_results, load_table
 from flicker.detection import Place
 from flicker.errors import FlickerError
+from flicker.estimation.estimator import PoseEstimator
+from flicker.estimation.model import Model
 from flicker.evaluation.detection import match
 from flicker.features.patch import Patch
-from flicker.files import read_picture
 from flicker.modec.arms import parsed_joints
-from flicker.pipeline.estimator import PoseEstimator
-from flicker.pipeline.model import Model
+from flicker.pictures import read_picture
 from flicker.poses import N_JOINTS, Array, box_centre, box_height, torso_of
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from flicker.datasets import Dataset
 from flicker.detection import Place
+from flicker.estimation.estimator import PoseEstimator
 from flicker.evaluation.metrics import JOINT_GROUPS, LIMBS, RADII, Comparison, calibration_error
 from flicker.evaluation.predictors import Answers
-from flicker.files import read_picture
-from flicker.pipeline.estimator import PoseEstimator
+from flicker.pictures import read_picture
 from flicker.poses import JOINT_NAMES, SHOULDERS, Array
 
 

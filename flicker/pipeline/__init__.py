@@ -1,1 +1,4 @@
-"""From a picture to poses, and from a film to a results file."""
+"""One film or many through the pool of workers: segments, the journal, resuming, clusters.
+
+`run.py` is the way in.
+"""

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from flicker.errors import FlickerError, reason, require_extra
+from flicker.estimation.model import is_shipped
 from flicker.pipeline.batch import process_films
 from flicker.pipeline.job import Outcome, Status
-from flicker.pipeline.model import is_shipped
 from flicker.pipeline.progress import Progress
 from flicker.pipeline.settings import Settings
 from flicker.results.journal import wait_until_free

@@ -13,19 +13,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from flicker.errors import FlickerError, reason
-from flicker.files import check_output, protect_inputs, remove_leftovers
-from flicker.pipeline.runs import Rows, Run, cut_into_runs
-from flicker.pipeline.settings import (
-    ANOTHER_FILM,
-    Identity,
-    Settings,
-    difference,
-    file_digest,
-    film_stamp,
-    is_film_of,
-)
+from flicker.files import check_output, file_digest, protect_inputs, remove_leftovers
+from flicker.pipeline.segments import Rows, Run, cut_into_runs
+from flicker.pipeline.settings import ANOTHER_FILM, Identity, Settings, difference
 from flicker.results import open_results
 from flicker.results.journal import Journal, journal_path
+from flicker.results.provenance import film_stamp, is_film_of
 from flicker.results.writer import writing_results
 from flicker.video.selection import format_time
 from flicker.video.source import Source, open_source
@@ -169,7 +162,7 @@ class Job:
 
     def finish(self) -> None:
         """Turn the stored rows into the results file."""
-        from flicker.pipeline.finishing import finish  # late: scipy.optimize is slow to import
+        from flicker.pipeline.closing import finish  # late: scipy.optimize is slow to import
 
         assert self._source is not None
         digest = self._identity["film_digest"]

@@ -17,9 +17,9 @@ import loky
 import numpy as np
 
 from flicker.errors import FlickerError
-from flicker.pipeline.runs import PERSON_ROW, Rows, Run
+from flicker.pipeline.buffers import Packing, Parcel, Shelf
+from flicker.pipeline.segments import PERSON_ROW, Rows, Run
 from flicker.pipeline.settings import Settings
-from flicker.pipeline.shelf import Packing, Parcel, Shelf
 from flicker.pipeline.worker import Worker
 
 _ONE_THREAD = {
@@ -108,7 +108,7 @@ class ProcessPool:
             try:
                 prepared = self._executor.submit(_prepare, self._settings, self._shelf.paths)
                 if self._workers > 1:  # a core is idle now, and at the film's end all would wait
-                    from flicker.pipeline.finishing import warm_up
+                    from flicker.pipeline.closing import warm_up
 
                     warm_up()
                 if not prepared.result():

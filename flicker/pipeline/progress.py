@@ -12,7 +12,7 @@ from typing import Self
 from tqdm import tqdm
 
 from flicker.errors import FlickerError, printable
-from flicker.files import PICTURE_SUFFIXES
+from flicker.pictures import PICTURE_SUFFIXES
 from flicker.pipeline.job import Outcome
 from flicker.video.reader import Film
 from flicker.video.selection import Selection

@@ -15,9 +15,9 @@ from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath
 from flicker.pipeline.batch import process_films
 from flicker.pipeline.job import Outcome, Status
-from flicker.pipeline.library import plan_outputs
 from flicker.pipeline.settings import Settings
 from flicker.results import Results, open_results
+from flicker.results.library import plan_outputs
 from flicker.video.selection import Selection
 
 _MOST_WORKERS = 1024

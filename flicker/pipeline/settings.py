@@ -1,18 +1,16 @@
-"""What decides a result, and how a result proves which film and settings it came from."""
+"""What decides a result, and how two results' settings differ."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from flicker.detection import DEFAULT_DETECTOR
-from flicker.files import SHIPPED_MODELS, require_file
-from flicker.pipeline.estimator import PoseEstimator
-from flicker.pipeline.model import model_path
-from flicker.results import Results
+from flicker.estimation.estimator import PoseEstimator
+from flicker.estimation.model import model_path
+from flicker.files import SHIPPED_MODELS, file_digest
 from flicker.video.selection import Selection
 
 Identity: TypeAlias = dict[str, Any]
@@ -70,29 +68,6 @@ class Settings:
             "smooth": self.smooth,
             **vars(self.selection),
         }
-
-
-def file_digest(path: Path) -> str:
-    """A digest of all of a file's bytes."""
-    require_file(path)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def film_stamp(path: Path) -> str:
-    """What the file system says of a file. Any change of its content changes it."""
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def is_film_of(results: Results, film: Path) -> bool:
-    """Whether results came from this film. An untouched film needn't be read again to tell."""
-    require_file(film)
-    attrs = results.attrs
-    same_file = attrs["source_stamp"] == film_stamp(film) and attrs["source"] == str(
-        film.absolute()
-    )
-    return bool(same_file or attrs["settings"]["film_digest"] == file_digest(film))
 
 
 def difference(stored: Identity, wanted: Identity) -> str | None:

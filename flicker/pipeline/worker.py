@@ -10,9 +10,10 @@ from flicker.detection import Detections, Place
 from flicker.errors import FlickerError
 from flicker.features.resample import resample
 from flicker.pipeline.interpolation import torsos_through
-from flicker.pipeline.runs import LOOK_SHAPE, PERSON_ROW, Rows, Run
+from flicker.pipeline.segments import PERSON_ROW, Rows, Run
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array, Poses, box_height
+from flicker.tracking.tracker import LOOK_SHAPE
 from flicker.video import shots
 
 

@@ -16,7 +16,7 @@ from flicker.features import learned
 from flicker.features.crop import Grid
 from flicker.features.learned import Channels, LearnedPatch
 from flicker.features.patch import CELL, Patch
-from flicker.files import read_picture
+from flicker.pictures import read_picture
 from flicker.poses import Array, box_centre, box_height, torso_box, torso_of
 from flicker.training.augment import View
 

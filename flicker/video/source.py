@@ -8,7 +8,8 @@ from typing import Self, TypeAlias
 
 import av
 
-from flicker.files import PICTURE_SUFFIXES, read_picture, require_file
+from flicker.files import require_file
+from flicker.pictures import PICTURE_SUFFIXES, read_picture
 from flicker.video.container import MAX_PIXELS
 from flicker.video.frames import Display, Frame
 from flicker.video.reader import Bookmark, Film

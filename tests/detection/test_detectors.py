@@ -7,7 +7,7 @@ from flicker.datasets import Split, load_dataset, load_negatives
 from flicker.detection import grid, load_detector
 from flicker.detection.builtin import merge_votes, thumbnail_size
 from flicker.evaluation.detection import match
-from flicker.files import read_picture
+from flicker.pictures import read_picture
 from flicker.poses import torso_box
 from tests.support.commands import call
 from tests.support.films import walkers

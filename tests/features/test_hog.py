@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from flicker.features import hog
-from flicker.files import read_picture
+from flicker.pictures import read_picture
 from tests.support.models import floats
 
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 import flicker
-from flicker.pipeline.library import plan_outputs
-from flicker.poses import SURE, box_height
+from flicker.poses import MIN_CONFIDENCE, box_height
+from flicker.results.library import plan_outputs
 from tests.support.films import decode, encode, scenery, walkers
 from tests.support.results import assert_same
 
@@ -107,7 +107,9 @@ def test_storage_does_not_change_the_joints(data):
     assert len(plain.frame) == 20
     for other in others:
         apart = np.linalg.norm(other.joints - plain.joints, axis=-1)
-        assert (apart / box_height(plain.torso)[:, None])[plain.confidence >= SURE].max() < 0.02
+        assert (apart / box_height(plain.torso)[:, None])[
+            plain.confidence >= MIN_CONFIDENCE
+        ].max() < 0.02
 
 
 class TestRunningAgain:

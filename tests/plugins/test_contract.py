@@ -5,7 +5,7 @@ import flicker
 from flicker.datasets import Split, load_dataset
 from flicker.detection import Place
 from flicker.evaluation.detection import match
-from flicker.files import read_picture
+from flicker.pictures import read_picture
 from flicker.testing import PERSON_BOX, PERSON_FILE, DetectorContract
 from tests.support.commands import call
 

@@ -6,9 +6,9 @@ import time
 import numpy as np
 from PIL import Image, ImageDraw
 
-from flicker.datasets.labels import Label, Status
-from flicker.datasets.merging.publishing import publish
-from flicker.datasets.workspace import Entry, FilmEntry, Workspace
+from flicker.annotation.labels import Label, Status
+from flicker.annotation.merging.publishing import publish
+from flicker.annotation.workspace import Entry, FilmEntry, Workspace
 from flicker.poses import (
     BONES,
     COCO_JOINT_NAMES,

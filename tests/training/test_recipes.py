@@ -10,7 +10,7 @@ from PIL import Image
 
 from flicker.datasets import Split, load_dataset
 from flicker.detection import load_detector
-from flicker.pipeline.model import load_model
+from flicker.estimation.model import load_model
 from flicker.poses import MODEL_LABELLED
 from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
@@ -88,8 +88,8 @@ def test_a_teacher_adds_people_from_the_training_frames(data, monkeypatch):
         assert fit_teacher(people, shipped, *rest).channels is not shipped.channels
         return shipped  # two steps teach it nothing
 
-    monkeypatch.setattr("flicker.training.recipes.fit_teacher", taught)
-    monkeypatch.setattr("flicker.training.recipes.fit_learned", stop)
+    monkeypatch.setattr("flicker.training.pose.recipes.fit_teacher", taught)
+    monkeypatch.setattr("flicker.training.pose.recipes.fit_learned", stop)
     assert call("train", flic.path, "-o", "a.npz", "--teacher", "--steps=2", "-q").status == 130
     assert sorted(os.listdir("a.npz.checkpoint")) == ["labels.npz", "teacher.npz"]
     added = [person for person in seen if person.origin == MODEL_LABELLED]
@@ -102,7 +102,7 @@ def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
     for seed in range(4):
         Image.fromarray(scenery(seed)).save(f"empty/{seed}.png")
     options = (puppets, "--recipe=detector", "--negatives=empty", "--steps=4", "-q")
-    monkeypatch.setattr("flicker.training.loop._SAVE_EVERY", 2)
+    monkeypatch.setattr("flicker.training.networks.loop._SAVE_EVERY", 2)
     assert call("train", *options, "-o", "a.onnx").status == 0
     stop_after_saving(monkeypatch, "network")
     assert call("train", *options, "-o", "b.onnx").status == 130

@@ -11,12 +11,12 @@ from flicker.armlets.alone import candidates, sweeps
 from flicker.armlets.cues import Cues, arm_maps
 from flicker.armlets.model import JOINTS, Armlets, distances, normalised
 from flicker.datasets import Person
-from flicker.files import read_picture
-from flicker.pipeline.model import Model
+from flicker.estimation.model import Model
+from flicker.pictures import read_picture
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.detectors import part_offsets, part_scores
 from flicker.training.armlets.examples import ArmExamples
-from flicker.training.readout import fit_logistic
+from flicker.training.pose.readout import fit_logistic
 from flicker.training.views import in_threads
 
 #: How freely one armlet's weights may leave those that all share. Most have few held-out arms.

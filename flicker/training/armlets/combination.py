@@ -26,12 +26,12 @@ from flicker.armlets.refinement import (
     try_parts,
 )
 from flicker.datasets import Person
+from flicker.estimation.model import Model
 from flicker.features.crop import Grid
 from flicker.modec.answer import RADIUS, answer
 from flicker.modec.arms import as_frontal, seen_from_behind
-from flicker.pipeline.model import Model
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
-from flicker.training.readout import fit_logistic
+from flicker.training.pose.readout import fit_logistic
 from flicker.training.views import in_threads, sightings
 
 _SIGHTINGS = 2

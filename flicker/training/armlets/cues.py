@@ -29,7 +29,7 @@ from flicker.poses import (
 )
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.modec.examples import with_nose
-from flicker.training.readout import fit_logistic
+from flicker.training.pose.readout import fit_logistic
 from flicker.training.views import in_threads, sightings
 
 #: For the head, the shoulders and the torso: the joints that a filter is centred on, those whose

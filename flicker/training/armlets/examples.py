@@ -11,7 +11,7 @@ import numpy as np
 from flicker.armlets.cues import Cues, arm_maps, to_fine
 from flicker.armlets.model import JOINTS, configurations
 from flicker.datasets import Person
-from flicker.pipeline.model import Model
+from flicker.estimation.model import Model
 from flicker.poses import ELBOWS, LEFT_ARM, MIRRORED, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.svm import Stored
 from flicker.training.views import in_threads, sightings

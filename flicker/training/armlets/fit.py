@@ -11,9 +11,9 @@ from flicker.armlets.cues import FEATURES, Cues, arm_maps
 from flicker.armlets.model import JOINTS, Armlets, normalised
 from flicker.armlets.refinement import Refiner, own_sides, refine
 from flicker.datasets import Person
+from flicker.estimation.model import Model
 from flicker.modec.answer import Estimate, answer
 from flicker.modec.arms import seen_from_behind
-from flicker.pipeline.model import Model
 from flicker.poses import Array
 from flicker.training.armlets.calibration import fit_logistics, fit_rescoring
 from flicker.training.armlets.combination import collect_cases, fit_combination
@@ -23,7 +23,7 @@ from flicker.training.armlets.examples import ArmExamples, usable_sides
 from flicker.training.armlets.partition import Partition, partition
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.modec.examples import parseable
-from flicker.training.readout import fit_readout
+from flicker.training.pose.readout import fit_readout
 from flicker.training.views import Sighting
 
 _ARMLETS = 25

@@ -11,7 +11,7 @@ from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.detector.network import JOINTS, NECK, PERSON, TORSO, TorsoNetwork
 from flicker.training.detector.samples import Sampler
-from flicker.training.loop import Schedule, descend
+from flicker.training.networks.loop import Schedule, descend
 
 _BATCH, _RATE, _WEIGHT_DECAY = 24, 0.003, 0.1
 

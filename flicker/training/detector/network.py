@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from flicker.training.layers import Residual, layer, to_onnx
+from flicker.training.networks.layers import Residual, layer, to_onnx
 
 #: Output channels: the neck's logit, the torso (offset x, y and log height), then maps that only
 #: training reads: five kinds of joint and the inside of person boxes.

@@ -13,15 +13,16 @@ import onnx
 from flicker.datasets import Dataset, Split, load_negatives
 from flicker.detection.builtin import FORMAT, FORMAT_VERSION, TorsoDetector
 from flicker.errors import UsageError
-from flicker.files import check_output, read_picture, writing
+from flicker.files import check_output, writing
+from flicker.pictures import read_picture
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint, fingerprint
 from flicker.training.detector.fit import fit_network
 from flicker.training.detector.network import export
 from flicker.training.detector.samples import Sampler
 from flicker.training.detector.scenes import load_scenes
+from flicker.training.networks.quantising import quantise
 from flicker.training.people import training_parts
-from flicker.training.quantising import quantise
 
 #: The false people a picture that the threshold allows on the validation negatives.
 _FALSE_PEOPLE = 0.035

@@ -11,7 +11,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from flicker.datasets import Dataset
-from flicker.files import read_picture
+from flicker.pictures import read_picture
 from flicker.poses import N_JOINTS, SHOULDERS, Array
 from flicker.training.people import sizes
 

@@ -10,21 +10,21 @@ import torch
 
 from flicker.datasets import Person
 from flicker.errors import FlickerError
+from flicker.estimation.model import Model
 from flicker.features.crop import Grid
 from flicker.features.learned import CELL, Channels
 from flicker.modec.arms import ARM_PARTS, PARENTS
 from flicker.modec.model import Shapes
-from flicker.pipeline.model import Model
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.completion import Parser
 from flicker.training.learned.likelihood import Likelihood
 from flicker.training.learned.network import CHANNELS, ChannelNetwork, export, imported
 from flicker.training.learned.samples import Sampler
 from flicker.training.learned.twin import Twin
-from flicker.training.loop import Schedule, descend
 from flicker.training.modec.modes import cluster_modes
-from flicker.training.quantising import quantise
+from flicker.training.networks.loop import Schedule, descend
+from flicker.training.networks.quantising import quantise
+from flicker.training.pose.completion import Parser
 
 _GRID = Grid(cells=32, torso_cells=11.0, torso_row=18.0)
 _MODES, _SPAN, _BATCH = 32, 16, 32

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from flicker.datasets import Person
+from flicker.estimation.estimator import PoseEstimator
+from flicker.estimation.model import Model
 from flicker.features.learned import CELL
-from flicker.files import read_picture
-from flicker.pipeline.estimator import PoseEstimator
-from flicker.pipeline.model import Model
+from flicker.pictures import read_picture
 from flicker.poses import (
     MIRRORED,
     MODEL_LABELLED,

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
 from flicker.features.learned import Channels
-from flicker.training.layers import Residual, fold, layer, to_onnx
+from flicker.training.networks.layers import Residual, fold, layer, to_onnx
 
 #: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
 CHANNELS, FINE_CHANNELS = 16, 3

@@ -10,9 +10,9 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.features.crop import Grid
 from flicker.features.learned import CELL, INSIDE
-from flicker.files import read_picture
 from flicker.jit import kernel
 from flicker.modec.arms import parts_of, seen_from_behind
+from flicker.pictures import read_picture
 from flicker.poses import (
     EYES,
     HIPS,

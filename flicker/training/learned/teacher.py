@@ -15,8 +15,8 @@ from torch.nn.functional import interpolate, max_pool2d
 
 from flicker.errors import FlickerError, reason
 from flicker.features.learned import INSIDE
-from flicker.training.layers import Residual, layer
 from flicker.training.learned.network import HEAD_CHANNELS, read_head
+from flicker.training.networks.layers import Residual, layer
 
 _REPOSITORY = "timm/resnet18.a1_in1k"
 #: Patterns of the published names, and the names here.

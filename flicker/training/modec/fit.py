@@ -16,12 +16,12 @@ from flicker.modec.arms import CHAIN, PARENTS
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import Modec, ModeScorer, Region, Shapes
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.completion import Parser
 from flicker.training.modec.cascade import fit_mode_scorer
 from flicker.training.modec.examples import Examples
 from flicker.training.modec.margin import MarginSettings, MarginTrainer
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.modec.tuning import alpha_for_training
+from flicker.training.pose.completion import Parser
 
 _GRID = Grid()
 _FILTER_SIZE, _SPAN = 5, 12

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flicker import Detections, FlickerError, Place
-from flicker.files import PICTURE_SUFFIXES
+from flicker.pictures import PICTURE_SUFFIXES
 from flicker_boxes.formats import Box, read_boxes
 
 

@@ -1,0 +1,127 @@
+"""A dataset at a glance: counts, a contact sheet, and the average image of each pose mode."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from flicker.annotation.merging.publishing import counts_of, people_of, verdicts_of
+from flicker.annotation.workspace import MANIFEST, Workspace
+from flicker.datasets import Person, load_dataset
+from flicker.errors import FlickerError
+from flicker.estimation.model import Model, load_model
+from flicker.features.crop import Grid
+from flicker.features.patch import fill_outside
+from flicker.features.resample import resample
+from flicker.files import check_output, writing
+from flicker.modec.arms import ARM_PARTS, parts_of
+from flicker.pictures import read_picture
+from flicker.poses import MODEL_LABELLED, Array, Poses
+from flicker.rendering.drawing import contact_sheet, draw_poses
+
+_TILES, _TILE_SIDE, _MODE_SIDE, _COLUMNS = 48, 224, 160, 8
+#: Averages hardly change past this many people.
+_MOST_AVERAGED = 3000
+
+
+def describe(
+    path: Path, output: Path | None, model: str, images: Path | None, *, overwrite: bool
+) -> dict[str, Any]:
+    """Count a dataset's people, and write `sheet.png` and `modes.png`.
+
+    A built dataset is shown with all its labels so far, and by default keeps the pictures itself.
+    """
+    built = {}
+    if (path / MANIFEST).exists():
+        workspace = Workspace.open(path)
+        verdicts = verdicts_of(workspace)
+        people: Sequence[Person] = people_of(workspace, verdicts)
+        left_out = sum((Counter(f.left_out) for f in workspace.films.values()), Counter[str]())
+        built = counts_of(verdicts) | {"left_out": dict(left_out)}
+        output, overwrite = output or path / "info", overwrite or output is None
+    else:
+        people = load_dataset(path, images).people
+    shown, loaded = [p for p in people if (p.torso[2:] > p.torso[:2]).all()], load_model(model)
+    if not shown:
+        raise FlickerError(f"{path}: has nobody with a torso")
+    (folder := output or Path()).mkdir(parents=True, exist_ok=True)
+    drawings = {folder / "sheet.png": sheet, folder / "modes.png": mode_averages}
+    for target in drawings:
+        check_output(target, overwrite=overwrite)
+    for target, draw in drawings.items():
+        with writing(target, overwrite=overwrite) as partial:
+            draw(shown, loaded).save(partial)
+    return count_people(people) | built | {"pictures": list(map(str, drawings))}
+
+
+def count_people(people: Sequence[Person]) -> dict[str, Any]:
+    """People in all, by split and by film."""
+    films: dict[str, Counter[str]] = {}
+    for person in people:
+        if person.footage:
+            films.setdefault(person.footage.film, Counter())[str(person.split)] += 1
+    return {
+        "people": len(people),
+        "images": len({person.picture for person in people}),
+        "model_labelled": sum(person.origin == MODEL_LABELLED for person in people),
+        "splits": dict(Counter(str(person.split or "none") for person in people)),
+        "films": {
+            film: {"people": splits.total(), "test": splits["test"]}
+            for film, splits in films.items()
+        },
+    }
+
+
+def _portrait(person: Person, grid: Grid, side: int) -> Array:
+    picture, crop = read_picture(person.picture), grid.around(person.torso)
+    pixels = resample(picture, crop.box(margin=0), side, side).transpose(1, 2, 0)
+    fill_outside(pixels, (crop.frame(picture) + 0.5) * side / grid.cells - 0.5, 0)
+    return pixels
+
+
+def sheet(people: Sequence[Person], model: Model) -> Image.Image:
+    """People from all through the dataset, each zoomed, with their labels and id."""
+    grid = model.grid
+    tiles, scale = [], _TILE_SIDE / grid.cells
+    for row in np.linspace(0, len(people) - 1, min(len(people), _TILES)).round().astype(int):
+        person = people[row]
+        joints = (grid.around(person.torso).to_cells(person.joints) + 0.5) * scale - 0.5
+        poses = replace(
+            Poses.blank(1),
+            joints=joints[None],
+            confidence=~np.isnan(joints[None, :, 0]),
+            torso=np.array([[0, 0, 0, grid.torso_cells * scale]]),
+        )
+        pixels = np.ascontiguousarray(_portrait(person, grid, _TILE_SIDE), np.uint8)
+        colour = np.array([person.origin == MODEL_LABELLED], int)
+        tiles.append((draw_poses(pixels, poses, colour, 0.5), str(person.id)))
+    return contact_sheet(tiles, _COLUMNS)
+
+
+def mode_averages(people: Sequence[Person], model: Model) -> Image.Image:
+    """For each of a model's modes, the mean picture of its nearest arms, with right arms mirrored.
+
+    The commonest come first, each captioned with its number and its count of arms.
+    """
+    grid, means = model.grid, model.modec.shapes.means[:, ARM_PARTS]
+    sums, counts = np.zeros((len(means), _MODE_SIDE, _MODE_SIDE, 3)), np.zeros(len(means), int)
+    for person in people[:: len(people) // _MOST_AVERAGED + 1]:
+        pixels = _portrait(person, grid, _MODE_SIDE)
+        arms = parts_of(grid.around(person.torso).to_cells(person.joints), grid)[:, ARM_PARTS]
+        for arm, seen in zip(arms, (pixels, pixels[:, ::-1]), strict=True):
+            if not np.isnan(arm).any():
+                mode = ((means - arm) ** 2).sum((1, 2)).argmin()
+                sums[mode] += seen
+                counts[mode] += 1
+    tiles = []
+    for mode in np.argsort(-counts, kind="stable"):
+        low, high = sums[mode].min(), sums[mode].max()
+        stretched = 255 * (sums[mode] - low) / max(high - low, 1)
+        tiles.append((Image.fromarray(stretched.astype(np.uint8)), f"{mode}: {counts[mode]} arms"))
+    return contact_sheet(tiles, _COLUMNS)

@@ -1,0 +1,4 @@
+"""Rows of poses to shots, tracks and smooth joints.
+
+It reads no pixels and no files.
+"""

@@ -1,0 +1,98 @@
+"""From trained MODEC weights to a whole model: alpha, confidences and armlets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from flicker.datasets import Person
+from flicker.errors import FlickerError
+from flicker.estimation.model import Model
+from flicker.evaluation.metrics import Comparison
+from flicker.features.crop import Grid
+from flicker.features.learned import Channels
+from flicker.modec.answer import Estimate, answer
+from flicker.modec.cascade import Cascade
+from flicker.modec.model import Modec, ModeScorer
+from flicker.poses import ELBOWS, WRISTS, Array
+from flicker.training.armlets.fit import fit_refiner
+from flicker.training.checkpoint import Checkpoint
+from flicker.training.modec.examples import parseable
+from flicker.training.pose.readout import fit_readout
+from flicker.training.views import Sighting, in_threads, sightings
+
+_ALPHAS = np.arange(10) / 10
+#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost.
+_CASCADE_COST = 0.2
+_FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Parser:
+    """What a recipe's first half fits. The fields are those of `Model`, with alpha still open."""
+
+    grid: Grid
+    modec: Modec
+    cascade: ModeScorer
+    classifier: ModeScorer | None = None
+    channels: Channels | None = None
+
+
+def require_enough(train: Sequence[Person], validation: Sequence[Person], modes: int = 0) -> None:
+    """Raise now if there are too few people to complete a model."""
+    counts, least = (
+        [sum(map(parseable, part)) for part in (train, validation)],
+        max(_FEWEST_TO_TRAIN, modes),
+    )
+    if counts[0] < least or counts[1] < _FEWEST_HELD_OUT:
+        raise FlickerError(
+            f"too few upright people with arms and hips labelled: {counts[0]} to train on and "
+            f"{counts[1]} to validate on, where {least} and {_FEWEST_HELD_OUT} are needed"
+        )
+
+
+def complete(
+    parser: Parser,
+    train: Sequence[Person],
+    validation: Sequence[Person],
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: bool,
+) -> Model:
+    """The whole model, skipping the stages that the checkpoint holds."""
+    model = checkpoint.record(
+        "unrefined", Model, lambda: unrefined(parser, validation, seed, progress)
+    )
+    return replace(model, refiner=fit_refiner(model, train, validation, seed, checkpoint, progress))
+
+
+def unrefined(parser: Parser, validation: Sequence[Person], seed: int, progress: bool) -> Model:
+    """The model without armlets."""
+    grid, channels = parser.grid, parser.channels
+    cascade = Cascade(parser.cascade, choose_alpha(parser, validation, seed, progress))
+
+    def estimate(seen: Sighting) -> tuple[Estimate, Array]:
+        return answer(parser.modec, seen.patch.sides, cascade, grid).estimate, seen.joints
+
+    readout = fit_readout(estimate, validation, grid, channels, seed, progress)
+    return Model(grid, cascade, parser.modec, readout, parser.classifier, channels)
+
+
+def choose_alpha(parser: Parser, people: Sequence[Person], seed: int, progress: bool) -> float:
+    """The greatest alpha that costs next to nothing against all modes or any milder alpha."""
+    cascades = [None, *(Cascade(parser.cascade, alpha) for alpha in _ALPHAS)]
+
+    def answers(person: Person) -> list[Array]:
+        (seen,) = sightings(person, parser.grid, 1, seed, parser.channels)
+        found = [answer(parser.modec, seen.patch.sides, c, parser.grid) for c in cascades]
+        return [seen.joints, *(each.estimate.joints for each in found)]
+
+    people = [person for person in people if parseable(person)]
+    labels, *joints = np.stack(list(in_threads(answers, people, "alpha", progress)), axis=1)
+    full, *pruned = (Comparison.of(j, labels).accuracy(ELBOWS + WRISTS, 20) for j in joints)
+    affordable = np.logical_and.accumulate(
+        pruned >= np.maximum.accumulate([full, *pruned])[1:] - _CASCADE_COST
+    )
+    return float(_ALPHAS[affordable].max(initial=0))

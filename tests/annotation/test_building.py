@@ -1,0 +1,144 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+from scipy.ndimage import uniform_filter1d
+
+from flicker.annotation.building import build
+from flicker.annotation.building.candidates import Candidate, appearance, flaw, is_blurred
+from flicker.annotation.building.picking import distinct, pick
+from flicker.annotation.building.splitting import MARGIN, split_films
+from flicker.annotation.labels import Labels
+from flicker.annotation.workspace import Entry, Workspace
+from flicker.poses import MIRRORED, torso_of
+from tests.support.commands import call
+from tests.support.datasets import label_of
+from tests.support.models import STANDING
+
+PERSON = Entry("a", 0, 0, 0, (400, 320), torso_of(2 * STANDING), 2.0 * STANDING, np.ones(11))
+NOBODY = np.empty((0, 4))
+
+
+def waving(by, **changes):
+    joints = PERSON.joints.copy()
+    joints[2, 1] -= by
+    return replace(PERSON, joints=joints, **changes)
+
+
+def run_build(*inputs, folder="set"):
+    return call("dataset", "build", *inputs, "-o", folder, "--workers=0", "-q", "--json")
+
+
+def files_of(folder):
+    paths = (p for p in Path(folder).rglob("*") if p.is_file() and p.suffix != ".mat")
+    return {p.relative_to(folder): p.read_bytes() for p in paths if "/." not in str(p)}
+
+
+def test_each_flaw_is_named():
+    assert flaw(PERSON, 0.9, NOBODY) is None
+    assert flaw(PERSON, 0.5, NOBODY) == "unsure"
+    assert flaw(replace(PERSON, size=(4000, 3200)), 0.9, NOBODY) == "tiny"
+    assert flaw(replace(PERSON, size=(400, 200)), 0.9, NOBODY) == "truncated"
+    assert flaw(replace(PERSON, joints=PERSON.joints[MIRRORED]), 0.9, NOBODY) == "non-frontal"
+    assert flaw(PERSON, 0.9, PERSON.torso[None] + 10) == "occluded"
+
+
+def test_blur_is_told_from_darkness():
+    picture, torso = skimage.data.astronaut(), np.array([100, 240, 280, 510.0])
+    pictures = (picture, picture // 4, uniform_filter1d(picture, 25, 1), 0 * picture)
+    found = is_blurred(np.stack([appearance(each, torso) for each in pictures]))
+    assert found.tolist() == [False, False, True, True]
+
+
+def test_a_repeat_is_a_like_pose_on_one_track_or_with_one_look():
+    candidates = [
+        Candidate(waving(by), track) for by, track in ((0, 0), (5, 0), (90, 0), (0, 1), (0, 2))
+    ]
+    appearances = np.column_stack([np.linspace(1, 0.9, 5), np.eye(4)[[0, 1, 0, 0, 2]]])
+    assert distinct(candidates, appearances, np.zeros(5, bool)) == [0, 2, 4]
+    assert distinct(candidates, appearances, np.arange(5) == 1) == [2, 3, 4]
+
+
+def test_picking_seeks_other_poses_shots_and_films():
+    crowd, odd = (
+        [waving(n / 10) for n in range(20)],
+        [waving(99), waving(0, shot=1), waving(0, film="b")],
+    )
+    assert set(odd) <= set(pick(crowd + odd, [], 4))
+    assert pick(crowd + odd[:1], crowd[:1], 1) == odd[:1]
+
+
+def test_enough_films_are_split_whole(rng):
+    times = {str(n): rng.uniform(0, 5000, rng.integers(50, 300)) for n in range(8)}
+    starts = split_films(times, dict.fromkeys(times, np.arange(9.0, 5000, 9)), 0, 0, 0)
+    assert set(starts.values()) == {0, None}
+    tested = sum(len(times[name]) for name in times if starts[name] == 0)
+    assert tested / sum(map(len, times.values())) == pytest.approx(0.2, abs=0.03)
+
+
+def test_a_long_film_is_split_at_a_cut(rng):
+    times, cuts = rng.uniform(0, 5000, 400), np.sort(rng.uniform(0, 5000, 300))
+    start = split_films({"a": times}, {"a": cuts}, 0, 0, 0)["a"]
+    assert start in cuts
+    assert (times[abs(times - start) >= MARGIN] > start).mean() == pytest.approx(0.2, abs=0.02)
+    assert split_films({"a": times}, {"a": np.empty(0)}, 0, 0, 0) == {"a": None}
+
+
+@pytest.fixture
+def clips(data):
+    return [
+        data / "clips" / name
+        for name in ("asl_book.mkv", "his_girl_friday.mp4", "tos_bridge_720p.mp4")
+    ]
+
+
+def test_more_films_move_neither_the_split_nor_a_label(clips):
+    first = run_build(*clips[:2]).json
+    Labels(Path("set")).save(label_of(1, "a", STANDING))
+    before, old = files_of("set"), Workspace.open(Path("set"))
+    report = run_build(*clips, shutil.copy(clips[0], "a copy.mkv")).json
+    new = Workspace.open(Path("set"))
+    assert len(report["films"]) == 3
+    assert all(film["people"] for film in report["films"].values())
+    assert report["added"] == report["people"] - first["people"] > 0
+    for number, person in old.people.items():
+        assert new.people[number].image == person.image
+        assert new.is_test(new.people[number]) == old.is_test(person)
+    after = files_of("set")
+    assert all(after[path] == before[path] for path in before if len(path.parts) > 1)
+    assert run_build(*clips).json["added"] == 0
+
+
+def test_a_stopped_build_ends_the_same(clips, monkeypatch):
+    report = run_build(clips[2], "--limit=3", folder="whole").json
+    assert (report["people"], "over the limit" in report["left_out"]) == (3, True)
+    people = Workspace.open(Path("whole")).people.values()
+    assert {path.name for path in Path("whole/images").iterdir()} == {p.image for p in people}
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(build, "_write_images", stop)
+        assert run_build(clips[2], "--limit=3").status == 130
+    assert call("dataset", "merge", "set").refused("repeat `flicker dataset build`")
+    assert run_build(clips[2], "--limit=3").status == 0
+    assert files_of("set") == files_of("whole")
+
+
+def test_results_stand_in_for_a_film_and_a_bad_film_stops_nothing(clips):
+    assert call("run", clips[0], "--every=5", "--workers=0", "-q").status == 0
+    Path("bad.mp4").write_text("not a film")
+    assert run_build("bad.mp4", "asl_book.poses.h5").refused("bad.mp4")
+    assert all(p.frame % 10 == 0 for p in Workspace.open(Path("set")).people.values())
+    assert not list(Path("set/.work").glob("*.h5"))
+
+
+def test_another_folder_is_left_alone(sample):
+    Path("set").mkdir()
+    Path("set/examples.mat").write_text("mine")
+    assert run_build(sample).refused("holds something else")
+    assert [path.name for path in Path("set").iterdir()] == ["examples.mat"]
