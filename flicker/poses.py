@@ -49,6 +49,8 @@ MODEL_LABELLED = "model-labelled"
 
 #: A torso box's width over its height.
 TORSO_ASPECT = 2 / 3
+#: In torso heights: from the neck to the head's middle, the head's radius, and a joint's.
+_NECK_TO_HEAD, _HEAD_RADIUS, _FLESH = 0.4, 0.33, 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,8 @@ class Poses:
         score: N, the detector's score; 1 for a given torso.
         modes: N x 2, the MODEC mode of the left and the right arm.
         armlets: N x 2, the armlet of the left and the right arm; -1 without refinement.
+        angle: N, the torso's direction in radians, clockwise on the screen from upright.
+        track: N, the person's track in a film; -1 in a single picture.
     """
 
     joints: Array
@@ -70,9 +74,16 @@ class Poses:
     score: Array
     modes: Array
     armlets: Array
+    angle: Array
+    track: Array
 
     def __len__(self) -> int:
         return len(self.score)
+
+    @property
+    def box(self) -> Array:
+        """N x 4 boxes around all that shows of each upper body, the head included."""
+        return upper_body_box(self.joints, self.confidence >= MIN_CONFIDENCE, self.torso)
 
     def columns(self) -> dict[str, Array]:
         """The arrays by name."""
@@ -88,6 +99,8 @@ class Poses:
             score=np.zeros(count, np.float32),
             modes=np.full((count, 2), -1, np.int16),
             armlets=np.full((count, 2), -1, np.int16),
+            angle=np.zeros(count, np.float32),
+            track=np.full(count, -1, np.int32),
         )
 
     @classmethod
@@ -107,6 +120,28 @@ def torso_of(joints: Array) -> Array:
     """The torso boxes of poses (... x 11 x 2); NaN where a shoulder or a hip is NaN."""
     neck, pelvis = joints[..., SHOULDERS, :].mean(-2), joints[..., HIPS, :].mean(-2)
     return torso_box((neck + pelvis) / 2, np.linalg.norm(neck - pelvis, axis=-1))
+
+
+def angle_of(joints: Array) -> Array:
+    """The directions of poses (... x 11 x 2), from mid-hips to mid-shoulders, as `Poses.angle`."""
+    spine = joints[..., SHOULDERS, :].mean(-2) - joints[..., HIPS, :].mean(-2)
+    return np.asarray(np.arctan2(spine[..., 0], -spine[..., 1]))
+
+
+def upward(angles: Array | float) -> Array:
+    """Unit vectors (... x 2) from hips to shoulders for torsos' angles (...)."""
+    return np.stack([np.sin(angles), -np.cos(angles)], axis=-1)
+
+
+def upper_body_box(joints: Array, shown: Array, torso: Array) -> Array:
+    """Boxes (N x 4) around the heads, and the joints (N x 11 x 2) that are `shown` (N x 11)."""
+    size, neck = box_height(torso)[:, None], joints[:, SHOULDERS].mean(1)
+    spine = neck - box_centre(torso)
+    crown = neck + _NECK_TO_HEAD * size * spine / (np.hypot(*spine.T)[:, None] + 1e-9)
+    head = np.where(shown[:, [NOSE]], (crown + 2 * joints[:, NOSE]) / 3, crown)
+    points = np.concatenate([np.where(shown[..., None], joints, np.nan), head[:, None]], axis=1)
+    radii = (size * np.append(np.full(N_JOINTS, _FLESH), _HEAD_RADIUS))[..., None]
+    return np.hstack([np.fmin.reduce(points - radii, 1), np.fmax.reduce(points + radii, 1)])
 
 
 def box_centre(boxes: Array) -> Array:

@@ -39,7 +39,10 @@ def read_json(path: Path) -> Any:
 def load_coco(path: Path, images: Path | None = None) -> Dataset:
     """Read a COCO keypoint file. Joints are found by name, and torsos come from the labels.
 
-    Pictures whose id ends in 0 or 5 are the test part, and those ending in 1 the validation part.
+    An image's `split` names its part. Without one, ids that end in 0 or 5 are the test part, and
+    those that end in 1 the validation part. An image's `exhaustive` says whether everyone in it has
+    a box; without it, that holds for the images with any box. An annotation's `unknown_keypoints`
+    name the unlabelled joints that may well show.
     """
     document = read_json(path)
     try:
@@ -52,6 +55,7 @@ def load_coco(path: Path, images: Path | None = None) -> Dataset:
 
 def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
     names = {int(image["id"]): str(image["file_name"]) for image in document["images"]}
+    splits = {int(image["id"]): _split(image) for image in document["images"]}
     skeletons = {
         int(category["id"]): [as_name(name) for name in category["keypoints"]]
         for category in document["categories"]
@@ -78,13 +82,28 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
             continue
         joints = _joints(label, skeleton)
         torso = torso_of(joints)
-        split = _SPLIT_BY_LAST_DIGIT.get(image_id % 10, Split.TRAIN)
+        described = set(skeleton) - set(label.get("unknown_keypoints", ()))
+        unknown = tuple(j for j, name in enumerate(JOINT_NAMES) if name not in described)
         scored = bool(box_height(torso) >= MIN_TORSO)
         origin = str(label.get("origin", ""))
-        people.append(Person(int(label["id"]), picture, joints, torso, split, scored, origin))
+        number, split = int(label["id"]), splits[image_id]
+        people.append(Person(number, picture, joints, torso, split, scored, origin, None, unknown))
     arrays = {picture: np.array(found) for picture, found in boxes.items()}
     pictures = {image_id: images / name for image_id, name in names.items()}
-    return Dataset(path, "coco", tuple(people), arrays, pictures)
+    empty = []
+    for image in document["images"]:
+        picture, exhaustive = pictures[int(image["id"])], image.get("exhaustive")
+        if exhaustive is False:
+            arrays.pop(picture, None)
+        elif exhaustive and picture not in arrays and _split(image) is Split.TRAIN:
+            empty.append(picture)
+    return Dataset(path, "coco", tuple(people), arrays, pictures, tuple(empty))
+
+
+def _split(image: Any) -> Split:
+    if "split" in image:
+        return Split(image["split"])
+    return _SPLIT_BY_LAST_DIGIT.get(int(image["id"]) % 10, Split.TRAIN)
 
 
 def _joints(label: Any, skeleton: list[str]) -> Array:

@@ -45,6 +45,7 @@ class Person:
         scored: Whether the person is large and complete enough to be scored or parsed.
         origin: Who made the label, if the dataset says.
         footage: The frame of film, in FLIC's layout.
+        unknown: The NaN joints of which the labels say nothing. Other NaN joints don't show.
     """
 
     id: int
@@ -55,6 +56,7 @@ class Person:
     scored: bool
     origin: str = ""
     footage: Footage | None = None
+    unknown: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,7 @@ class Dataset:
         boxes: For each picture, whole-person boxes (K x 4) of everyone in it, labelled or not.
             A picture without an entry may have unlabelled people anywhere.
         pictures: The pictures by their ids, in a layout that has any.
+        empty: The training pictures that are known to show nobody.
     """
 
     path: Path
@@ -75,6 +78,7 @@ class Dataset:
     people: tuple[Person, ...]
     boxes: Mapping[Path, Array]
     pictures: Mapping[int, Path] = field(default_factory=dict)
+    empty: tuple[Path, ...] = ()
 
     def part(self, *splits: Split) -> Dataset:
         """The people of the given splits."""

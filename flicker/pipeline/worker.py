@@ -82,7 +82,8 @@ def _person_rows(picture: Array, index: int, poses: Poses) -> Array:
     rows = np.zeros(len(poses), PERSON_ROW)
     rows["frame"] = index
     for name, column in poses.columns().items():
-        rows[name] = column
+        if name in PERSON_ROW.fields:
+            rows[name] = column
     for look, torso in zip(rows["look"], poses.torso, strict=True):
         head_to_waist = torso + box_height(torso) * np.array([0.1, -0.5, -0.1, -0.2])
         look[:] = resample(picture, head_to_waist, LOOK_SHAPE[2], LOOK_SHAPE[1])

@@ -127,7 +127,11 @@ class Results:
     def at(self, index: int) -> Poses:
         """The people in the frame with this index; KeyError if it wasn't processed."""
         rows = self.rows_at(index)
-        return Poses(**{name: self.people[name][rows].copy() for name in Poses.blank().columns()})
+        poses = Poses.blank(rows.stop - rows.start)
+        for name, column in poses.columns().items():
+            if name in self.people:
+                column[:] = self.people[name][rows]
+        return poses
 
 
 def open_results(path: StrPath) -> Results:
