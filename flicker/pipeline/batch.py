@@ -28,7 +28,7 @@ def process_films(
 
     Args:
         workers: The worker processes; 0 does all the work in this process, on one core.
-        on_stored: Told the number of processed frames of each run that is stored.
+        on_stored: Told the number of processed frames of each segment that is stored.
     """
     identity = settings.identity()
 
@@ -58,7 +58,7 @@ class _Batch:
         self._start_pool, self._bar, self._threads = start_pool, bar, threads
         self._on_stored = on_stored
         self._pool: Pool | None = None
-        #: For each run in the pool its job and False; at each film's end, its job and True.
+        #: For each segment in the pool its job and False; at each film's end, its job and True.
         self._queue: deque[tuple[Job, bool]] = deque()
         self._unclosed: set[Job] = set()
         self._working: set[Job] = set()
@@ -75,9 +75,9 @@ class _Batch:
             self._pool = self._pool or self._start_pool()
             self._bar.advance(job.outcome.film, job.seconds_done, frames=0)
             try:
-                for run in job.runs():
-                    self._pool.submit(run)
-                    del run  # frees its frames while the next ones are decoded
+                for segment in job.segments():
+                    self._pool.submit(segment)
+                    del segment  # frees its frames while the next ones are decoded
                     self._queue.append((job, False))
                     yield from self.drain(everything=False)
                     if job not in self._working:

@@ -21,7 +21,7 @@ from flicker.video.shots import find_cuts
 
 #: Someone seen once is a ghost only if another frame of the shot, this close, lacks them.
 _GHOST_SECONDS = 0.25
-_RUNS_AT_A_TIME = 128
+_SEGMENTS_AT_A_TIME = 128
 
 
 class _Stretch(NamedTuple):
@@ -84,7 +84,7 @@ def _first_frames_of_shots(stored: Iterable[Rows]) -> Array:
 def _tracked(stored: Iterator[Rows], cuts: Array) -> Iterator[_Stretch]:
     """The processed frames. Each is charged with the decoding of those passed over before it."""
     tracker, current, unpaid = Tracker(), 0, 0.0
-    while batch := list(itertools.islice(stored, _RUNS_AT_A_TIME)):
+    while batch := list(itertools.islice(stored, _SEGMENTS_AT_A_TIME)):
         joined = Rows.joined(batch)
         frames, people = joined.frames, joined.people
         spent = unpaid + frames["decode"].cumsum(dtype=np.float64)

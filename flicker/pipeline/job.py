@@ -14,7 +14,7 @@ from pathlib import Path
 
 from flicker.errors import FlickerError, reason
 from flicker.files import check_output, file_digest, protect_inputs, remove_leftovers
-from flicker.pipeline.segments import Rows, Run, cut_into_runs
+from flicker.pipeline.segments import Rows, Segment, cut_into_segments
 from flicker.pipeline.settings import ANOTHER_FILM, Identity, Settings, difference
 from flicker.results import open_results
 from flicker.results.journal import Journal, journal_path
@@ -125,7 +125,7 @@ class Job:
             journal.append(json.dumps(self._identity).encode())
 
     def _stored(self) -> Iterator[Rows]:
-        """The stored runs, for as long as each follows on from the one before."""
+        """The stored segments, for as long as each follows on from the one before."""
         assert self._journal is not None
         expected = None
         for record in itertools.islice(self._journal.records(), 1, None):
@@ -147,14 +147,14 @@ class Job:
             else 0
         )
 
-    def runs(self) -> Iterator[Run]:
-        """The runs that remain to be done."""
+    def segments(self) -> Iterator[Segment]:
+        """The segments that remain to be done."""
         assert self._source is not None
         with self._source as source:
-            yield from cut_into_runs(source, self._settings.selection, self._last)
+            yield from cut_into_segments(source, self._settings.selection, self._last)
 
     def store(self, rows: Rows) -> None:
-        """Keep the rows of the next run."""
+        """Keep the rows of the next segment."""
         assert self._journal is not None
         self._journal.append(rows.to_bytes())
         self._records += 1

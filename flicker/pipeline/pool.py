@@ -17,8 +17,8 @@ import loky
 import numpy as np
 
 from flicker.errors import FlickerError
-from flicker.pipeline.buffers import Packing, Parcel, Shelf
-from flicker.pipeline.segments import PERSON_ROW, Rows, Run
+from flicker.pipeline.buffers import FrameBuffers, Packing, Parcel
+from flicker.pipeline.segments import PERSON_ROW, Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.pipeline.worker import Worker
 
@@ -36,16 +36,16 @@ _MOST_LOST = 8
 
 
 class Pool(Protocol):
-    """Takes runs, and gives their rows back in the same order."""
+    """Takes segments, and gives their rows back in the same order."""
 
-    def submit(self, run: Run) -> None: ...
+    def submit(self, segment: Segment) -> None: ...
 
     def take(self) -> Rows:
-        """The rows of the oldest run. Raises `FlickerError` if that run failed."""
+        """The rows of the oldest segment. Raises `FlickerError` if that segment failed."""
         ...
 
     def is_busy(self) -> bool:
-        """Whether the oldest run should be taken before another is submitted."""
+        """Whether the oldest segment should be taken before another is submitted."""
         ...
 
     def close(self) -> None: ...
@@ -57,36 +57,36 @@ class LocalPool:
     def __init__(self, settings: Settings) -> None:
         self._worker = Worker(settings)
         self._worker.warm_up()
-        self._runs: deque[Run] = deque()
+        self._segments: deque[Segment] = deque()
 
-    def submit(self, run: Run) -> None:
-        self._runs.append(run)
+    def submit(self, segment: Segment) -> None:
+        self._segments.append(segment)
 
     def take(self) -> Rows:
-        return self._worker.process(self._runs.popleft())
+        return self._worker.process(self._segments.popleft())
 
     def is_busy(self) -> bool:
-        return bool(self._runs)
+        return bool(self._segments)
 
     def close(self) -> None:
-        self._runs.clear()
+        self._segments.clear()
 
 
 @dataclass
 class _Task:
-    run: Parcel | Run
+    segment: Parcel | Segment
     future: Future[Rows]
 
 
 class ProcessPool:
-    """Worker processes with at most two runs each in flight."""
+    """Worker processes with at most two segments each in flight."""
 
     def __init__(self, settings: Settings, workers: int) -> None:
         self._settings, self._workers = settings, workers
         self._tasks: deque[_Task] = deque()
-        #: The runs after those of `_tasks`, whose pixels are still being copied.
+        #: The segments after those of `_tasks`, whose pixels are still being copied.
         self._packings: deque[Packing] = deque()
-        self._shelf = Shelf(2 * workers)
+        self._buffers = FrameBuffers(2 * workers)
         self._lost_in_a_row = 0
         self._executor: loky.ProcessPoolExecutor | None = None
         try:
@@ -106,33 +106,33 @@ class ProcessPool:
                 env=_ONE_THREAD | _KEEP_MEMORY,
             )
             try:
-                prepared = self._executor.submit(_prepare, self._settings, self._shelf.paths)
+                prepared = self._executor.submit(_prepare, self._settings, self._buffers.paths)
                 if self._workers > 1:  # a core is idle now, and at the film's end all would wait
                     from flicker.pipeline.closing import warm_up
 
                     warm_up()
                 if not prepared.result():
-                    self._shelf.close()
+                    self._buffers.close()
                 return
             except loky.BrokenProcessPool:
                 continue
         raise FlickerError("the worker processes die as they start; is there enough memory?")
 
-    def _send(self, run: Parcel | Run) -> Future[Rows]:
+    def _send(self, segment: Parcel | Segment) -> Future[Rows]:
         assert self._executor is not None
         try:
-            future: Future[Rows] = self._executor.submit(_process, self._settings, run)
+            future: Future[Rows] = self._executor.submit(_process, self._settings, segment)
         except loky.BrokenProcessPool as error:
             future = Future()
             future.set_exception(error)
         return future
 
-    def submit(self, run: Run) -> None:
+    def submit(self, segment: Segment) -> None:
         self._dispatch(wait=len(self._packings) > self._workers // _WORKERS_A_COPY)
-        self._packings.append(Packing(run) if self._is_full() else self._shelf.pack(run))
+        self._packings.append(Packing(segment) if self._is_full() else self._buffers.pack(segment))
 
     def _dispatch(self, *, wait: bool) -> None:
-        """Send the runs that are packed, or with `wait` all."""
+        """Send the segments that are packed, or with `wait` all."""
         while self._packings and (wait or self._packings[0].is_done()):
             parcel = self._packings.popleft().result()
             self._tasks.append(_Task(parcel, self._send(parcel)))
@@ -152,35 +152,35 @@ class ProcessPool:
         try:
             rows = task.future.result()
         except loky.BrokenProcessPool:
-            return self._recover(_opened(task.run))
+            return self._recover(_opened(task.segment))
         self._lost_in_a_row = 0
         return rows
 
-    def _recover(self, run: Run) -> Rows:
-        """Redo a run with nothing else in flight to take the blame.
+    def _recover(self, segment: Segment) -> Rows:
+        """Redo a segment with nothing else in flight to take the blame.
 
         If it keeps killing workers it goes a frame at a time, and then each frame is detected.
         """
         self._start()
         try:
-            if whole := self._attempt(run):
+            if whole := self._attempt(segment):
                 self._lost_in_a_row = 0
                 return whole
-            parts = [self._attempt_frame(single) for single in run.singles()]
+            parts = [self._attempt_frame(single) for single in segment.singles()]
         finally:
             for task in self._tasks:
-                task.future = self._send(task.run)
-        return replace(Rows.joined(parts), resume=run.resume, damage=run.damage)
+                task.future = self._send(task.segment)
+        return replace(Rows.joined(parts), resume=segment.resume, damage=segment.damage)
 
-    def _attempt(self, run: Run) -> Rows | None:
+    def _attempt(self, segment: Segment) -> Rows | None:
         for _ in range(_TRIES):
             try:
-                return self._send(run).result()
+                return self._send(segment).result()
             except loky.BrokenProcessPool:
                 self._start()
         return None
 
-    def _attempt_frame(self, single: Run) -> Rows:
+    def _attempt_frame(self, single: Segment) -> Rows:
         if rows := self._attempt(single):
             self._lost_in_a_row *= not rows.frames["selected"].any()
             return rows
@@ -194,7 +194,7 @@ class ProcessPool:
 
     def close(self) -> None:
         self._stop()
-        self._shelf.close()
+        self._buffers.close()
 
     def _stop(self) -> None:
         if self._executor is not None:
@@ -228,9 +228,9 @@ def _prepare(settings: Settings, slots: list[str]) -> bool:
     return all(os.access(slot, os.R_OK) for slot in slots)
 
 
-def _process(settings: Settings, run: Parcel | Run) -> Rows:
-    return _worker(settings).process(_opened(run))
+def _process(settings: Settings, segment: Parcel | Segment) -> Rows:
+    return _worker(settings).process(_opened(segment))
 
 
-def _opened(run: Parcel | Run) -> Run:
-    return run.open() if isinstance(run, Parcel) else run
+def _opened(segment: Parcel | Segment) -> Segment:
+    return segment.open() if isinstance(segment, Parcel) else segment

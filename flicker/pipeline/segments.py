@@ -1,4 +1,4 @@
-"""The unit of work: a short run of consecutive frames, and the rows that it becomes."""
+"""The unit of work: a segment of consecutive frames, and the rows that it becomes."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from flicker.video.selection import Selection
 from flicker.video.shots import LOOK_BACK
 from flicker.video.source import Source
 
-#: Runs hold this many frames to process, counted from the film's first. Their bounds decide which
-#: frames the detector sees, so they follow from the film alone.
+#: Segments hold this many frames to process, counted from the film's first. Their bounds decide
+#: which frames the detector sees, so they follow from the film alone.
 _GROUP = 8
-#: A run ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if that
-#: has 10 bits.
+#: A segment ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if
+#: that has 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
 
 #: A row for every frame of the selected stretch, processed or not.
@@ -53,15 +53,15 @@ PERSON_ROW = np.dtype(
 
 
 @dataclass
-class Run:
+class Segment:
     """Frames for one worker. Those that only serve to find cuts are thinned.
 
     Attributes:
         film: The file that they are from.
-        context: The frames just before the run, thinned.
-        frames, decode_seconds: The run's own frames, and the time spent reading each.
-        resume: Where to start reading to make the context of the next run.
-        damage: What was known to be wrong with the film by the end of the run.
+        context: The frames just before the segment, thinned.
+        frames, decode_seconds: The segment's own frames, and the time spent reading each.
+        resume: Where to start reading to make the context of the next segment.
+        damage: What was known to be wrong with the film by the end of the segment.
     """
 
     film: Path
@@ -71,11 +71,11 @@ class Run:
     resume: Bookmark | None = None
     damage: str | None = None
 
-    def singles(self) -> Iterator[Run]:
-        """The same work as a run for each frame."""
+    def singles(self) -> Iterator[Segment]:
+        """The same work as a segment for each frame."""
         context = self.context
         for frame, seconds in zip(self.frames, self.decode_seconds, strict=True):
-            yield Run(self.film, context, [frame], [seconds])
+            yield Segment(self.film, context, [frame], [seconds])
             context = [*context, frame.thin()][-LOOK_BACK:]
 
     def blank_rows(self) -> Array:
@@ -90,7 +90,7 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """What a run became: `FRAME_ROW`s, `PERSON_ROW`s, and the run's own notes."""
+    """What a segment became: `FRAME_ROW`s, `PERSON_ROW`s, and the segment's own notes."""
 
     frames: Array
     people: Array
@@ -99,7 +99,7 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
-        """The rows of consecutive runs, without their notes."""
+        """The rows of consecutive segments, without their notes."""
         frames = np.frombuffer(b"".join(part.frames.tobytes() for part in parts), FRAME_ROW)
         people = np.frombuffer(b"".join(part.people.tobytes() for part in parts), PERSON_ROW)
         return cls(frames, people)
@@ -119,11 +119,11 @@ class Rows:
         return cls(frames, people, resume and Bookmark(*resume), damage)
 
 
-def cut_into_runs(source: Source, selection: Selection, last: Rows | None) -> Iterator[Run]:
-    """The runs of a film, after those that ended with the rows `last`."""
+def cut_into_segments(source: Source, selection: Selection, last: Rows | None) -> Iterator[Segment]:
+    """The segments of a film, after those that ended with the rows `last`."""
     done = int(last.frames["index"][-1]) if last else -1
     recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=LOOK_BACK)
-    run, size, began = None, 0, time.perf_counter()
+    segment, size, began = None, 0, time.perf_counter()
     for frame in source.frames(last.resume if last else None):
         if selection.has_ended(frame.time):
             break
@@ -133,15 +133,15 @@ def cut_into_runs(source: Source, selection: Selection, last: Rows | None) -> It
             continue
         kept = frame if frame.index % selection.every == 0 else frame.thin()
         if frame.index > done:
-            run = run or Run(source.path, [earlier.thin() for earlier, _ in recent])
-            run.frames.append(kept)
-            run.decode_seconds.append(time.perf_counter() - began)
-            run.damage, size = source.damage, size + kept.nbytes
+            segment = segment or Segment(source.path, [earlier.thin() for earlier, _ in recent])
+            segment.frames.append(kept)
+            segment.decode_seconds.append(time.perf_counter() - began)
+            segment.damage, size = source.damage, size + kept.nbytes
         recent.append((kept, source.marker()))
         ends_group = (frame.index + 1) % (_GROUP * selection.every) == 0
-        if run and (ends_group or len(run.frames) >= _MOST_FRAMES or size >= _MOST_BYTES):
-            yield replace(run, resume=recent[0][1]())
-            run, size = None, 0
+        if segment and (ends_group or len(segment.frames) >= _MOST_FRAMES or size >= _MOST_BYTES):
+            yield replace(segment, resume=recent[0][1]())
+            segment, size = None, 0
         began = time.perf_counter()
-    if run:
-        yield replace(run, resume=recent[0][1]())
+    if segment:
+        yield replace(segment, resume=recent[0][1]())

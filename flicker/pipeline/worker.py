@@ -1,4 +1,4 @@
-"""What a worker does with a run."""
+"""What a worker does with a segment."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from flicker.detection import Detections, Place
 from flicker.errors import FlickerError
 from flicker.features.resample import resample
 from flicker.pipeline.interpolation import torsos_through
-from flicker.pipeline.segments import PERSON_ROW, Rows, Run
+from flicker.pipeline.segments import PERSON_ROW, Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array, Poses, box_height
 from flicker.tracking.tracker import LOOK_SHAPE
@@ -18,7 +18,7 @@ from flicker.video import shots
 
 
 class Worker:
-    """Turns runs into rows with one estimator."""
+    """Turns segments into rows with one estimator."""
 
     def __init__(self, settings: Settings) -> None:
         self._estimator = settings.estimator()
@@ -30,24 +30,24 @@ class Worker:
         _person_rows(picture, 0, self._estimator(picture, [[24, 20, 40, 44]]))
         shots.changes(picture, [picture])
 
-    def process(self, run: Run) -> Rows:
-        """The rows of a run."""
-        rows, people = run.blank_rows(), [np.empty(0, PERSON_ROW)]
-        rows["changes"] = _changes(run)
+    def process(self, segment: Segment) -> Rows:
+        """The rows of a segment."""
+        rows, people = segment.blank_rows(), [np.empty(0, PERSON_ROW)]
+        rows["changes"] = _changes(segment)
         chosen, pictures = np.flatnonzero(rows["selected"]), dict[int, Array]()
 
         def picture(position: int) -> Array:
             if position not in pictures:
                 began = time.perf_counter()
-                pictures[position] = run.frames[chosen[position]].picture()
+                pictures[position] = segment.frames[chosen[position]].picture()
                 rows["decode"][chosen[position]] += time.perf_counter() - began
             return pictures[position]
 
         def detect(position: int) -> Detections:
-            image, index = picture(position), run.frames[chosen[position]].index
+            image, index = picture(position), segment.frames[chosen[position]].index
             began = time.perf_counter()
             try:
-                found = self._estimator.detect(image, Place(run.film, index))
+                found = self._estimator.detect(image, Place(segment.film, index))
             except FlickerError as error:
                 raise FlickerError(f"frame {index}: {error}") from error
             rows["detect"][chosen] += (time.perf_counter() - began) / len(chosen)
@@ -63,12 +63,12 @@ class Worker:
                 )
                 people.append(_person_rows(picture(position), row["index"], poses))
             pictures.pop(position, None)
-        return Rows(rows, np.concatenate(people), run.resume, run.damage)
+        return Rows(rows, np.concatenate(people), segment.resume, segment.damage)
 
 
-def _changes(run: Run) -> list[Array]:
-    thumbnails = [frame.thumbnail() for frame in (*run.context, *run.frames)]
-    own = range(len(run.context), len(thumbnails))
+def _changes(segment: Segment) -> list[Array]:
+    thumbnails = [frame.thumbnail() for frame in (*segment.context, *segment.frames)]
+    own = range(len(segment.context), len(thumbnails))
     return [shots.changes(thumbnails[at], thumbnails[:at][::-1]) for at in own]
 
 

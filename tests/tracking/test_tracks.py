@@ -65,7 +65,7 @@ def test_results_do_not_depend_on_how_much_is_finished_at_a_time(every, rng, mon
     pictures[:120][np.arange(120) % 32 != 7, 60:] = scenery(0)[60:]  # ghosts, at the runs' ends
     film, options = encode("a.mp4", pictures), {"detector": "squares", "every": every, "workers": 0}
     at_once = flicker.run(film, "once.h5", **options)
-    monkeypatch.setattr("flicker.pipeline.closing._RUNS_AT_A_TIME", 1)
+    monkeypatch.setattr("flicker.pipeline.closing._SEGMENTS_AT_A_TIME", 1)
     assert_same(flicker.run(film, **options), at_once)
     assert set(at_once.people.track) == set(range(at_once.people.track.max() + 1))
 
