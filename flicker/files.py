@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import re
 import secrets
 import sys
 import zlib
@@ -28,6 +29,15 @@ def require_file(path: Path) -> None:
         raise FlickerError(f"{path}: is {'a folder, ' if path.is_dir() else ''}not a file")
     if path.stat().st_size == 0:
         raise FlickerError(f"{path}: the file is empty")
+
+
+def check_version(path: Path, stored: object, latest: int) -> int:
+    """The format version that a file states, as a number or as text. All from 1 up can be read."""
+    if not re.fullmatch(r"[1-9]\d{0,8}(\.0)?", str(stored), re.ASCII):
+        raise FlickerError(f"{path}: is damaged (it states no valid format version)")
+    if (version := int(float(str(stored)))) > latest:
+        raise FlickerError(f"{path}: is from a newer flicker; upgrade to read it")
+    return version
 
 
 def file_digest(path: Path) -> str:

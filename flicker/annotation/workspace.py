@@ -13,7 +13,7 @@ import numpy as np
 
 from flicker.datasets.coco import read_json
 from flicker.errors import FlickerError
-from flicker.files import lock, writing
+from flicker.files import check_version, lock, writing
 from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, Array, box_height
 
 FORMAT, FORMAT_VERSION = "flicker-dataset", 1
@@ -158,8 +158,7 @@ def stored(path: Path, kind: str) -> Iterator[dict[str, Any]]:
     try:
         if document["format"] != kind:
             raise ValueError(f"it is not a {kind} file")
-        if document["format_version"] > FORMAT_VERSION:
-            raise FlickerError(f"{path}: is from a newer flicker; upgrade to read it")
+        check_version(path, document["format_version"], FORMAT_VERSION)
         yield document
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise FlickerError(f"{path}: is damaged ({error})") from error

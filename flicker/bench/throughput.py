@@ -21,6 +21,7 @@ from tqdm import tqdm
 
 from flicker.datasets.coco import read_json
 from flicker.errors import FlickerError
+from flicker.files import check_version
 from flicker.poses import Array
 from flicker.results import Results, open_results
 from flicker.video.sample import write_sample
@@ -134,8 +135,7 @@ def read_report(path: Path) -> dict[str, Any]:
     report = read_json(path)
     if not isinstance(report, dict) or report.get("format") != FORMAT:
         raise FlickerError(f"{path}: is not a report of `flicker bench`")
-    if report.get("format_version") != FORMAT_VERSION:
-        raise FlickerError(f"{path}: is from a newer flicker; upgrade to read it")
+    check_version(path, report.get("format_version"), FORMAT_VERSION)
     try:
         _speeds(report)
     except (KeyError, TypeError, AttributeError, ZeroDivisionError) as error:

@@ -11,7 +11,7 @@ import scipy.io
 from flicker.datasets.dataset import Dataset, Footage, Person, Split
 from flicker.datasets.tables import read_table
 from flicker.errors import FlickerError, reason
-from flicker.files import require_file
+from flicker.files import check_version, require_file
 from flicker.poses import Array, torso_of
 
 #: The column of `coords` for each of our joints.
@@ -110,8 +110,7 @@ def _read_examples(path: Path) -> tuple[Array, list[str]]:
         raise FlickerError(f"{path}: has no `examples` with the field {missing[0]}")
     if "flicker_format" not in contents:
         return rows, [""] * len(rows)
-    if not np.array_equal(contents["flicker_format"], _FORMAT_VERSION):
-        raise FlickerError(f"{path}: is from a newer flicker; upgrade to read it")
+    check_version(path, contents["flicker_format"], _FORMAT_VERSION)
     origins = [str(o) if np.size(o) else "" for o in np.ravel(contents.get("origins", []))]
     if len(origins) != len(rows) and any(origins):
         raise FlickerError(f"{path}: has {len(rows)} examples but {len(origins)} origins")

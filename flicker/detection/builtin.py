@@ -11,7 +11,7 @@ from flicker.detection.protocol import Detections
 from flicker.errors import FlickerError, UsageError
 from flicker.features.network import Network
 from flicker.features.resample import resample
-from flicker.files import SHIPPED_MODELS, require_file
+from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.poses import Array, box_centre, box_height, overlap
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 1
@@ -54,8 +54,7 @@ class TorsoDetector:
         metadata = self._network.metadata
         if metadata.get("format") != FORMAT:
             raise FlickerError(f"{path}: is not from `flicker train --recipe detector`")
-        if metadata.get("format_version") != str(FORMAT_VERSION):
-            raise FlickerError(f"{path}: is from a newer flicker; upgrade to use it")
+        check_version(path, metadata.get("format_version"), FORMAT_VERSION)
         self.threshold = float(metadata["threshold"]) if threshold is None else threshold
 
     def detect(self, image: Array) -> Detections:

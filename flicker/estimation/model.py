@@ -15,7 +15,7 @@ from flicker.errors import FlickerError, UsageError, reason
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import Channels, LearnedPatch
 from flicker.features.patch import Patch
-from flicker.files import SHIPPED_MODELS, StrPath, require_file, writing
+from flicker.files import SHIPPED_MODELS, StrPath, check_version, require_file, writing
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import Modec, ModeScorer
 from flicker.modec.readout import Readout
@@ -93,8 +93,7 @@ def load_model(name: StrPath) -> Model:
                 raise FlickerError(f"{path}: unpacks to over the limit of {_MAX_BYTES >> 30} GB")
             if str(arrays.get("format")) != FORMAT:
                 raise FlickerError(f"{path}: is not a flicker pose model")
-            if int(arrays["format_version"]) != FORMAT_VERSION:
-                raise FlickerError(f"{path}: is from a newer flicker; upgrade to use it")
+            check_version(path, arrays["format_version"], FORMAT_VERSION)
             return restore(Model, arrays)
     except (KeyError, ValueError, TypeError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise FlickerError(f"{path}: the model is damaged ({reason(error)})") from error

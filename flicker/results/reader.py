@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 
 from flicker.errors import FlickerError, reason
-from flicker.files import StrPath, require_file
+from flicker.files import StrPath, check_version, require_file
 from flicker.poses import Array, Poses
 from flicker.results.journal import journal_path
 from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION
@@ -60,8 +60,7 @@ class Results:
             }
             if self.attrs.get("format") != FORMAT:
                 raise FlickerError(f"{path}: is not a flicker results file")
-            if self.attrs["format_version"] > FORMAT_VERSION:
-                raise FlickerError(f"{path}: is from a newer flicker; upgrade to read it")
+            check_version(path, self.attrs.get("format_version"), FORMAT_VERSION)
             self.attrs["settings"] = json.loads(self.attrs["settings"])
 
     def __enter__(self) -> Self:
