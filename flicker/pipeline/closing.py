@@ -14,6 +14,7 @@ import numpy as np
 
 from flicker.pipeline.segments import FRAME_ROW, PERSON_ROW, Rows
 from flicker.poses import Array, box_height
+from flicker.results.layout import cuts_only
 from flicker.results.writer import ResultsWriter
 from flicker.tracking.smoothing import smooth_tracks
 from flicker.tracking.tracker import MAX_GAP, Tracker
@@ -45,7 +46,8 @@ def finish(stored: Callable[[], Iterable[Rows]], writer: ResultsWriter, *, smoot
     ghosts = np.empty(0, np.int64)
     for held, ready in _windows(_tracked(iter(stored()), _first_frames_of_shots(stored()))):
         frames = _columns(held.frames[ready])
-        writer.append("frames", frames | {"shot": held.shots[ready]})
+        shots = held.shots[ready]
+        writer.append("frames", frames | {"shot": shots, "transition": cuts_only(shots)})
         writer.append("timings", frames)
         places = held.frames["index"].searchsorted(held.people["frame"])
         rows = np.arange(*places.searchsorted([ready.start, ready.stop]))

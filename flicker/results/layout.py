@@ -5,10 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from flicker.poses import N_JOINTS, Array
 
-FORMAT, FORMAT_VERSION = "flicker-results", 1
+FORMAT, FORMAT_VERSION = "flicker-results", 2
 SUFFIX = ".poses.h5"
+#: How a shot can begin. `frames/transition` holds places in this list.
+TRANSITIONS = ("start", "cut", "dissolve", "fade")
 
 #: Columns by name, all of one length.
 Table: TypeAlias = dict[str, Array]
@@ -26,6 +30,7 @@ COLUMNS = {
         "index": Column("i8"),
         "time": Column("f8"),
         "shot": Column("i4"),
+        "transition": Column("u1"),
         "width": Column("i4"),
         "height": Column("i4"),
     },
@@ -33,6 +38,7 @@ COLUMNS = {
         "frame": Column("i8"),
         "track": Column("i4"),
         "torso": Column("f4", (4,)),
+        "angle": Column("f4"),
         "score": Column("f4"),
         "joints": Column("f4", (N_JOINTS, 2)),
         "confidence": Column("f4", (N_JOINTS,)),
@@ -42,6 +48,11 @@ COLUMNS = {
     },
     "timings": {stage: Column("f4") for stage in ("decode", "detect", "parse", "refine")},
 }
+
+
+def cuts_only(shots: Array) -> Array:
+    """`frames/transition` for `frames/shot`, if every shot but the first began with a cut."""
+    return np.where(shots > 0, TRANSITIONS.index("cut"), TRANSITIONS.index("start")).astype("u1")
 
 
 def film_name(results: Path) -> str:
