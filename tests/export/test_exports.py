@@ -41,7 +41,9 @@ def test_pycocotools_reads_and_scores_the_keypoints(sample_results):
     evaluation.summarize()
     assert evaluation.stats[0] == pytest.approx(1)
     joints = load_dataset(Path(path)).joints
-    np.testing.assert_allclose(joints, sample_results.people.joints, atol=1e-3)
+    expected = sample_results.people.joints
+    inside = ((expected >= 0) & (expected < (640, 480))).all(2, keepdims=True)
+    np.testing.assert_allclose(joints, np.where(inside, expected, np.nan), atol=1e-3)
 
 
 def test_sleap_io_reads_the_tracks(sample_results):
