@@ -9,31 +9,69 @@ from flicker.poses import Array
 
 #: A bar's brightest value. It allows for noise, and for black stored as 16.
 _BLACK = 20
+#: In a dark picture a bar must be darker still: this share of what a tenth of the pixels reach.
+_BLACK_OF_BRIGHT = 0.25
+#: A bar ends at a straight edge: so many lines into the picture, this share of a line is lit.
+_EDGE_DEPTH, _EDGE_LIT = 2, 0.2
 #: One pixel in this many is looked at.
 _STRIDE = 4
 
 
 def between_bars(picture: Array) -> Array:
-    """The outer edges (2 x 2: top left, bottom right) of an RGB picture less its black bars."""
-    top, bottom = _lit_lines(picture[:, ::_STRIDE])
-    left, right = _lit_lines(picture[top:bottom:_STRIDE].transpose(1, 0, 2))
+    """The outer edges (2 x 2: top left, bottom right) of an RGB picture less its black bars.
+
+    The dark of a night scene, or a black backdrop around a person, is no bar.
+    """
+    black = min(_BLACK, int(_BLACK_OF_BRIGHT * _bright_level(picture)))
+    top, bottom = _lit_lines(picture[:, ::_STRIDE], black)
+    left, right = _lit_lines(picture[top:bottom:_STRIDE].transpose(1, 0, 2), black)
+    if top < bottom and left < right:
+        rows = picture[:, left:right:_STRIDE]
+        columns = picture[top:bottom:_STRIDE].transpose(1, 0, 2)
+        top, bottom = _straight_edges(rows, top, bottom, black)
+        left, right = _straight_edges(columns, left, right, black)
+    elif picture.any():
+        (left, top), (bottom, right) = (0, 0), picture.shape[:2]
     return np.array([[left, top], [right, bottom]]) - 0.5
 
 
 @kernel
-def _lit_lines(lines: Array) -> tuple[int, int]:
+def _bright_level(picture: Array) -> int:
+    """The value that a tenth of the pixels reach."""
+    counts = np.zeros(256, np.int64)
+    for y in range(0, picture.shape[0], 4 * _STRIDE):
+        for x in range(0, picture.shape[1], 4 * _STRIDE):
+            counts[max(picture[y, x, 0], picture[y, x, 1], picture[y, x, 2])] += 1
+    level, missing = 256, counts.sum() / 10
+    while missing > 0:
+        level -= 1
+        missing -= counts[level]
+    return level
+
+
+@kernel
+def _lit_lines(lines: Array, black: int) -> tuple[int, int]:
     """The first line that isn't black, and the one after the last."""
     first, end = 0, len(lines)
-    while first < end and _is_black(lines[first]):
+    while first < end and _lit_share(lines[first], black) == 0:
         first += 1
-    while first < end and _is_black(lines[end - 1]):
+    while first < end and _lit_share(lines[end - 1], black) == 0:
         end -= 1
     return first, end
 
 
 @kernel
-def _is_black(line: Array) -> bool:
-    x = 0
-    while x < len(line) and max(line[x, 0], line[x, 1], line[x, 2]) <= _BLACK:
-        x += 1
-    return x == len(line)
+def _straight_edges(lines: Array, first: int, end: int, black: int) -> tuple[int, int]:
+    """The lit lines' bounds, each moved out to the frame's unless it is a straight edge."""
+    depth = min(_EDGE_DEPTH, end - first - 1)
+    starts = _lit_share(lines[first + depth], black) >= _EDGE_LIT
+    ends = _lit_share(lines[end - 1 - depth], black) >= _EDGE_LIT
+    return first if starts else 0, end if ends else len(lines)
+
+
+@kernel
+def _lit_share(line: Array, black: int) -> float:
+    lit = 0
+    for x in range(len(line)):
+        lit += max(line[x, 0], line[x, 1], line[x, 2]) > black
+    return lit / max(len(line), 1)

@@ -26,6 +26,11 @@ class Clock:
         self._longest_leap = _BROADCAST_LEAP if broadcast else math.inf
         self.restore((None, None, 0.0))
 
+    @property
+    def origin(self) -> float:
+        """The timestamp, in seconds, that stands for time 0. It moves when timestamps restart."""
+        return self._origin or 0.0
+
     def state(self) -> ClockState:
         """What `restore` needs to go on from here."""
         return self._origin, self._previous, self._step

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition
 
 from flicker.errors import FlickerError
 from flicker.files import require_file
+from flicker.video.clock import Clock
 from flicker.video.truncation import is_truncated
 
 #: The pixels of the largest frame that is read: 8K.
 MAX_PIXELS = 8192 * 4320
 #: Formats that FFmpeg would play, but which are text or name other files.
 _NOT_FILMS = frozenset("tty bin xbin idf adf concat hls dash imf sdp vobsub lavfi".split())
+#: Formats whose timestamps may restart in mid-film, and those with an index of their keyframes.
+_BROADCAST, _INDEXED = ("mpeg", "mpegts"), ("mov", "matroska", "avi", "mxf")
 
 
 @cache
@@ -42,3 +47,30 @@ def open_container(path: Path) -> InputContainer:
         if is_truncated(path, "mov"):
             raise FlickerError(f"{path}: is cut short, and its index is missing") from error
         raise FlickerError(f"{path}: is not a video that can be read") from error
+
+
+def video_stream(container: InputContainer) -> av.VideoStream | None:
+    """The video that a player shows: the default one, or else the first. Cover art is none."""
+    videos = (s for s in container.streams.video if not s.disposition & Disposition.attached_pic)
+    return min(videos, key=lambda s: not s.disposition & Disposition.default, default=None)
+
+
+def sound_stream(container: InputContainer) -> av.AudioStream | None:
+    """The sound that a player plays: the default track, or else the first that can be decoded."""
+    tracks = (s for s in container.streams.audio if s.codec_context is not None)
+    return min(tracks, key=lambda s: not s.disposition & Disposition.default, default=None)
+
+
+def is_indexed(container: InputContainer) -> bool:
+    """Whether seeking to a timestamp finds the one place that has it."""
+    return container.format.name.split(",")[0] in _INDEXED
+
+
+def is_broadcast(container: InputContainer) -> bool:
+    """Whether timestamps may restart in mid-film."""
+    return container.format.name in _BROADCAST
+
+
+def new_clock(stream: av.VideoStream, rate: float) -> Clock:
+    """A clock for a stream's timestamps."""
+    return Clock(stream.time_base or Fraction(1), rate, stream.container.format.name in _BROADCAST)

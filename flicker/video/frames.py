@@ -4,52 +4,24 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from flicker.pictures import to_8_bits
 from flicker.poses import Array
+from flicker.video.display import Display
 from flicker.video.hdr import HDR_TRANSFERS, tone_map
 
 # FFmpeg's numbers for colour matrices.
 _BT709, _BT601, _BT2020 = 1, 6, 9
 _CONVERTIBLE = frozenset({0, 1, 4, 5, 6, 7, 9})
+_FULL_RANGE = 2
 
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
 
 _local = threading.local()
-
-
-class Display(NamedTuple):
-    """How stored pixels are shown: stretched, then transposed, then flipped."""
-
-    pixel_aspect: float = 1.0
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> Display:
-        """Read a frame's display matrix, to the nearest quarter turn."""
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls(pixel_aspect)
-        # A stored (x, y) is shown at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        if abs(b) > abs(a):
-            return cls(pixel_aspect, True, c < 0, b < 0)
-        return cls(pixel_aspect, False, a < 0, d < 0)
-
-    def stretched(self, width: int) -> int:
-        """A stored width in square pixels."""
-        return max(round(width * self.pixel_aspect), 1)
-
-    def size(self, width: int, height: int) -> tuple[int, int]:
-        """The shown width and height of a stored size."""
-        width = self.stretched(width)
-        return (height, width) if self.transpose else (width, height)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +50,9 @@ class Frame:
     @classmethod
     def of(cls, frame: av.VideoFrame, index: int, time: float, shown: Display) -> Frame:
         """Wrap a decoded frame without copying its pixels."""
+        if frame.format.name.startswith("gray16"):  # cameras put 10 to 14 bits in it
+            frame = av.VideoFrame.from_ndarray(to_8_bits(frame.to_ndarray()), "gray")
+            frame.color_range = _FULL_RANGE
         return cls(
             index,
             time,
@@ -123,8 +98,10 @@ class Frame:
         width, height = self.stored_size
         field = self._rebuilt(step=2 if self.interlaced else 1)
         picture = _convert("picture", field, self.display.stretched(width), height, "BILINEAR")
+        left, top, width, height = self.display.window(width, height)
+        picture = picture[top : top + height, left : left + width]
         if self.transfer in HDR_TRANSFERS:
-            picture = tone_map(picture, self.transfer)
+            picture = tone_map(np.ascontiguousarray(picture), self.transfer)
         if self.display.transpose:
             picture = picture.transpose(1, 0, 2)
         flipped = picture[:: -1 if self.display.flip_y else 1, :: -1 if self.display.flip_x else 1]

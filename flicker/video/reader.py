@@ -8,19 +8,21 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import av
-from av.stream import Disposition
 
 from flicker.errors import FlickerError, reason
 from flicker.video.clock import Clock, ClockState
-from flicker.video.container import MAX_PIXELS, open_container
-from flicker.video.frames import Display, Frame, lines_of
+from flicker.video.container import MAX_PIXELS, is_indexed, new_clock, open_container, video_stream
+from flicker.video.display import Displays
+from flicker.video.frames import Frame, lines_of
 from flicker.video.truncation import is_truncated
 
-#: Formats whose timestamps may restart in mid-film.
-_BROADCAST = frozenset({"mpeg", "mpegts"})
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
+
+#: The frames a second of a film that doesn't say.
+ASSUMED_RATE = 25.0
 #: A bookmark starts three keyframes back, each this many packets after the one before. That is
 #: past the packets that a threaded decoder holds, and past what an open group of pictures needs.
 _KEYFRAMES_BACK, _DELAY = 3, 40
@@ -49,6 +51,8 @@ class Film:
         origin: The first frame's timestamp in seconds, once it has been read.
         rate, duration: The header's frames a second, and its length in seconds or None. Both are
             guesses, so never a source of times.
+        stream, codec, unit: The video stream, its codec's name, and the seconds of its ticks.
+        is_indexed: Whether the container can `seek`.
     """
 
     def __init__(self, path: Path, threads: int = 0) -> None:
@@ -56,9 +60,9 @@ class Film:
         self.damage: str | None = None
         self.origin = 0.0
         self._open()
-        stream, whole = self._stream, self._container.duration
+        stream, whole = self.stream, self._container.duration
         rates = (stream.guessed_rate, stream.average_rate)
-        self.rate = next((float(rate) for rate in rates if rate and 0 < rate < 1000), 25.0)
+        self.rate = next((float(rate) for rate in rates if rate and 0 < rate < 1000), ASSUMED_RATE)
         self.duration = whole / av.time_base if whole else None
         if stream.duration and stream.time_base:
             self.duration = float(stream.duration * stream.time_base)
@@ -66,14 +70,17 @@ class Film:
     def _open(self) -> None:
         self._container = open_container(self.path)
         try:
-            self._stream = self._choose_stream()
+            self.stream = self._choose_stream()
         except BaseException:
             self._container.close()
             raise
-        self._stream.thread_type, self._stream.thread_count = "AUTO", self._threads
-        self._stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
-        self._format = self._container.format.name
-        self._keyframes = deque([0], maxlen=_KEYFRAMES_BACK)
+        self.stream.thread_type, self.stream.thread_count = "AUTO", self._threads
+        self.stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        self.codec = self.stream.codec_context.codec.canonical_name
+        self.unit = self.stream.time_base or Fraction(1)
+        self.is_indexed = is_indexed(self._container)
+        self._displays = Displays(self.stream)
+        self._keyframes, self._packets_read = deque([0], maxlen=_KEYFRAMES_BACK), 0
 
     def __enter__(self) -> Self:
         return self
@@ -82,13 +89,10 @@ class Film:
         self._container.close()
 
     def _choose_stream(self) -> av.VideoStream:
-        streams = self._container.streams
-        videos = [s for s in streams.video if not s.disposition & Disposition.attached_pic]
-        if not videos:
-            raise FlickerError(
-                f"{self.path}: has {'only sound, ' if streams.audio else ''}no video"
-            )
-        stream = min(videos, key=lambda s: not s.disposition & Disposition.default)
+        stream = video_stream(self._container)
+        if stream is None:
+            sound = "only sound, " if self._container.streams.audio else ""
+            raise FlickerError(f"{self.path}: has {sound}no video")
         if stream.codec_context is None:
             raise FlickerError(f"{self.path}: FFmpeg has no decoder for its video")
         self._check_size(stream.width, stream.height)
@@ -104,15 +108,15 @@ class Film:
         With `resume`, from that frame on. The packets before it are passed over undecoded.
         """
         if resume is None:
-            yield from self._number(self._decoded(0), 0, self._clock())
+            yield from self.number(self.decode(self.packets()), 0, self.clock())
             return
-        decoded = self._decoded(resume.packet)
+        decoded = self.decode(self._packets_from(resume.packet))
         for frame in itertools.islice(decoded, resume.within):
-            if frame.best_effort_timestamp == resume.ticks and _checksum(frame) == resume.checksum:
+            if frame.best_effort_timestamp == resume.ticks and checksum(frame) == resume.checksum:
                 self.damage = None  # whatever starting in mid-stream upset
-                clock = self._clock()
+                clock = self.clock()
                 clock.restore(resume.clock)
-                yield from self._number(itertools.chain([frame], decoded), resume.frame, clock)
+                yield from self.number(itertools.chain([frame], decoded), resume.frame, clock)
                 return
         self._container.close()  # the stream can't be entered there
         self._open()
@@ -125,36 +129,48 @@ class Film:
         packet = self._keyframes[0]
         within = self._packets_read - packet + 1
         ticks = frame.best_effort_timestamp
-        return lambda: Bookmark(index, packet, within, ticks, _checksum(frame), clock)
+        return lambda: Bookmark(index, packet, within, ticks, checksum(frame), clock)
 
-    def _clock(self) -> Clock:
-        return Clock(self._stream.time_base or Fraction(1), self.rate, self._format in _BROADCAST)
+    def clock(self) -> Clock:
+        """A new clock for this film's timestamps."""
+        return new_clock(self.stream, self.rate)
 
-    def _number(self, frames: Iterator[av.VideoFrame], first: int, clock: Clock) -> Iterator[Frame]:
-        aspect = float(self._stream.sample_aspect_ratio or 1)
-        aspect = aspect if 0.2 <= aspect <= 5 else 1.0
-        display = None
+    def number(self, frames: Iterator[av.VideoFrame], first: int, clock: Clock) -> Iterator[Frame]:
+        """Give consecutive decoded frames their indices, from `first`, and their times."""
+        index = None
         for index, frame in enumerate(frames, first):
             self._check_size(frame.width, frame.height)
-            display = display or Display.of(frame, aspect)
             self._last = frame, index, clock.state()
             seconds = clock.tick(frame.best_effort_timestamp, frame.duration)
             if index == 0:
-                self.origin = clock.state()[0] or 0.0
-            yield Frame.of(frame, index, seconds, display)
-        if display is None:
+                self.origin = clock.origin
+            yield Frame.of(frame, index, seconds, self._display)
+        if index is None:
             raise FlickerError(f"{self.path}: none of its frames can be decoded")
-        if is_truncated(self.path, self._format):
+        if is_truncated(self.path, self._container.format.name):
             self.damage = "the file is cut short"
 
-    def _decoded(self, first_packet: int) -> Iterator[av.VideoFrame]:
-        """Errors before the first keyframe is out come of starting between keyframes: no damage."""
+    def seek(self, ticks: int) -> None:
+        """Move an indexed film's packets to a keyframe at about this timestamp or before it."""
+        self._container.seek(ticks, stream=self.stream)
+
+    def decode_from(self, address: int) -> Iterator[av.VideoFrame]:
+        """Decode from a timestamp if the film is indexed, or else from a later packet's number."""
+        if self.is_indexed:
+            self.seek(address)
+            return self.decode(self.packets())
+        self.stream.codec_context.flush_buffers()
+        return self.decode(self._packets_from(address))
+
+    def _packets_from(self, number: int) -> Iterator[Packet]:
+        return itertools.islice(self.packets(), max(number - self._packets_read, 0), None)
+
+    def decode(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+        """The packets' frames. Errors before the first keyframe is out are no damage."""
         started = False
-        for packet in itertools.chain(
-            itertools.islice(self._packets(), first_packet, None), [None]
-        ):
+        for packet in itertools.chain(packets, [None]):
             try:
-                frames = self._stream.decode(packet)
+                frames = self.stream.decode(packet)
             except av.FFmpegError as error:
                 frames = []
                 if started:
@@ -163,12 +179,13 @@ class Film:
                 if frame.is_corrupt and started:
                     self.damage = self.damage or "some frames are corrupt"
                 started = started or frame.key_frame or not frame.is_corrupt
+                self._display = self._displays.of(frame)
                 yield frame
 
-    def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
-        self._packets_read = 0
+    def packets(self) -> Iterator[Packet]:
+        """The video's packets from where reading stands."""
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._container.demux(self.stream):
                 if packet.size:
                     if packet.is_keyframe and self._packets_read >= self._keyframes[-1] + _DELAY:
                         self._keyframes.append(self._packets_read)
@@ -178,7 +195,7 @@ class Film:
             self.damage = self.damage or f"the file can't be read to its end ({reason(error)})"
 
 
-def _checksum(frame: av.VideoFrame) -> int:
+def checksum(frame: av.VideoFrame) -> int:
     """A digest of some lines of the first plane, without their padding."""
     lines = lines_of(frame.planes[0])
     return zlib.crc32(lines[::16, : min(frame.width, lines.shape[1])].tobytes())

@@ -36,7 +36,7 @@ def write_sample(path: Path, loops: int = 1) -> None:
     pictures = (picture for _ in range(loops) for picture in sample_pictures())
     timed = ((picture, index / RATE) for index, picture in enumerate(pictures))
     with writing(path, overwrite=False) as partial:
-        write_video(partial, timed, RATE)
+        write_video(partial, timed, RATE, comment="")
 
 
 if __name__ == "__main__":

@@ -2,70 +2,52 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import OutputContainer
+from av.container import InputContainer, OutputContainer
 
 from flicker.poses import Array
-from flicker.video.container import open_container
+from flicker.video.container import (
+    is_broadcast,
+    is_indexed,
+    new_clock,
+    open_container,
+    sound_stream,
+    video_stream,
+)
+from flicker.video.reader import ASSUMED_RATE
 
 _SAMPLE_RATE, _BLOCK = 48_000, 1024
 #: Sound that has drifted further than this from its timestamps, in samples, is put right.
 _DRIFT = _SAMPLE_RATE // 25
+#: Seconds of sound that are decoded before the first that is wanted.
+_LEAD_IN = 1.0
+#: In a broadcast, sound is stored within so many seconds of its pictures: mostly, and at the worst.
+_USUAL_LAG, _LONGEST_LAG = 1.0, 10.0
 
 
 class Sound:
-    """A film's first sound track as stereo AAC. Gaps and damage become silence."""
+    """A film's default sound track as stereo AAC. Gaps and damage become silence.
+
+    Args:
+        sound: A film, and the timestamp in it, in seconds, that becomes 0.
+    """
 
     def __init__(self, output: OutputContainer, sound: tuple[Path, float] | None) -> None:
         self._output, self._written = output, 0
         self._source = open_container(sound[0]) if sound else None
         self._stream = None
-        tracks = self._source.streams.audio if self._source else ()
-        if sound and tracks and tracks[0].codec_context is not None:
+        if sound and self._source and (track := sound_stream(self._source)):
             self._stream = output.add_stream("aac", _SAMPLE_RATE, layout="stereo")
-            self._pieces = self._continuous(tracks[0], sound[1])
+            self._pieces = _continuous(_decoded(track, _packets(self._source, track, sound[1])))
             self._waiting = np.zeros((2, 0), np.float32)
-
-    def _continuous(self, track: av.AudioStream, origin: float) -> Iterator[Array]:
-        """Samples (2 x n) from the origin on, without end."""
-        position = None
-        for frame in self._decoded(track):
-            samples: Array = frame.to_ndarray()
-            start = position or 0
-            if frame.time is not None:
-                start = round((frame.time - origin) * _SAMPLE_RATE)
-            late = start - (position or 0)
-            if position is None or _DRIFT < abs(late) < 10 * _SAMPLE_RATE:
-                yield from [np.zeros((2, _BLOCK), np.float32)] * (max(late, 0) // _BLOCK)
-                samples = np.pad(samples[:, max(-late, 0) :], ((0, 0), (max(late, 0) % _BLOCK, 0)))
-                if not samples.size:
-                    continue
-                position = (position or 0) + max(late, 0) // _BLOCK * _BLOCK
-            position += samples.shape[1]
-            yield samples
-        while True:
-            yield np.zeros((2, _BLOCK), np.float32)
-
-    def _decoded(self, track: av.AudioStream) -> Iterator[av.AudioFrame]:
-        assert self._source is not None
-        resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
-        try:
-            for packet in self._source.demux(track):
-                try:
-                    for frame in track.decode(packet):
-                        kind = frame.format.name, frame.layout.name, frame.sample_rate
-                        if kind not in resamplers:
-                            resamplers[kind] = av.AudioResampler("fltp", "stereo", _SAMPLE_RATE)
-                        yield from resamplers[kind].resample(frame)
-                except av.FFmpegError:
-                    continue
-        except av.FFmpegError:
-            return
 
     def write_until(self, seconds: float, *, last: bool = False) -> None:
         """Encode the sound up to this time of the output."""
@@ -86,3 +68,70 @@ class Sound:
     def close(self) -> None:
         if self._source is not None:
             self._source.close()
+
+
+def _packets(
+    source: InputContainer, track: av.AudioStream, origin: float
+) -> Iterator[tuple[av.Packet[av.AudioStream], float]]:
+    """The track's packets from about the origin on, each with the timestamp that then means 0.
+
+    Where a broadcast's timestamps restart, the sound moves by as much as the pictures do.
+    """
+    video = video_stream(source)
+    assert video is not None
+    clock, unit = new_clock(video, ASSUMED_RATE), float(video.time_base or 1)
+    first, shift, now, restarted = None, 0.0, None, -math.inf
+    if is_indexed(source) and origin > _LEAD_IN:
+        with suppress(av.FFmpegError):
+            source.seek(round((origin - _LEAD_IN) / unit), stream=video)
+    with suppress(av.FFmpegError):
+        for packet in source.demux([video, track] if is_broadcast(source) else [track]):
+            if packet.stream is video:
+                if packet.dts is not None:
+                    clock.tick(packet.dts, packet.duration or 0)
+                    now, first = packet.dts * unit, clock.origin if first is None else first
+                    if clock.origin - first != shift:
+                        shift, restarted = clock.origin - first, now
+                continue
+            if packet.pts is not None:
+                stamp = float(packet.pts * packet.time_base)
+                if stamp < origin + shift - _LEAD_IN:
+                    continue
+                if now is not None:  # it may be from the other side of a restart
+                    lag = _USUAL_LAG if now - restarted < _USUAL_LAG else _LONGEST_LAG
+                    if abs(stamp - now) > lag:
+                        continue
+            yield packet, origin + shift
+
+
+def _decoded(
+    track: av.AudioStream, packets: Iterator[tuple[av.Packet[av.AudioStream], float]]
+) -> Iterator[tuple[Array, int | None]]:
+    """Samples (2 x n) with the place of the first in the output, if it is known."""
+    resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
+    for packet, origin in packets:
+        with suppress(av.FFmpegError):
+            for frame in track.decode(packet):
+                kind = frame.format.name, frame.layout.name, frame.sample_rate
+                if kind not in resamplers:
+                    resamplers[kind] = av.AudioResampler("fltp", "stereo", _SAMPLE_RATE)
+                start = None if frame.time is None else round((frame.time - origin) * _SAMPLE_RATE)
+                for part in resamplers[kind].resample(frame):
+                    yield part.to_ndarray(), start
+                    start = None
+
+
+def _continuous(pieces: Iterator[tuple[Array, int | None]]) -> Iterator[Array]:
+    """The pieces in their places, without overlaps, and with silence between and after them."""
+    silence, position = np.zeros((2, _BLOCK), np.float32), 0
+    for samples, start in pieces:
+        late = 0 if start is None else start - position
+        if position and abs(late) <= _DRIFT:
+            late = 0
+        if late > 0:
+            yield from itertools.repeat(silence, late // _BLOCK)
+            yield silence[:, : late % _BLOCK]
+        samples = samples[:, max(-late, 0) :]
+        position += max(late, 0) + samples.shape[1]
+        yield samples
+    yield from itertools.repeat(silence)

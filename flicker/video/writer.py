@@ -15,6 +15,8 @@ from PIL import Image, ImageOps
 from flicker.video.sound import Sound
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv")
+#: The start of the comment by which flicker knows its own videos in a folder of films.
+MARK = "flicker "
 _TICK = Fraction(1, 90_000)
 #: In ticks: Matroska counts in milliseconds, and two frames must not share one.
 _LEAST_STEP = 90
@@ -26,14 +28,18 @@ def write_video(
     pictures: Iterable[tuple[Image.Image, float]],
     rate: float,
     sound: tuple[Path, float] | None = None,
+    comment: str = f"{MARK}overlay",
 ) -> None:
     """Encode (picture, seconds from 0) pairs as H.264, all at the size of the first.
 
     Args:
         rate: The nominal frames a second, which only sets the length of the last frame.
         sound: A film, and the timestamp in it, in seconds, that becomes 0.
+        comment: The container's comment. Unless it starts with `MARK`, the video counts as a film.
     """
     with av.open(f"file:{path.absolute()}", "w") as container:
+        if comment:
+            container.metadata["comment"] = comment
         nominal = Fraction(rate).limit_denominator(1001)
         video = container.add_stream("libx264", nominal, {"crf": "20", "preset": "veryfast"})
         assert isinstance(video, av.VideoStream)
