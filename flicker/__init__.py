@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from flicker.poses import JOINT_NAMES, Poses
     from flicker.results import Results, open_results
 
+__version__ = "0.3.0"
+
 __all__ = [
     "JOINT_NAMES",
     "Detections",
@@ -45,8 +47,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version("flicker")
     if name not in _HOMES:
         raise AttributeError(f"module 'flicker' has no attribute {name!r}")
     return getattr(import_module(f"flicker.{_HOMES[name]}"), name)

@@ -6,19 +6,33 @@ import errno
 import hashlib
 import os
 import re
+import reprlib
 import secrets
+import socket
+import stat
 import sys
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from flicker.errors import FlickerError, reason
+from flicker.errors import FlickerError, UsageError, reason
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 SHIPPED_MODELS = Path(__file__).parent / "models"
+#: A temporary file that another machine began is abandoned when it has not changed for so long.
+_ABANDONED_SECONDS = 86_400
+
+
+def checked_path(path: object, what: str) -> Path:
+    """A caller's argument as a path."""
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise UsageError(f"{what} must be a path, not {reprlib.repr(path)}")
+    return Path(path)
 
 
 def require_file(path: Path) -> None:
@@ -67,32 +81,52 @@ def protect_inputs(output: Path, *inputs: Path) -> None:
         raise FlickerError(f"{output}: is an input; name another output")
 
 
-def _partial_prefix(path: Path) -> str:
-    return f".flicker-{zlib.crc32(os.fsencode(path.name)):08x}-"
+def _temporary_prefix() -> str:
+    return f".flicker-{zlib.crc32(socket.gethostname().encode()):08x}-"
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete the temporary files of `writing` that killed writers of `path` left."""
-    for leftover in path.parent.glob(f"{_partial_prefix(path)}*"):
-        leftover.unlink(missing_ok=True)
+@lru_cache(64)  # a folder may get thousands of files, and is listed only for the first
+def _remove_leftovers(folder: Path) -> None:
+    """Delete the temporary files of `writing` whose writers were killed."""
+    for path in folder.glob(".flicker-????????-*"):
+        import psutil
+
+        writer = re.match(rf"{_temporary_prefix()}(\d{{1,9}})-", path.name)
+        with suppress(OSError):
+            old = time.time() - path.stat().st_mtime > _ABANDONED_SECONDS
+            if not psutil.pid_exists(int(writer[1])) if writer else old:
+                path.unlink()
+
+
+def permissions_for(path: Path) -> int | None:
+    """The permissions of the file at `path`, for what replaces it; None if there is none."""
+    return stat.S_IMODE(path.stat().st_mode) if path.is_file() else None
 
 
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its name if the block succeeds."""
     check_output(path, overwrite=overwrite)
-    partial = path.with_name(f"{_partial_prefix(path)}{secrets.token_hex(4)}{path.suffix}")
+    _remove_leftovers(path.parent.absolute())
+    name = f"{_temporary_prefix()}{os.getpid()}-{secrets.token_hex(4)}{path.suffix}"
+    partial, permissions = path.with_name(name), permissions_for(path)
     try:
+        if permissions is not None:
+            partial.touch(permissions | 0o600)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
+        if permissions is not None:
+            with suppress(OSError):  # some file systems have none
+                partial.chmod(permissions)
         check_output(path, overwrite=overwrite)  # another program may have taken the name since
         partial.replace(path)
         _sync_folder(path.parent)
     except OSError as error:
         raise FlickerError(f"{path}: can't write ({reason(error)})") from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

@@ -33,7 +33,8 @@ def sweep(dataset: Dataset, models: Sequence[str], *, progress: bool = False) ->
     }
     people, seconds = dataset.people, dict.fromkeys(estimators, 0.0)
     joints = {key: np.empty_like(dataset.joints) for key in estimators}
-    for start in tqdm(range(0, len(people), _BLOCK), "sweep", leave=False, disable=not progress):
+    hidden = None if progress else True  # None shows the bar only on a terminal
+    for start in tqdm(range(0, len(people), _BLOCK), "sweep", leave=False, disable=hidden):
         block = [(read_picture(p.picture), [p.torso]) for p in people[start : start + _BLOCK]]
         for key, estimator in estimators.items():
             estimator(*block[0])  # brings the weights into the CPU's caches

@@ -19,6 +19,7 @@ import numpy as np
 from loky import cpu_count
 from tqdm import tqdm
 
+from flicker import __version__
 from flicker.datasets.coco import read_json
 from flicker.errors import FlickerError
 from flicker.files import check_version
@@ -27,7 +28,8 @@ from flicker.results import Results, open_results
 from flicker.video.sample import write_sample
 
 FORMAT, FORMAT_VERSION = "flicker-bench", 1
-_PACKAGES = ("flicker", "av", "numba", "numpy", "onnxruntime")
+_FEWEST_FRAMES = 16
+_PACKAGES = ("av", "numba", "numpy", "onnxruntime")
 
 
 def header() -> dict[str, Any]:
@@ -35,7 +37,8 @@ def header() -> dict[str, Any]:
     cpu, described = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
     if described.exists() and (named := re.search(r"model name\s*: (.+)", described.read_text())):
         cpu = named[1]
-    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    versions = {"python": platform.python_version(), "flicker": __version__}
+    versions |= {name: version(name) for name in _PACKAGES}
     machine = {"cpu": cpu, "cores": cpu_count(), "system": platform.system(), "versions": versions}
     return {"format": FORMAT, "format_version": FORMAT_VERSION} | machine
 
@@ -71,14 +74,14 @@ def measure(
         start_up = {"cached": _run(brief)["start_up"]}
         if compiling:
             start_up["compiling"] = _run(brief, NUMBA_CACHE_DIR=f"{name}/cache")["start_up"]
-        bar = tqdm(counts[::-1], "worker counts", leave=False, disable=not progress)
+        bar = tqdm(counts[::-1], "worker counts", leave=False, disable=None if progress else True)
         trials = {count: _run(request | {"workers": count}) for count in bar}
         results = open_results(output)  # the last trial's, on one core
         (frames, people), times = results.lengths(), results.frames["time"]
         stages = dict(_stages(results))
         size = [int(results.frames[side][0]) for side in ("width", "height")]
     alone = trials[1]["seconds_per_frame"]
-    if not alone > 0:
+    if frames < _FEWEST_FRAMES:
         raise FlickerError(f"{film or 'the sample'}: {frames} frame(s) are too few to time")
     scaling = [
         {
@@ -87,8 +90,7 @@ def measure(
             "times_real_time": times[-1] / (frames - 1) / each["seconds_per_frame"],
             "speed_up": alone / each["seconds_per_frame"],
             "efficiency": alone / each["seconds_per_frame"] / count,
-            # On one core FFmpeg has no threads, so the parent's own thread decodes too.
-            "serial_share": each["parent_seconds_per_frame"] / alone if count > 1 else np.nan,
+            "serial_share": each["parent_seconds_per_frame"] / alone,
             "peak_mb": each["peak_mb"],
         }
         for count, each in sorted(trials.items())

@@ -9,8 +9,9 @@ import json
 import math
 import os
 import sys
-import threading
 import time
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,48 +20,47 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
     workers = request["workers"]
     if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-workers:])
-    from flicker.detection.plugins import resolve
-    from flicker.pipeline.batch import process_films
+    from flicker.pipeline.closing import warm_up
+    from flicker.pipeline.film import process_film
     from flicker.pipeline.job import Status
+    from flicker.pipeline.planning import plan_jobs
+    from flicker.pipeline.pool import ProcessPool
     from flicker.pipeline.settings import Settings
+    from flicker.results.provenance import film_digest
     from flicker.video.selection import Selection
 
-    detector, options = resolve(request["detector"], request["detector_options"])
-    settings = Settings(
-        request["model"],
-        detector,
-        request["refine"],
-        selection=Selection(end=request["seconds"]),
-        detector_options=tuple(options.items()),
-    )
-    marks: list[tuple[float, float, int]] = []
-
-    def mark(frames: int) -> None:
-        marks.append((time.time(), _own_seconds(), frames + (marks[-1][2] if marks else 0)))
-
-    plan = [(Path(request["film"]), Path(request["output"]))]
-    (outcome,) = process_films(plan, settings, workers=workers, overwrite=True, on_stored=mark)
+    film, chosen = Path(request["film"]), ("model", "detector", "detector_options", "refine")
+    settings = Settings(**{name: request[name] for name in chosen})
+    (whole,) = plan_jobs([film], request["output"], settings, overwrite=True)
+    settings = replace(settings, selection=Selection(end=request["seconds"]))
+    job = replace(whole, settings=settings, seconds=min(whole.seconds, request["seconds"]))
+    began = time.process_time()
+    film_digest(film)  # of all the film, so the stretch is charged with its share
+    digesting = (time.process_time() - began) * job.seconds / (whole.seconds or 1)
+    stored: list[float] = []
+    with closing(ProcessPool(settings, workers)) as pool:
+        settings.identity()
+        pool.start()
+        ready_at, ready = time.time(), set[int | None]()
+        warm_up()
+        while len(ready) < workers:
+            ready |= {worker for _, worker in pool.attempt(_report_in, range(workers))}
+        began, used = time.time(), time.process_time()
+        outcome = process_film(pool, job, lambda _: stored.append(time.time()))
+        used = time.process_time() - used
     if outcome.status is Status.FAILED:
         return {"problem": outcome.problem}
-    finishing = (time.time() - marks[-1][0]) / outcome.frames
-    # The first third is left out: in it the other workers are still starting.
-    seconds, own, frames = (b - a for a, b in zip(marks[len(marks) // 3], marks[-1], strict=True))
     return {
-        "first_frame_at": marks[0][0],
-        "seconds_per_frame": seconds / frames + finishing if frames else math.nan,
-        "parent_seconds_per_frame": own / frames + finishing if frames else math.nan,
+        "first_frame_at": ready_at + stored[0] - began,
+        "seconds_per_frame": (outcome.seconds + digesting) / outcome.frames,
+        "parent_seconds_per_frame": (used + digesting) / outcome.frames,
         "peak_mb": _peak_mb(workers),
     }
 
 
-def _own_seconds() -> float:
-    """The CPU time of this process's threads, but for those that decode or copy side by side."""
-    from flicker.pipeline.buffers import COPIERS
-
-    if not hasattr(time, "pthread_getcpuclockid"):
-        return time.thread_time()
-    threads = (t.ident for t in threading.enumerate() if t.ident and not t.name.startswith(COPIERS))
-    return sum(time.clock_gettime(time.pthread_getcpuclockid(thread)) for thread in threads)
+def _report_in(*_: object) -> int:
+    time.sleep(0.05)  # leaves the next call to another worker
+    return os.getpid()
 
 
 def _peak_mb(workers: int) -> float:

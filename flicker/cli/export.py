@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
@@ -24,7 +23,7 @@ def command(
     inputs: options.ResultFiles,
     to: Annotated[Format, Option(help="Tidy CSV, COCO keypoints, SLEAP or DeepLabCut CSV.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="A file, or a folder. [default: this folder]")
+        str | None, Option("--output", "-o", help="A file, or a folder. [default: this folder]")
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:

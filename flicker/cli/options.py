@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from flicker.cli.output import reserve_stdout
+
 ResultFiles = Annotated[
     list[Path], Argument(metavar="RESULTS...", help="Results files, or folders of them.")
 ]
@@ -37,5 +39,5 @@ Images = Annotated[
 ]
 Negatives = Annotated[Path | None, Option(metavar="DIR", help="Pictures without people.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing output.")]
-Json = Annotated[bool, Option("--json", help="Print the report as JSON.")]
+Json = Annotated[bool, Option("--json", callback=reserve_stdout, help="Print the report as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]

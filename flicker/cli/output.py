@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
 
 import typer
 
 from flicker.errors import printable
 
 _UNLIMITED_WIDTH = 10_000
+#: The true stdout, while it is reserved for a report.
+_reports: list[TextIO] = []
 
 
 def complain(message: str) -> None:
@@ -26,9 +29,21 @@ def say(line: object) -> None:
     print(printable(line))
 
 
+def reserve_stdout(context: typer.Context, as_json: bool) -> bool:
+    """With `--json`, send to stderr whatever else prints: plugins, their libraries, workers."""
+    if as_json:
+        _reports.append(sys.stdout)
+        context.call_on_close(_reports.pop)
+        if sys.stdout is sys.__stdout__:  # for good, since C libraries flush when the process ends
+            _reports[-1] = context.with_resource(os.fdopen(os.dup(1), "w"))
+            os.dup2(2, 1)
+        context.with_resource(redirect_stdout(sys.stderr))
+    return as_json
+
+
 def print_json(report: Any) -> None:
     """A report on stdout."""
-    print(as_json_text(report))
+    print(as_json_text(report), file=_reports[-1] if _reports else None)
 
 
 def as_json_text(report: Any) -> str:
@@ -70,10 +85,11 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
 
 
 @contextmanager
-def resumable() -> Iterator[None]:
+def resumable(*, overwrite: bool = False) -> Iterator[None]:
     """Turn Ctrl-C into a line that says how to go on."""
     try:
         yield
     except KeyboardInterrupt:
-        complain("stopped; the same command goes on from here")
+        command = "the same command without --overwrite" if overwrite else "the same command"
+        complain(f"stopped; {command} goes on from here")
         raise typer.Exit(130) from None

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 def command(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Films, pictures or folders.")],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="The results file, or a folder. [default: NAME.poses.h5]"),
+        str | None,  # a Path would lose the slash that marks a folder
+        Option(
+            "--output", "-o", metavar="PATH", help="A file or a folder. [default: NAME.poses.h5]"
+        ),
     ] = None,
     every: Annotated[int, Option(metavar="N", help="Process every Nth frame.")] = 1,
     start: options.Start = None,
@@ -44,7 +46,7 @@ def command(
     """Find the poses in films. Finished films are skipped, and unfinished ones resumed."""
     from flicker.detection.options import split_options
 
-    with resumable():
+    with resumable(overwrite=overwrite):
         outcomes = flicker.run_all(
             inputs,
             output,
@@ -78,11 +80,16 @@ def command(
 def _print_film(outcome: Outcome) -> None:
     counts = f"{outcome.output}: {outcome.frames:,} frames, {outcome.people:,} poses"
     if outcome.status == "skipped":
-        say(f"{counts}; already finished, so skipped")
+        say(f"{counts}; already finished{_by_another(outcome)}, so skipped")
         return
     rate = max(outcome.frames - outcome.resumed, 0) / outcome.seconds
     resumed = f", resumed after {outcome.resumed:,} frames" if outcome.resumed else ""
     say(f"{counts} in {outcome.seconds:.1f} s ({rate:.1f} frames/s{resumed})")
+
+
+def _by_another(outcome: Outcome) -> str:
+    version = outcome.flicker_version
+    return "" if version in (None, flicker.__version__) else f" by flicker {version}"
 
 
 def _print_library(outcomes: list[Outcome]) -> None:
@@ -93,3 +100,5 @@ def _print_library(outcomes: list[Outcome]) -> None:
     ]
     print_table(("film", "status", "frames", "poses", "seconds", "results"), rows)
     say(", ".join(f"{count} {state}" for state, count in Counter(states).items()))
+    for writer, count in Counter(filter(None, map(_by_another, outcomes))).items():
+        say(f"{count} were finished{writer}; --overwrite would make them anew")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,8 @@ _THRESHOLD, _LEAST_FIT = 0.2, 0.03
 _HEAD = 0.58
 #: Two boxes whose torsos overlap this much are of one person.
 _SAME_PERSON = 0.55
+#: A torso's least height in pixels, and its least width in heights.
+_LEAST_HEIGHT, _LEAST_WIDTH = 1.0, 0.25
 
 
 class TorsoFinder:
@@ -32,11 +35,15 @@ class TorsoFinder:
         view.flags.writeable = False
         try:
             found = self._detector.detect(view, **({"place": place} if self._takes_place else {}))
+            if isinstance(found, Detections):
+                found = replace(found)  # checks its arrays again, which may have been changed
+        except SystemExit as stop:
+            raise FlickerError(f"the detector {self._name} called exit({stop.code!r})") from stop
         except Exception as error:  # a plugin can fail in any way
             raise FlickerError(f"the detector {self._name} failed: {reason(error)}") from error
         if not isinstance(found, Detections):
             raise FlickerError(f"the detector {self._name} must return flicker.Detections")
-        return self._torsos(image, found) if found.whole_people else found
+        return self._torsos(image, found) if found.whole_people else _widened(found)
 
     @cached_property
     def _builtin(self) -> TorsoDetector:
@@ -71,3 +78,13 @@ class TorsoFinder:
             return np.asarray(torsos[fits.argmax()])
         size = np.clip(0.8 * width, 0.3 * height, 0.8 * height)
         return torso_box(np.array([centre[0], box[1] + (_HEAD + 0.5) * size]), size)
+
+
+def _widened(found: Detections) -> Detections:
+    """Give slivers a torso's usual shape. Only their centre and height say anything."""
+    boxes, heights = found.boxes, box_height(found.boxes)
+    slivers = (boxes[:, 2] - boxes[:, 0] < _LEAST_WIDTH * heights) | (heights < _LEAST_HEIGHT)
+    if not slivers.any():
+        return found
+    usual = torso_box(box_centre(boxes), np.maximum(heights, _LEAST_HEIGHT))
+    return replace(found, boxes=np.where(slivers[:, None], usual, boxes))

@@ -5,9 +5,12 @@ from __future__ import annotations
 import inspect
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+import numpy as np
 
 from flicker.errors import UsageError
 
@@ -50,12 +53,19 @@ def typed_options(
 
 
 def _typed(value: Any, parameter: inspect.Parameter) -> Any:
-    if not isinstance(value, str | os.PathLike):
-        return value
     declared = parameter.annotation
     if declared is parameter.empty or isinstance(declared, str):
         declared = type(parameter.default)
-    text, kinds = os.fspath(value), get_args(declared) or (declared,)
+    kinds = get_args(declared) if get_origin(declared) in (Union, UnionType) else (declared,)
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | os.PathLike):
+        if parameter.annotation in (float, int) and not isinstance(value, int | float):
+            raise UsageError(f"the detector option {parameter.name} is a number, not {value!r}")
+        return value
+    text = os.fspath(value)
+    if get_origin(declared) in (list, tuple, Sequence) or declared in (list, tuple):
+        item = parameter.replace(annotation=(*get_args(declared), str)[0])
+        return [_typed(word.strip(), item) for word in text.split(",")]
     if Path in kinds and str not in kinds:
         return Path(text).expanduser().absolute()
     if bool in kinds:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from flicker.detection.options import parameters_of, typed_options
 from flicker.detection.protocol import Detector
 from flicker.errors import FlickerError, UsageError, reason
+from flicker.files import StrPath
 
 GROUP = "flicker.detectors"
 DEFAULT_DETECTOR = "builtin"
@@ -44,12 +47,16 @@ def describe_detectors() -> list[Installed]:
     return sorted(found)
 
 
-def resolve(name: str, options: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+def resolve(name: StrPath, options: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
     """The installed detector that a name means, and its options checked and typed.
 
     The path of an `.onnx` file means the built-in detector with those weights.
     """
-    options = dict(options or {})
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(f"a detector is given by its name or its weights' path, not as {name!r}")
+    if not (options is None or isinstance(options, Mapping)):
+        raise UsageError(f"a detector's options must be a dictionary, not {options!r}")
+    name, options = os.fspath(name), {str(key): value for key, value in (options or {}).items()}
     if name.lower().endswith(".onnx"):
         name, options["weights"] = DEFAULT_DETECTOR, name
     with _loading(name):
@@ -57,7 +64,7 @@ def resolve(name: str, options: Mapping[str, Any] | None = None) -> tuple[str, d
 
 
 def load_detector(
-    name: str = DEFAULT_DETECTOR, options: Mapping[str, Any] | None = None
+    name: StrPath = DEFAULT_DETECTOR, options: Mapping[str, Any] | None = None
 ) -> Detector:
     """Make a detector, as `resolve` understands its name and options."""
     name, options = resolve(name, options)
@@ -65,7 +72,20 @@ def load_detector(
         detector = _factory(name)(**options)
     if not isinstance(detector, Detector):
         raise FlickerError(f"the detector {name!r} has no detect method")
+    seconds = getattr(detector, "interpolate_seconds", None)
+    if not (seconds is None or (isinstance(seconds, Real) and float(seconds) >= 0)):
+        raise UsageError(f"interpolate_seconds must be 0 or more, not {seconds!r}")
     return detector
+
+
+def describe_for_identity(name: str) -> tuple[str | None, dict[str, Any]]:
+    """What decides a detector's answers besides its options: its version, and their defaults."""
+    with _loading(name):
+        parameters, package = parameters_of(_factory(name)).values(), _entry(name).dist
+    version = package.version if package and name != DEFAULT_DETECTOR else None
+    return version, {
+        each.name: each.default for each in parameters if each.default is not each.empty
+    }
 
 
 def check_films(name: str, options: Mapping[str, Any], films: Sequence[Path]) -> None:
@@ -76,10 +96,14 @@ def check_films(name: str, options: Mapping[str, Any], films: Sequence[Path]) ->
 
 
 def _factory(name: str) -> Callable[..., Any]:
+    return _entry(name).load()
+
+
+def _entry(name: str) -> EntryPoint:
     entries = entry_points(group=GROUP, name=name)
     if not entries:
         raise UsageError(f"there is no detector {name!r}; installed: {', '.join(detector_names())}")
-    return entries[name].load()
+    return entries[name]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from flicker.errors import FlickerError, UsageError
+from flicker.errors import FlickerError
 from flicker.export.coco import save_coco
 from flicker.export.dlc import save_dlc, shots_with_people
 from flicker.export.sleap import save_sleap
@@ -14,23 +14,17 @@ from flicker.export.tidy import save_csv
 from flicker.files import check_output, protect_inputs, writing
 from flicker.results import Results
 from flicker.results.layout import film_name
-from flicker.results.library import distinct_names, find_results
+from flicker.results.library import find_results, plan_outputs
 
 _SUFFIXES = {"csv": ".poses.csv", "coco": ".coco.json", "sleap": ".slp", "dlc": ".dlc"}
 _SAVERS = {"csv": save_csv, "coco": save_coco, "sleap": save_sleap}
 
 
-def plan_exports(inputs: Sequence[Path], to: str, output: Path | None) -> list[tuple[Path, Path]]:
+def plan_exports(inputs: Sequence[Path], to: str, output: str | None) -> list[tuple[Path, Path]]:
     """Each results file with the path of its export, which for `dlc` is a folder."""
-    found = find_results(inputs)
-    single = len(inputs) == 1 and not inputs[0].is_dir()
-    if single and output and (to == "dlc" or (output.suffix and not output.is_dir())):
-        return [(inputs[0], output)]
-    folder = output or Path()
-    if not folder.is_dir() and (folder.exists() or folder.suffix in (".csv", ".json", ".slp")):
-        raise UsageError(f"{folder}: with several inputs the output must be a folder")
-    names = distinct_names(found, film_name)
-    return [(path, folder / f"{name}{_SUFFIXES[to]}") for path, name in names.items()]
+    if to == "dlc" and output and len(inputs) == 1 and not inputs[0].is_dir():
+        return [(inputs[0], Path(output))]
+    return [*plan_outputs(inputs, find_results(inputs), output, _SUFFIXES[to], film_name).items()]
 
 
 def export(results: Results, to: str, output: Path, *, overwrite: bool = False) -> None:

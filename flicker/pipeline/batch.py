@@ -2,131 +2,46 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 
-from flicker.errors import FlickerError
+from flicker.pipeline.film import process_film
 from flicker.pipeline.job import Job, Outcome
-from flicker.pipeline.pool import LocalPool, Pool, ProcessPool
+from flicker.pipeline.pool import ProcessPool, new_pool
 from flicker.pipeline.progress import Progress
-from flicker.pipeline.settings import Settings
+
+#: The longest clip that one worker takes whole. Its progress shows only when it is done.
+_CLIP_SECONDS = 60
+#: The clips that wait for each worker, so that one long clip doesn't hold up the others.
+_CLIPS_AHEAD = 8
 
 
-def process_films(
-    plan: Sequence[tuple[Path, Path]],
-    settings: Settings,
-    *,
-    workers: int,
-    overwrite: bool = False,
-    progress: bool = False,
-    on_stored: Callable[[int], None] | None = None,
-) -> Iterator[Outcome]:
-    """Process (film, output) pairs, and yield their outcomes in order.
+def process_films(jobs: Sequence[Job], workers: int, *, progress: bool = False) -> list[Outcome]:
+    """The outcomes of jobs that share their settings. A fault in those is raised.
 
-    One film's failure is only its outcome. A fault in the settings is raised.
+    Pictures and short clips go to a worker each, which spreads their closing and writing too.
+    Other films, and clips whose worker died, take turns at having all the workers.
 
     Args:
         workers: The worker processes; 0 does all the work in this process, on one core.
-        on_stored: Told the number of processed frames of each segment that is stored.
     """
-    identity = settings.identity()
-
-    def start_pool() -> Pool:
-        return ProcessPool(settings, workers) if workers else LocalPool(settings)
-
-    with Progress([film for film, _ in plan], settings.selection, show=progress) as bar:
-        batch = _Batch(start_pool, bar, 0 if workers else 1, on_stored)
-        try:
-            for film, output in plan:
-                yield from batch.feed(Job(film, output, settings, identity, overwrite))
-            yield from batch.drain(everything=True)
-        finally:
-            batch.close()
+    settings, outcomes = jobs[0].settings, dict[Job, Outcome]()
+    settings.identity()  # it reads the models' files, once for all the workers
+    with closing(new_pool(settings, workers)) as pool, Progress(jobs, progress) as bar:
+        if isinstance(pool, ProcessPool):
+            for job, outcome in pool.attempt(process_film, _clips(jobs, workers), _CLIPS_AHEAD):
+                if outcome:
+                    outcomes[job] = bar.finish(job, outcome)
+        for job in jobs:
+            if job not in outcomes:
+                outcomes[job] = bar.finish(job, process_film(pool, job, partial(bar.advance, job)))
+    return [outcomes[job] for job in jobs]
 
 
-class _Batch:
-    """Reads the next film while the pool still works on the last, so short clips fill all cores."""
-
-    def __init__(
-        self,
-        start_pool: Callable[[], Pool],
-        bar: Progress,
-        threads: int,
-        on_stored: Callable[[int], None] | None,
-    ) -> None:
-        self._start_pool, self._bar, self._threads = start_pool, bar, threads
-        self._on_stored = on_stored
-        self._pool: Pool | None = None
-        #: For each segment in the pool its job and False; at each film's end, its job and True.
-        self._queue: deque[tuple[Job, bool]] = deque()
-        self._unclosed: set[Job] = set()
-        self._working: set[Job] = set()
-
-    def feed(self, job: Job) -> Iterator[Outcome]:
-        """Hand all of a film to the pool."""
-        self._unclosed.add(job)
-        try:
-            if job.open(self._threads):
-                self._working.add(job)
-        except (FlickerError, OSError) as error:
-            job.fail(error)
-        if job in self._working:
-            self._pool = self._pool or self._start_pool()
-            self._bar.advance(job.outcome.film, job.seconds_done, frames=0)
-            try:
-                for segment in job.segments():
-                    self._pool.submit(segment)
-                    del segment  # frees its frames while the next ones are decoded
-                    self._queue.append((job, False))
-                    yield from self.drain(everything=False)
-                    if job not in self._working:
-                        break
-            except (FlickerError, OSError) as error:
-                self._fail(job, error)
-        else:
-            job.close()
-        self._queue.append((job, True))
-        yield from self.drain(everything=False)
-
-    def drain(self, *, everything: bool) -> Iterator[Outcome]:
-        """Store the rows that are ready, or that must be waited for, and finish whole films."""
-        while self._queue:
-            job, ends = self._queue[0]
-            if not (ends or everything or (self._pool and self._pool.is_busy())):
-                return
-            self._queue.popleft()
-            try:
-                if not ends:
-                    self._store(job)
-                elif job in self._working:
-                    job.finish()
-            except (FlickerError, OSError) as error:
-                self._fail(job, error)
-            if ends:
-                self._working.discard(job)
-                self._unclosed.remove(job)
-                self._bar.finish(job.outcome)
-                yield job.close()
-
-    def _store(self, job: Job) -> None:
-        assert self._pool is not None
-        rows = self._pool.take()
-        if job in self._working:
-            job.store(rows)
-            frames = int(rows.frames["selected"].sum())
-            self._bar.advance(job.outcome.film, job.seconds_done, frames)
-            if self._on_stored:
-                self._on_stored(frames)
-
-    def _fail(self, job: Job, error: FlickerError | OSError) -> None:
-        if job in self._working:
-            self._working.remove(job)
-            job.fail(error)
-
-    def close(self) -> None:
-        """Stop the workers, and leave unfinished films ready to resume."""
-        if self._pool is not None:
-            self._pool.close()
-        for job in self._unclosed:
-            job.close()
+def _clips(jobs: Sequence[Job], workers: int) -> list[Job]:
+    """The jobs to do that are small beside each worker's share, longest first."""
+    due = [job for job in jobs if job.seconds and (job.overwrite or not os.path.exists(job.output))]
+    longest = min(sum(job.seconds for job in due) / (2 * workers), _CLIP_SECONDS)
+    return sorted((job for job in due if job.seconds <= longest), key=lambda job: -job.seconds)

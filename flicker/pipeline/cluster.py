@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import multiprocessing
+import os
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from flicker.errors import FlickerError, reason, require_extra
 from flicker.estimation.model import is_shipped
-from flicker.pipeline.batch import process_films
-from flicker.pipeline.job import Outcome, Status
+from flicker.pipeline.film import process_film
+from flicker.pipeline.job import Job, Outcome
+from flicker.pipeline.pool import new_pool
 from flicker.pipeline.progress import Progress
-from flicker.pipeline.settings import Settings
 from flicker.results.journal import wait_until_free
 
 _CONNECT_SECONDS = 10
@@ -20,51 +22,39 @@ _LOCK_SECONDS = 60
 
 
 def process_on_cluster(
-    plan: Sequence[tuple[Path, Path]],
-    settings: Settings,
-    scheduler: str,
-    workers: int,
-    overwrite: bool,
-    progress: bool,
+    jobs: Sequence[Job], scheduler: str, workers: int, *, progress: bool
 ) -> list[Outcome]:
-    """Run a task for each film, largest first. A film whose worker dies resumes on another."""
+    """Run a task for each film, longest first. A film whose worker dies resumes on another."""
     require_extra("cluster", "distributed")
     from distributed import Client, as_completed
 
+    settings = jobs[0].settings
     if not is_shipped(settings.model):
-        settings = replace(settings, model=str(Path(settings.model).absolute()))
+        settings = replace(settings, model=os.path.abspath(settings.model))
     settings.estimator()  # a fault in the settings is one message, not one a film
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise FlickerError(f"{scheduler}: no Dask scheduler answers ({reason(error)})") from error
-    outcomes: dict[Path, Outcome] = {}
-    with client, Progress([film for film, _ in plan], settings.selection, show=progress) as bar:
-        tasks = {
-            client.submit(
-                _process_film,
-                *(film.absolute(), output.absolute(), settings, workers, overwrite),
-                pure=False,
-                priority=film.stat().st_size if film.is_file() else 0,
-            ): (film, output)
-            for film, output in plan
-        }
+    outcomes: dict[Job, Outcome] = {}
+    with client, Progress(jobs, progress) as bar:
+        tasks = {}
+        for job in jobs:
+            sent = Job(job.film.absolute(), job.output.absolute(), settings, job.overwrite)
+            tasks[client.submit(_process, sent, workers, pure=False, priority=job.seconds)] = job
         for task in as_completed(tasks, loop=client.loop):
-            film, output = tasks[task]
+            job = tasks[task]
             try:
-                outcome = replace(task.result(), film=film, output=output)
+                outcome = replace(task.result(), film=job.film, output=job.output)
             except Exception as error:  # whatever the cluster did to the task
-                outcome = Outcome(film, output, Status.FAILED, problem=f"{film}: {reason(error)}")
-            outcomes[film] = outcome
-            bar.finish(
-                outcome, outcome.frames - outcome.resumed if outcome.status is Status.DONE else 0
-            )
-    return [outcomes[film] for film, _ in plan]
+                outcome = job.failed(error)
+            outcomes[job] = bar.finish(job, outcome)
+    return [outcomes[job] for job in jobs]
 
 
-def _process_film(
-    film: Path, output: Path, settings: Settings, workers: int, overwrite: bool
-) -> Outcome:
-    wait_until_free(output, _LOCK_SECONDS)
-    (outcome,) = process_films([(film, output)], settings, workers=workers, overwrite=overwrite)
-    return outcome
+def _process(job: Job, workers: int) -> Outcome:
+    wait_until_free(job.output, _LOCK_SECONDS)
+    if multiprocessing.current_process().daemon:  # as under Dask's nanny: it may have no children
+        workers = 0
+    with closing(new_pool(job.settings, workers)) as pool:
+        return process_film(pool, job)

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import os
 import signal
 import threading
 import time
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from typing import Protocol
+from typing import TypeAlias, TypeVar
 
 import loky
 import numpy as np
+import psutil
 
 from flicker.errors import FlickerError
-from flicker.pipeline.buffers import FrameBuffers, Packing, Parcel
+from flicker.pipeline.buffers import FrameBuffers, SharedSegment
 from flicker.pipeline.segments import PERSON_ROW, Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.pipeline.worker import Worker
@@ -27,172 +31,148 @@ _ONE_THREAD = {
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
 #: Has glibc keep freed pictures' memory. Getting it back from the system costs a tenth of a frame.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
-#: One copy at a time keeps up with this many workers. Any more would only hold frames in memory.
-_WORKERS_A_COPY = 4
+#: Each worker has one segment in hand and one waiting.
+_AHEAD = 2
 #: A frame is given up when it has killed this many workers that had nothing else to do.
 _TRIES = 3
 #: If this many frames in a row are given up, it is not the frames' fault.
 _MOST_LOST = 8
 
-
-class Pool(Protocol):
-    """Takes segments, and gives their rows back in the same order."""
-
-    def submit(self, segment: Segment) -> None: ...
-
-    def take(self) -> Rows:
-        """The rows of the oldest segment. Raises `FlickerError` if that segment failed."""
-        ...
-
-    def is_busy(self) -> bool:
-        """Whether the oldest segment should be taken before another is submitted."""
-        ...
-
-    def close(self) -> None: ...
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 class LocalPool:
-    """Does the work in this process, for callers that are workers of a cluster themselves."""
+    """Does the work in this process, on one core. Each worker process has one too."""
+
+    decoder_threads = 1
 
     def __init__(self, settings: Settings) -> None:
-        self._worker = Worker(settings)
-        self._worker.warm_up()
-        self._segments: deque[Segment] = deque()
+        self.settings, self.cannot_start = settings, False
+        self._worker: Worker | None = None
 
-    def submit(self, segment: Segment) -> None:
-        self._segments.append(segment)
+    def start(self) -> Worker:
+        """Load the models, unless that is done."""
+        if self._worker is None:
+            self.cannot_start = True
+            worker = Worker(self.settings)
+            worker.warm_up()
+            self._worker, self.cannot_start = worker, False
+        return self._worker
 
-    def take(self) -> Rows:
-        return self._worker.process(self._segments.popleft())
-
-    def is_busy(self) -> bool:
-        return bool(self._segments)
+    def map(self, segments: Iterable[Segment]) -> Iterator[Rows]:
+        """The segments' rows, in order."""
+        return (self.start().process(segment) for segment in segments)
 
     def close(self) -> None:
-        self._segments.clear()
-
-
-@dataclass
-class _Task:
-    segment: Parcel | Segment
-    future: Future[Rows]
+        """There is nothing to stop."""
 
 
 class ProcessPool:
-    """Worker processes with at most two segments each in flight."""
+    """Worker processes, which start when there is work.
+
+    Attributes:
+        cannot_start: Whether the error being raised is the settings' or the machine's fault.
+    """
+
+    decoder_threads = 0
 
     def __init__(self, settings: Settings, workers: int) -> None:
-        self._settings, self._workers = settings, workers
-        self._tasks: deque[_Task] = deque()
-        #: The segments after those of `_tasks`, whose pixels are still being copied.
-        self._packings: deque[Packing] = deque()
-        self._buffers = FrameBuffers(2 * workers)
-        self._lost_in_a_row = 0
+        self.settings, self.workers, self.cannot_start = settings, workers, False
+        self._buffers = FrameBuffers(_AHEAD * workers)
         self._executor: loky.ProcessPoolExecutor | None = None
-        try:
-            self._start()
-        except BaseException:
-            self.close()
-            raise
+        self._lost_in_a_row = 0
 
-    def _start(self) -> None:
-        """Start the workers. One loads the models first, so that only it compiles the kernels."""
+    def start(self) -> loky.ProcessPoolExecutor:
+        """Start the workers, unless they live. One loads first, so that only it compiles."""
+        if self._executor is not None:
+            return self._executor
+        self.cannot_start = True
         for _ in range(_TRIES):
-            self._stop()
             self._executor = loky.ProcessPoolExecutor(
-                self._workers,
+                self.workers,
                 initializer=_enlist,
-                initargs=(os.getpid(),),
+                initargs=(os.getpid(), self.settings),
                 env=_ONE_THREAD | _KEEP_MEMORY,
             )
-            try:
-                prepared = self._executor.submit(_prepare, self._settings, self._buffers.paths)
-                if self._workers > 1:  # a core is idle now, and at the film's end all would wait
+            with suppress(loky.BrokenProcessPool):
+                reached = self._executor.submit(_call, _can_read, self._buffers.paths)
+                if self.workers > 1:  # a core is idle now, and at the film's end all would wait
                     from flicker.pipeline.closing import warm_up
 
                     warm_up()
-                if not prepared.result():
+                if not reached.result():
                     self._buffers.close()
-                return
-            except loky.BrokenProcessPool:
-                continue
+                self.cannot_start = False
+                return self._executor
+            self._stop()
         raise FlickerError("the worker processes die as they start; is there enough memory?")
 
-    def _send(self, segment: Parcel | Segment) -> Future[Rows]:
-        assert self._executor is not None
+    def attempt(
+        self, work: Callable[[LocalPool, Item], Answer], items: Iterable[Item], ahead: int = _AHEAD
+    ) -> Iterator[tuple[Item, Answer | None]]:
+        """Each item, in order, with what a worker's own pool made of it.
+
+        If a worker dies, the oldest item gets None, and all work rests until the next is asked for.
+        """
+        remaining, waiting = iter(items), deque[tuple[Item, Future[Answer]]]()
+        while True:
+            for item in itertools.islice(remaining, ahead * self.workers - len(waiting)):
+                waiting.append((item, self._submit(work, item)))
+            if not waiting:
+                return
+            item, future = waiting.popleft()
+            if not isinstance(future.exception(), loky.BrokenProcessPool):
+                yield item, future.result()
+                continue
+            self._stop()
+            yield item, None
+            for position, (item, future) in enumerate(list(waiting)):
+                if not future.done() or future.exception():
+                    waiting[position] = item, self._submit(work, item)
+
+    def _submit(self, work: Callable[[LocalPool, Item], Answer], item: Item) -> Future[Answer]:
         try:
-            future: Future[Rows] = self._executor.submit(_process, self._settings, segment)
+            future: Future[Answer] = self.start().submit(_call, work, item)
         except loky.BrokenProcessPool as error:
             future = Future()
             future.set_exception(error)
         return future
 
-    def submit(self, segment: Segment) -> None:
-        self._dispatch(wait=len(self._packings) > self._workers // _WORKERS_A_COPY)
-        self._packings.append(Packing(segment) if self._is_full() else self._buffers.pack(segment))
-
-    def _dispatch(self, *, wait: bool) -> None:
-        """Send the segments that are packed, or with `wait` all."""
-        while self._packings and (wait or self._packings[0].is_done()):
-            parcel = self._packings.popleft().result()
-            self._tasks.append(_Task(parcel, self._send(parcel)))
-
-    def _is_full(self) -> bool:
-        return len(self._tasks) + len(self._packings) >= 2 * self._workers
-
-    def _has_answer(self) -> bool:
-        return bool(self._tasks) and self._tasks[0].future.done()
-
-    def is_busy(self) -> bool:
-        return self._is_full() or self._has_answer()
-
-    def take(self) -> Rows:
-        self._dispatch(wait=not self._has_answer())
-        task = self._tasks.popleft()
-        try:
-            rows = task.future.result()
-        except loky.BrokenProcessPool:
-            return self._recover(_opened(task.segment))
+    def map(self, segments: Iterable[Segment]) -> Iterator[Rows]:
+        """The segments' rows, in order. A frame that keeps killing workers is marked as failed."""
+        self.start()
         self._lost_in_a_row = 0
-        return rows
+        for sent, rows in self.attempt(_process, map(self._buffers.share, segments)):
+            if rows:
+                self._lost_in_a_row = 0
+            yield rows or self._recover(_opened(sent))
 
     def _recover(self, segment: Segment) -> Rows:
-        """Redo a segment with nothing else in flight to take the blame.
-
-        If it keeps killing workers it goes a frame at a time, and then each frame is detected.
-        """
-        self._start()
-        try:
-            if whole := self._attempt(segment):
-                self._lost_in_a_row = 0
-                return whole
-            parts = [self._attempt_frame(single) for single in segment.singles()]
-        finally:
-            for task in self._tasks:
-                task.future = self._send(task.segment)
+        """Redo a segment alone, and if it still kills workers then a frame at a time."""
+        if whole := self._retry(segment):
+            return whole
+        parts = [self._retry(single) or self._give_up(single) for single in segment.singles()]
         return replace(Rows.joined(parts), resume=segment.resume, damage=segment.damage)
 
-    def _attempt(self, segment: Segment) -> Rows | None:
+    def _retry(self, segment: Segment) -> Rows | None:
         for _ in range(_TRIES):
-            try:
-                return self._send(segment).result()
-            except loky.BrokenProcessPool:
-                self._start()
+            ((_, rows),) = self.attempt(_process, [segment])
+            if rows:
+                self._lost_in_a_row *= not rows.frames["selected"].any()
+                return rows
         return None
 
-    def _attempt_frame(self, single: Segment) -> Rows:
-        if rows := self._attempt(single):
-            self._lost_in_a_row *= not rows.frames["selected"].any()
-            return rows
+    def _give_up(self, single: Segment) -> Rows:
         self._lost_in_a_row += 1
         if self._lost_in_a_row >= _MOST_LOST:
-            self._lost_in_a_row = 0
             raise FlickerError(f"{_MOST_LOST} frames in a row killed their workers")
         frames = single.blank_rows()
         frames["failed"] = True
         return Rows(frames, np.empty(0, PERSON_ROW))
 
     def close(self) -> None:
+        """Stop the workers at once."""
         self._stop()
         self._buffers.close()
 
@@ -202,35 +182,52 @@ class ProcessPool:
             self._executor = None
 
 
-def _enlist(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and exit as soon as the parent is gone."""
+Pool: TypeAlias = LocalPool | ProcessPool
+
+
+def new_pool(settings: Settings, workers: int) -> Pool:
+    """So many worker processes, or with 0 this process."""
+    return ProcessPool(settings, workers) if workers else LocalPool(settings)
+
+
+_own_settings: Settings
+
+
+def _enlist(parent_id: int, settings: Settings) -> None:
+    """Become a worker: leave Ctrl-C to the parent, and exit as soon as the parent is gone."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.Error):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
+    global _own_settings
+    _own_settings = settings
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
 @cache
-def _worker(settings: Settings) -> Worker:
-    worker = Worker(settings)
-    worker.warm_up()
+def _own_pool() -> LocalPool:
+    pool = LocalPool(_own_settings)
+    pool.start()
     gc.freeze()  # loky collects every second, which takes long with numba's objects about
-    return worker
+    return pool
 
 
-def _prepare(settings: Settings, slots: list[str]) -> bool:
-    """Load the models. Returns whether the parent's shared memory is within reach."""
-    _worker(settings)
-    return all(os.access(slot, os.R_OK) for slot in slots)
+def _call(work: Callable[[LocalPool, Item], Answer], item: Item) -> Answer:
+    return work(_own_pool(), item)
 
 
-def _process(settings: Settings, segment: Parcel | Segment) -> Rows:
-    return _worker(settings).process(_opened(segment))
+def _can_read(_: LocalPool, paths: list[str]) -> bool:
+    return all(os.access(path, os.R_OK) for path in paths)
 
 
-def _opened(segment: Parcel | Segment) -> Segment:
-    return segment.open() if isinstance(segment, Parcel) else segment
+def _process(pool: LocalPool, sent: SharedSegment | Segment) -> Rows:
+    return pool.start().process(_opened(sent))
+
+
+def _opened(sent: SharedSegment | Segment) -> Segment:
+    return sent.open() if isinstance(sent, SharedSegment) else sent

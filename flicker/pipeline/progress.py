@@ -1,4 +1,4 @@
-"""One progress bar over all the films of a command."""
+"""Progress over all the films of a command: a bar on a terminal, and a few lines in a log."""
 
 from __future__ import annotations
 
@@ -6,43 +6,35 @@ import sys
 import time
 from collections import deque
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Self
 
 from tqdm import tqdm
 
-from flicker.errors import FlickerError, printable
-from flicker.pictures import PICTURE_SUFFIXES
-from flicker.pipeline.job import Outcome
-from flicker.video.reader import Film
-from flicker.video.selection import Selection
+from flicker.errors import printable
+from flicker.pipeline.job import Job, Outcome, Status
+from flicker.pipeline.segments import Rows
 
 _FORMAT = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-#: A picture weighs as much as a frame, and a film of unknown length as a minute.
-_PICTURE_SECONDS, _UNKNOWN_SECONDS = 0.04, 60.0
-_RATE_SECONDS, _LOG_SECONDS = 20.0, 30.0
+_RATE_SECONDS = 30.0
+#: A log gets a line when this much time has passed and this share of the work is done.
+_LOG_SECONDS, _LOG_SHARE = 30.0, 0.05
 
 
 class Progress:
     """Counts seconds of film. Skipped and resumed work moves the bar, but not the rate."""
 
-    def __init__(self, films: Sequence[Path], selection: Selection, *, show: bool) -> None:
-        self._lengths = {film: _length(film, selection) if show else 1.0 for film in films}
-        self._done = dict.fromkeys(films, 0.0)
-        self._finished, self._frames, self._worked = 0, 0, 0.0
-        self._recent: deque[tuple[float, int, float]] = deque()
+    def __init__(self, jobs: Sequence[Job], show: bool) -> None:
+        self._count, self._total = len(jobs), max(sum(job.seconds for job in jobs), 1e-3)
+        self._finished, self._finished_seconds, self._frames, self._worked = 0, 0.0, 0, 0.0
+        #: How far the film in hand has come, once that is known.
+        self._position: float | None = None
+        self._recent = deque([(time.monotonic(), 0, 0.0)])
+        self._logs, self._logged = show and not sys.stderr.isatty(), (time.monotonic(), 0.0)
+        hidden = self._logs or not show
         self._bar = tqdm(
-            total=max(sum(self._lengths.values()), 1e-3),
-            bar_format=_FORMAT,
-            disable=not show,
-            leave=False,
-            miniters=0,
-            delay=0.1,
-            mininterval=0.2 if sys.stderr.isatty() else _LOG_SECONDS,
-            maxinterval=_LOG_SECONDS,
-            dynamic_ncols=True,
+            total=1, bar_format=_FORMAT, disable=hidden, leave=False, delay=0.1, dynamic_ncols=True
         )
-        self._bar.last_print_t = 0
+        self._bar.miniters, self._bar.dynamic_miniters = 0, False
 
     def __enter__(self) -> Self:
         return self
@@ -50,45 +42,44 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._bar.close()
 
-    def advance(self, film: Path, seconds: float, frames: int) -> None:
-        """A film is done up to `seconds`, after `frames` more were processed."""
-        if self._bar.disable:
-            return
-        gained = min(seconds, self._lengths[film]) - self._done[film]
-        self._done[film] += gained
-        count = f" ({self._finished + 1}/{len(self._done)})" if len(self._done) > 1 else ""
-        self._bar.set_description_str(printable(film.name)[-40:] + count, refresh=False)
-        if frames:
-            self._measure(frames, gained)
-        if self._frames:
-            self._bar.update(min(gained, self._bar.total - self._bar.n))
-        else:
-            self._bar.n = min(self._bar.n + gained, self._bar.total)
+    def advance(self, job: Job, rows: Rows) -> None:
+        """A segment of the film in hand is stored."""
+        first, last = rows.frames["time"][[0, -1]] - job.settings.selection.start
+        before, self._position = self._position or first, min(last, job.seconds)
+        self._show(job, int(rows.frames["selected"].sum()), max(self._position - before, 0))
 
-    def _measure(self, frames: int, gained: float) -> None:
-        now = time.monotonic()
-        self._frames, self._worked = self._frames + frames, self._worked + gained
-        while len(self._recent) > 1 and self._recent[0][0] < now - _RATE_SECONDS:
-            self._recent.popleft()
-        self._recent.append((now, self._frames, self._worked))
-        then, frames_then, worked_then = self._recent[0]
-        if now > then and self._worked > worked_then:
-            left = (self._bar.total - self._bar.n) * (now - then) / (self._worked - worked_then)
-            rate = (self._frames - frames_then) / (now - then)
-            text = f"{tqdm.format_interval(left)} left, {rate:.0f} frames/s"
-            self._bar.set_postfix_str(text, refresh=False)
-
-    def finish(self, outcome: Outcome, frames: int = 0) -> None:
-        """A film is over, one way or another."""
-        self.advance(outcome.film, self._lengths[outcome.film], frames)
+    def finish(self, job: Job, outcome: Outcome) -> Outcome:
+        """A film is over, one way or another. Returns its outcome."""
+        unseen = self._position is None and outcome.status is Status.DONE
+        self._position, self._finished_seconds = None, self._finished_seconds + job.seconds
+        self._show(job, unseen * (outcome.frames - outcome.resumed), unseen * job.seconds)
         self._finished += 1
+        return outcome
 
+    def _show(self, job: Job, frames: int, worked: float) -> None:
+        now, done = time.monotonic(), self._finished_seconds + (self._position or 0)
+        share, pace = min(done / self._total, 1), self._pace(now, frames, worked, done)
+        name = printable(job.film.name)[-40:]
+        name += f" ({self._finished + 1}/{self._count})" if self._count > 1 else ""
+        self._bar.set_description_str(name, refresh=False)
+        self._bar.set_postfix_str(pace, refresh=False)
+        self._bar.update(share - self._bar.n)
+        then, share_then = self._logged
+        if self._logs and now > then + _LOG_SECONDS and share >= share_then + _LOG_SHARE:
+            print(f"{name} {share:.0%} {pace}".rstrip(), file=sys.stderr, flush=True)
+            self._logged = now, share
 
-def _length(film: Path, selection: Selection) -> float:
-    if film.suffix.lower() in PICTURE_SUFFIXES:
-        return _PICTURE_SECONDS
-    try:
-        with Film(film) as opened:
-            return selection.span(opened.duration or selection.start + _UNKNOWN_SECONDS)
-    except (FlickerError, OSError):
-        return 0.0
+    def _pace(self, now: float, frames: int, worked: float, done: float) -> str:
+        if not self._frames:  # start-up says nothing about the rate
+            self._recent[0] = now, frames, self._worked + worked
+        self._frames, self._worked = self._frames + frames, self._worked + worked
+        while len(self._recent) > 1 and self._recent[1][0] < now - _RATE_SECONDS:
+            self._recent.popleft()
+        then, frames_then, worked_then = self._recent[0]
+        if frames:
+            self._recent.append((now, self._frames, self._worked))
+        if now <= then or self._worked <= worked_then:
+            return ""
+        left = max(self._total - done, 0) * (now - then) / (self._worked - worked_then)
+        rate = (self._frames - frames_then) / (now - then)
+        return f"{tqdm.format_interval(left)} left, {rate:.0f} frames/s"

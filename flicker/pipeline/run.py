@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from loky import cpu_count
 
 from flicker.detection import DEFAULT_DETECTOR
-from flicker.detection.plugins import check_films, resolve
+from flicker.detection.plugins import check_films
 from flicker.errors import FlickerError, UsageError
-from flicker.files import StrPath
+from flicker.files import StrPath, checked_path
 from flicker.pipeline.batch import process_films
 from flicker.pipeline.job import Outcome, Status
+from flicker.pipeline.planning import plan_jobs
 from flicker.pipeline.settings import Settings
 from flicker.results import Results, open_results
-from flicker.results.library import plan_outputs
 from flicker.video.selection import Selection
 
 _MOST_WORKERS = 1024
@@ -58,29 +60,38 @@ def run_all(
         smooth: Whether joints are smoothed along their tracks.
         workers: The worker processes; by default all usable cores. 0 works in this process.
         scheduler: The address of a Dask scheduler whose workers take a film each.
-        overwrite: Replace whatever is at an output's path.
-        progress: Show a progress bar on stderr.
+        overwrite: Start every film again, and replace whatever is at its output's path.
+        progress: Show progress on stderr.
     """
-    if workers is not None and not 0 <= workers <= _MOST_WORKERS:
-        raise UsageError(f"--workers must be from 0 to {_MOST_WORKERS}, not {workers}")
-    if not isinstance(detector, str | os.PathLike):
-        raise UsageError("worker processes need a detector's name; register it as a plugin")
-    selection = Selection.of(every, start, end)
-    name, given = resolve(str(detector), detector_options)
-    settings = Settings(
-        str(model), name, refine, alpha, cascade, smooth, selection, tuple(given.items())
-    )
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    plan = plan_outputs([Path(path) for path in paths], None if output is None else Path(output))
-    check_films(name, given, [film for film, _ in plan])
+    if workers is None:
+        workers = 0 if scheduler else cpu_count()
+    if not (isinstance(workers, Integral) and 0 <= int(workers) <= _MOST_WORKERS):
+        raise UsageError(f"--workers must be from 0 to {_MOST_WORKERS}, not {workers!r}")
+    if not isinstance(overwrite, int | np.bool_):
+        raise UsageError(f"overwrite must be True or False, not {overwrite!r}")
+    chosen: dict[str, Any] = {"model": model, "detector": detector, "alpha": alpha}
+    chosen |= {"detector_options": detector_options, "selection": _selection(every, start, end)}
+    settings = Settings(refine=refine, cascade=cascade, smooth=smooth, **chosen)
+    if isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable):
+        inputs = [inputs]  # type: ignore[list-item]
+    paths = [checked_path(path, "an input") for path in inputs]
+    if not (jobs := plan_jobs(paths, output, settings, overwrite)):
+        return []
+    check_films(settings.detector, settings.detector_options, [job.film for job in jobs])
     if scheduler is not None:
         from flicker.pipeline.cluster import process_on_cluster
 
-        return process_on_cluster(plan, settings, scheduler, workers or 0, overwrite, progress)
-    workers = cpu_count() if workers is None else workers
-    return list(
-        process_films(plan, settings, workers=workers, overwrite=overwrite, progress=progress)
-    )
+        return process_on_cluster(jobs, scheduler, int(workers), progress=progress)
+    return process_films(jobs, int(workers), progress=progress)
+
+
+def _selection(every: Any, start: Any, end: Any) -> Selection:
+    if not (isinstance(every, Real) and float(every).is_integer()):
+        raise UsageError(f"--every must be a whole number from 1, not {every!r}")
+    for time in (start, end):
+        if not isinstance(time, str | Real | None):
+            raise UsageError(f"{time!r} is not a time; give seconds, or text such as '1:23:45'")
+    return Selection.of(int(float(every)), start, end)
 
 
 def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results:
@@ -89,8 +100,10 @@ def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results
     Takes the options of `run_all`. Raises `FlickerError` if there is no result; of a damaged film
     there is one, with `attrs["damaged"]` set.
     """
-    if not isinstance(film, str | os.PathLike) or Path(film).is_dir():
+    if not isinstance(film, str | os.PathLike) or os.path.isdir(film):
         raise UsageError("flicker.run takes one file; use flicker.run_all for folders and lists")
+    if unknown := options.keys() - inspect.signature(run_all).parameters.keys():
+        raise UsageError(f"flicker.run has no option {min(unknown)!r}")
     (outcome,) = run_all(film, output, **options)
     if outcome.status is Status.FAILED:
         raise FlickerError(outcome.problem)

@@ -1,78 +1,94 @@
-"""What decides a result, and how two results' settings differ."""
+"""What decides a result, as one value."""
 
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from flicker.detection import DEFAULT_DETECTOR
+import numpy as np
+
+from flicker.detection.plugins import DEFAULT_DETECTOR, describe_for_identity, resolve
+from flicker.errors import UsageError
 from flicker.estimation.estimator import PoseEstimator
 from flicker.estimation.model import model_path
-from flicker.files import SHIPPED_MODELS, file_digest
+from flicker.files import SHIPPED_MODELS, checked_path, file_digest
 from flicker.video.selection import Selection
 
-Identity: TypeAlias = dict[str, Any]
-
-ANOTHER_FILM = "another film, or the film has changed"
-#: How a difference in each entry of an identity is named to users.
-_MEANINGS = {
-    "film_digest": ANOTHER_FILM,
-    "model_digest": "another model",
-    "detector": "another detector",
-    "detector_options": "other options or files of the detector",
-}
+#: The fields that are true or false. All but `smooth` are keywords of `PoseEstimator`.
+_SWITCHES = ("refine", "cascade", "smooth")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Settings:
-    """Everything but the film that changes a result. See `PoseEstimator` and `flicker.run`."""
+    """Everything but the film that changes a result, checked and in plain types.
+
+    The fields are as in `flicker.run_all`.
+    """
 
     model: str = "default"
     detector: str = DEFAULT_DETECTOR
+    detector_options: Mapping[str, Any] = field(default_factory=dict)
     refine: bool = True
     alpha: float | None = None
     cascade: bool = True
     smooth: bool = True
     selection: Selection = field(default_factory=Selection)
-    #: Names and values, as `flicker.detection.plugins.resolve` gives them.
-    detector_options: tuple[tuple[str, Any], ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.detector, str | os.PathLike):
+            raise UsageError("worker processes need a detector's name; register it as a plugin")
+        name, options = resolve(self.detector, self.detector_options)
+        plain: dict[str, Any] = {"detector": name, "detector_options": options}
+        checked_path(self.model, "the model")
+        plain["model"] = str(self.model)  # as written: ./default is a file
+        for switch in _SWITCHES:
+            if not isinstance(value := getattr(self, switch), int | np.bool_):
+                raise UsageError(f"{switch} must be True or False, not {value!r}")
+            plain[switch] = bool(value)
+        if (alpha := self.alpha) is not None:
+            if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
+                raise UsageError(f"alpha must be from 0 to 1, not {alpha!r}")
+            plain["alpha"] = float(alpha)
+        vars(self).update(plain)
 
     def estimator(self) -> PoseEstimator:
         """The estimator that these settings describe."""
-        return PoseEstimator(
-            self.model,
-            self.refine,
-            detector=self.detector,
-            detector_options=dict(self.detector_options),
-            alpha=self.alpha,
-            cascade=self.cascade,
-        )
+        names = ("model", "detector", "detector_options", "alpha", *_SWITCHES)
+        return PoseEstimator(**{name: getattr(self, name) for name in names if name != "smooth"})
 
-    def identity(self) -> Identity:
+    def identity(self) -> dict[str, Any]:
         """The settings as a results file stores them. Files count by content, not by name."""
-        options = dict(self.detector_options)
-        if self.detector == DEFAULT_DETECTOR:
-            options.setdefault("weights", SHIPPED_MODELS / "detector.onnx")
-        for key, value in options.items():
-            if isinstance(value, Path) and value.is_file():
-                options[key] = file_digest(value)
-        return {
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> dict[str, Any]:
+        version, defaults = describe_for_identity(self.detector)
+        identity = {
             "model_digest": file_digest(model_path(self.model)),
             "detector": self.detector,
-            "detector_options": json.loads(json.dumps(options, default=str)),
-            "refine": self.refine,
-            "alpha": self.alpha,
-            "cascade": self.cascade,
-            "smooth": self.smooth,
+            "detector_version": version,
+            "detector_options": dict(self.detector_options),
+            "detector_defaults": defaults,
+            # With any detector, since it finds the torsos in boxes of whole people.
+            "builtin_digest": file_digest(SHIPPED_MODELS / "detector.onnx"),
+            **{name: getattr(self, name) for name in ("alpha", *_SWITCHES)},
             **vars(self.selection),
         }
+        return dict(json.loads(json.dumps(identity, default=_as_json), parse_constant=str))
 
 
-def difference(stored: Identity, wanted: Identity) -> str | None:
-    """What a stored result was made with that isn't wanted now, in a few words; None if nothing."""
-    for key, value in wanted.items():
-        if stored.get(key) != value:
-            return _MEANINGS.get(key, f"other settings ({key} was {stored.get(key)}, not {value})")
-    return None
+def _as_json(value: object) -> object:
+    """What stands for an option's value, the same in every process."""
+    if isinstance(value, Path):
+        return file_digest(value) if value.is_file() else str(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    return getattr(value, "__qualname__", None) or str(value).partition(" at 0x")[0]

@@ -22,7 +22,7 @@ class Worker:
 
     def __init__(self, settings: Settings) -> None:
         self._estimator = settings.estimator()
-        self._longest_span = getattr(self._estimator.detector, "interpolate_seconds", 0.0)
+        self._longest_span = getattr(self._estimator.detector, "interpolate_seconds", None) or 0.0
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no frame's timings include that."""

@@ -6,16 +6,20 @@ whatever a crash, a power cut or a full disk leaves is good up to the last whole
 
 from __future__ import annotations
 
+import json
 import os
 import struct
 import sys
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from flicker.errors import FlickerError, reason
-from flicker.files import lock
+from flicker.files import lock, permissions_for
 
 _MAGIC = b"flicker-journal 1\n"
 _HEADER = struct.Struct("<II")
@@ -38,8 +42,11 @@ class Journal:
         self.path = journal_path(output)
         self._synced = time.monotonic()
         self._end = 0
+        if self.path.is_symlink() or (self.path.exists() and not self.path.is_file()):
+            raise FlickerError(f"{self.path}: is not an ordinary file; move it out of the way")
+        mode = (permissions_for(output) or 0o666) | 0o600
         try:
-            self._file = open(self.path, "a+b", buffering=0)  # noqa: SIM115
+            self._file = open(self.path, "a+b", 0, opener=partial(os.open, mode=mode))  # noqa: SIM115
         except OSError as error:
             raise FlickerError(f"{output}: can't write ({reason(error)})") from error
         if not (lock(self._file.fileno()) and self._is_still_named()):
@@ -56,21 +63,9 @@ class Journal:
     def records(self) -> Iterator[bytes]:
         """The whole records. Appending goes on after the last one that was asked for."""
         self._end = 0
-        size = os.fstat(self._file.fileno()).st_size
         with open(self._file.fileno(), "rb", closefd=False) as file:
             file.seek(0)
-            magic = file.read(len(_MAGIC))
-            if magic != _MAGIC:
-                if _MAGIC.startswith(magic.rstrip(b"\0")):
-                    return
-                raise FlickerError(
-                    f"{self.path}: is not an unfinished result of this flicker; "
-                    "use --overwrite to start again"
-                )
-            while len(header := file.read(_HEADER.size)) == _HEADER.size:
-                length, checksum = _HEADER.unpack(header)
-                if not 0 < length <= size or zlib.crc32(record := file.read(length)) != checksum:
-                    return
+            for record in _records(file, self.path):
                 self._end = file.tell()
                 yield record
 
@@ -106,6 +101,25 @@ class Journal:
         if remove:
             self.path.unlink(missing_ok=True)
         self._file.close()
+
+
+def _records(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    size, magic = os.fstat(file.fileno()).st_size, file.read(len(_MAGIC))
+    if not _MAGIC.startswith(magic.rstrip(b"\0")):
+        raise FlickerError(f"{path}: is not an unfinished result; use --overwrite to start again")
+    while magic == _MAGIC and len(header := file.read(_HEADER.size)) == _HEADER.size:
+        length, checksum = _HEADER.unpack(header)
+        if not 0 < length <= size or zlib.crc32(record := file.read(length)) != checksum:
+            return
+        yield record
+
+
+def read_header(output: Path) -> dict[str, Any]:
+    """The first record of a result's journal, which says what it is of; empty if there is none."""
+    if (path := journal_path(output)).is_file():
+        with suppress(OSError, FlickerError), path.open("rb") as file:
+            return dict(json.loads(next(_records(file, path), "{}")))
+    return {}
 
 
 def wait_until_free(output: Path, seconds: float) -> None:

@@ -1,20 +1,24 @@
-"""From the files and folders of a command to films, each with its own results file."""
+"""From the files and folders of a command to its inputs, each with an output of its own."""
 
 from __future__ import annotations
 
+import itertools
 import os
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from flicker.errors import FlickerError, UsageError
-from flicker.pictures import PICTURE_SUFFIXES
+from flicker.files import StrPath, checked_path
 from flicker.results.layout import SUFFIX
 
 FILM_SUFFIXES = frozenset(
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mod .mov "
     ".mp4 .mpeg .mpg .mts .mxf .ogm .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .y4m".split()
 )
+#: An output with one of these suffixes is never meant as a folder.
+_FILE_SUFFIXES = frozenset(".h5 .hdf5 .csv .json .slp .parquet .eaf .mp4 .mov .mkv .png".split())
 
 
 def expand(inputs: Sequence[Path], wanted: Callable[[Path], bool], what: str) -> dict[Path, Path]:
@@ -49,47 +53,79 @@ def _walk(folder: Path, visited: set[Path]) -> list[Path]:
     ]
 
 
-def distinct_names(files: dict[Path, Path], stem: Callable[[Path], str]) -> dict[Path, Path]:
-    """For each file a relative path without a suffix, which no other has even ignoring case.
+def plan_outputs(
+    inputs: Sequence[Path],
+    files: dict[Path, Path],
+    output: StrPath | None,
+    suffix: str,
+    stem: Callable[[Path], str] = lambda path: path.stem,
+    is_own: Callable[[Path, Path], bool] = lambda output, file: False,
+) -> dict[Path, Path]:
+    """The output of each file, which no other has even ignoring case.
 
-    It is the path below the file's folder. Those that clash get their suffix back, and if that
-    isn't enough, the names of the folders above.
+    It mirrors the file's path below its folder. Names that clash get their own suffix back, or
+    the folders above them.
+
+    Args:
+        inputs, files: What the user named, and what `expand` made of it.
+        output: A folder, or for a single file of input a name with a suffix and no closing slash.
+        is_own: Whether a path holds an earlier output of a file. That file then keeps the path,
+            whatever has come or gone beside it.
     """
-    names = {file: below.with_name(stem(below)) for file, below in files.items()}
+    folder = Path() if output is None else checked_path(output, "the output")
+    if not folder.is_dir():
+        is_file = bool(folder.suffix) and not str(output).endswith(("/", os.sep))
+        if is_file and len(inputs) == 1 and not inputs[0].is_dir():
+            return {inputs[0]: folder}
+        if folder.exists() or (is_file and folder.suffix.lower() in _FILE_SUFFIXES):
+            raise UsageError(f"{folder}: the output must be a folder here, not a file")
+    choices = {
+        file: [folder / f"{name}{suffix}" for name in _names(file, below, stem)]
+        for file, below in files.items()
+    }
+    wanted = Counter(_folded(paths[0]) for paths in choices.values())
+    kept: dict[str, tuple[Path, Path]] = {}
+    for file, paths in choices.items():
+        for path in paths[wanted[_folded(paths[0])] == 1 :]:
+            if _folded(path) not in kept and is_own(path, file):
+                kept[_folded(path)] = file, path
+                break
+    return dict.fromkeys(files, folder) | _apart(choices, dict(kept.values()), suffix)
 
-    def clashing() -> list[list[Path]]:
+
+def _names(file: Path, below: Path, stem: Callable[[Path], str]) -> Iterator[Path]:
+    """What a file's output may be called, plainest first: without and with its suffix, by turns."""
+    above = Path(os.path.abspath(file)).parts[1 : -len(below.parts)]
+    for start in range(len(above), -1, -1):
+        name = Path(*above[start:], below)
+        yield from (name.with_name(stem(name)), name)
+
+
+def _apart(
+    choices: dict[Path, list[Path]], kept: dict[Path, Path], suffix: str
+) -> dict[Path, Path]:
+    """Move the files that clash, but for the `kept`, down their choices until none do."""
+    places, numbers = dict.fromkeys(choices.keys() - kept.keys(), 0), itertools.count(2)
+    while True:
+        chosen = kept | {file: choices[file][place] for file, place in places.items()}
         groups: dict[str, list[Path]] = {}
-        for file, name in names.items():
-            groups.setdefault(str(name).casefold(), []).append(file)
-        return [group for group in groups.values() if len(group) > 1]
-
-    for group in clashing():
-        folders = Counter(file.absolute().parent for file in group)
-        names |= {file: files[file] for file in group if folders[file.absolute().parent] > 1}
-    while groups := clashing():
-        for group in groups:
-            above = {f: Path(os.path.abspath(f)).parts[1 : -len(names[f].parts)] for f in group}
-            if any(above.values()):
-                names |= {f: parts[-1] / names[f] for f, parts in above.items() if parts}
-            else:
-                names |= {f: Path(f"{names[f]}-{n}") for n, f in enumerate(group[1:], 2)}
-    return names
+        for file in choices:
+            groups.setdefault(_folded(chosen[file]), []).append(file)
+        if len(groups) == len(choices):
+            return chosen
+        for group in (group for group in groups.values() if len(group) > 1):
+            siblings = Counter(os.path.dirname(os.path.abspath(file)) for file in group)
+            twins = len({_folded(Path(os.path.abspath(file))) for file in group}) == 1
+            for file in (file for file in group[twins:] if file in places):
+                beside = siblings[os.path.dirname(os.path.abspath(file))] > 1
+                places[file] += 1 if beside and places[file] % 2 == 0 else 2
+                if twins or places[file] >= len(choices[file]):
+                    name = f"{chosen[file].name.removesuffix(suffix)}-{next(numbers)}{suffix}"
+                    choices[file], places[file] = [chosen[file].with_name(name)], 0
 
 
-def plan_outputs(inputs: Sequence[Path], output: Path | None) -> list[tuple[Path, Path]]:
-    """Each film with its results file. `output` is a file only for a single file of input."""
-    suffixes = FILM_SUFFIXES | PICTURE_SUFFIXES
-    films = expand(
-        inputs, lambda p: p.suffix.lower() in suffixes or p.is_dir(), "films or pictures"
-    )
-    single = len(inputs) == 1 and not inputs[0].is_dir()
-    if single and output is not None and not output.is_dir() and output.suffix:
-        return [(inputs[0], output)]
-    folder = output or Path()
-    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in (".h5", ".hdf5")):
-        raise UsageError(f"{folder}: with several inputs the output must be a folder")
-    names = distinct_names(films, lambda path: path.stem)
-    return [(film, folder / f"{name}{SUFFIX}") for film, name in names.items()]
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def find_results(inputs: Sequence[Path]) -> dict[Path, Path]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 
+from flicker.errors import FlickerError
 from flicker.files import file_digest, require_file
+from flicker.results.journal import read_header
 from flicker.results.reader import Results
 
 
@@ -14,6 +17,29 @@ def film_stamp(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def film_digest(path: Path) -> str:
+    """The digest of a film's bytes. It is read again only if it has been touched."""
+    require_file(path)
+    return _digest(path.absolute(), path.stat().st_ino, film_stamp(path))
+
+
+@lru_cache(16)
+def _digest(path: Path, *_: object) -> str:
+    return file_digest(path)
+
+
+def is_output_of(output: Path, film: Path) -> bool:
+    """Whether there is a result, finished or not, of this film or of what was once in its place."""
+    try:
+        if not output.exists():
+            header = read_header(output)
+            return bool(header) and header["film_digest"] == film_digest(film)
+        results = Results(output)
+        return results.attrs["source"] == str(film.absolute()) or is_film_of(results, film)
+    except (FlickerError, OSError):
+        return False
+
+
 def is_film_of(results: Results, film: Path) -> bool:
     """Whether results came from this film. An untouched film needn't be read again to tell."""
     require_file(film)
@@ -21,4 +47,4 @@ def is_film_of(results: Results, film: Path) -> bool:
     same_file = attrs["source_stamp"] == film_stamp(film) and attrs["source"] == str(
         film.absolute()
     )
-    return bool(same_file or attrs["settings"]["film_digest"] == file_digest(film))
+    return bool(same_file or attrs["settings"]["film_digest"] == film_digest(film))

@@ -92,6 +92,8 @@ def test_progress_goes_to_stderr_and_the_summary_to_stdout(sample, monkeypatch):
     monkeypatch.setattr("flicker.pipeline.progress._LOG_SECONDS", 0.001)
     reply = call("run", sample, "--workers=0")
     assert "left" in reply.err
+    assert "\r" not in reply.err
+    assert reply.err.count("\n") <= 20
     assert "frames/s" in reply.err
     assert reply.out.startswith("sample.poses.h5: 72 frames")
 

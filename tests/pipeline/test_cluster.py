@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import flicker
 from tests.support.commands import call, reply_of, spawn, wait_for
@@ -55,6 +55,14 @@ def test_every_film_is_done_though_a_worker_is_killed(cluster):
     for film in films:
         here = flicker.run(film, detector="squares", workers=0)
         assert_same(flicker.open_results(f"out/{film.stem}.poses.h5"), here)
+
+
+def test_workers_can_be_asked_of_a_cluster_that_may_have_no_children():
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster:
+        address = cluster.scheduler_address
+        (outcome,) = flicker.run_all(encode("a.mp4", walkers(2)), workers=1, scheduler=address)
+    assert (outcome.problem, outcome.frames) == (None, 2)
 
 
 def test_a_scheduler_that_does_not_answer(sample, monkeypatch):

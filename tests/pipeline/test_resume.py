@@ -6,6 +6,7 @@ import resource
 import signal
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -162,6 +163,60 @@ def test_other_settings_and_a_changed_film_are_not_mixed_in(film, unbroken):
     assert JOURNAL.read_bytes() == before
     results = flicker.run("film.mp4", overwrite=True, workers=0, **OPTIONS)
     assert len(results.frames.index) == 3
+
+
+class TestAnEarlierJournal:
+    @pytest.fixture
+    def stop(self):
+        """Runs a short film up to its closing pass."""
+
+        def stop(**options):
+            with mock.patch("flicker.pipeline.closing.finish", side_effect=OSError("stop")):
+                assert flicker.run_all("film.mp4", workers=0, **OPTIONS | options)[0].problem
+            assert JOURNAL.exists()
+
+        encode("film.mp4", walkers(10))
+        return stop
+
+    def test_overwrite_starts_again(self, stop):
+        stop()
+        (outcome,) = flicker.run_all("film.mp4", overwrite=True, workers=0, **OPTIONS)
+        assert (outcome.status, outcome.resumed) == ("done", 0)
+
+    def test_a_stopped_overwrite_is_resumed_without_asking_again(self, stop):
+        flicker.run("film.mp4", every=2, workers=0, **OPTIONS)
+        stop(overwrite=True)
+        assert resume("film.mp4").resumed == len(flicker.open_results(RESULT).frames.index) == 10
+
+    def test_a_result_that_came_later_is_not_replaced(self, stop):
+        stop(overwrite=True)
+        RESULT.write_text("mine")
+        assert call("run", "film.mp4", *ARGUMENTS).refused("--overwrite")
+        assert RESULT.read_text() == "mine"
+
+    def test_another_releases_rows_are_not_continued(self, stop):
+        with mock.patch("flicker.pipeline.draft._CODE", "0.2.0"):
+            stop()
+        assert resume("film.mp4").resumed == 0
+
+    @pytest.mark.parametrize("link", [JOURNAL, RESULT])
+    def test_a_link_in_the_way_is_refused_before_any_work(self, stop, link):
+        Path("mine").write_text("mine")
+        link.symlink_to("mine" if link == JOURNAL else "nowhere")
+        options = ["--detector=raising", "--workers=0"] + ["--overwrite"] * (link == JOURNAL)
+        assert call("run", "film.mp4", *options).refused(link)
+        assert Path("mine").read_text() == "mine"
+
+
+def test_a_clip_that_kills_its_worker_spares_the_other_clips():
+    pictures = walkers(2)
+    clips = [encode(f"{name}.mp4", pictures) for name in "abc"]
+    pictures[1, :8, :8] = 0, 0, 255
+    clips.insert(1, encode("deadly.mp4", pictures))
+    with mock.patch("flicker.pipeline.pool._TRIES", 1):
+        outcomes = flicker.run_all(clips, workers=1, **OPTIONS | {"detector": "deadly"})
+    assert [(o.status, o.frames) for o in outcomes] == [("done", n) for n in (2, 1, 2, 2)]
+    assert "killed workers" in outcomes[1].problem
 
 
 def test_a_second_run_on_one_output_is_turned_away(film, unbroken):

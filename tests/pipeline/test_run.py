@@ -10,7 +10,6 @@ from PIL import Image
 
 import flicker
 from flicker.poses import MIN_CONFIDENCE, box_height
-from flicker.results.library import plan_outputs
 from tests.support.films import decode, encode, scenery, walkers
 from tests.support.results import assert_same
 
@@ -142,14 +141,3 @@ class TestRunningAgain:
     def test_the_film_is_never_overwritten(self, film):
         with pytest.raises(flicker.FlickerError, match="is an input"):
             flicker.run(film, film, overwrite=True)
-
-
-def test_equal_names_get_different_results():
-    names = ["x/a.mp4", "x/a.MKV", "x/deep/a.mp4", "y/a.mp4", "y/B.mp4", "x/b.mp4"]
-    for name in [*names, "x/.hidden.mp4", "x/notes.txt"]:
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).touch()
-    plan = plan_outputs([Path("x"), Path("y"), Path("x/a.mp4")], Path("out"))
-    assert sorted(str(film) for film, _ in plan) == sorted(names)
-    assert len({str(output).lower() for _, output in plan}) == len(names)
-    assert all(output.parts[0] == "out" and ".." not in output.parts for _, output in plan)

@@ -3,13 +3,14 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
 
 from flicker import Detections
 
-_NAMES = ("Squares", "Deadly", "Raising", "Wrong", "Missing")
+_NAMES = ("Squares", "Deadly", "Raising", "Wrong", "Missing", "Unruly")
 
 
 def install_plugins(folder):
@@ -47,6 +48,30 @@ class Deadly(Squares):
         if blue - red > 150:
             os.kill(os.getpid(), signal.SIGKILL)
         return super().detect(image)
+
+
+class Unruly:
+    """Misbehaves on pictures whose first pixel is black."""
+
+    interpolate_seconds = None
+
+    def __init__(self, how: str = "", sizes: list[int] = (20, 30)):
+        self.how, self.sizes = how, sizes
+        print("loading")
+
+    def detect(self, image):
+        found = Detections([[40, 40, 40 + self.sizes[0], 40 + self.sizes[1]]], [0.9])
+        if not image[0, 0].any():
+            if self.how == "exit":
+                sys.exit(0)
+            elif self.how == "nan":
+                found.scores[0] = np.nan
+            elif self.how == "narrow":
+                found.boxes[0, 2] = 40.001
+            elif self.how == "print":
+                print("from Python")
+                os.write(1, b"from C\n")
+        return found
 
 
 class Raising:

@@ -100,7 +100,7 @@ def _method(options: dict[str, Any], films: list[Path]) -> str:
         options.get("detector", DEFAULT_DETECTOR), options.get("detector_options")
     )
     check_films(name, given, films)
-    settings = Settings(options.get("model", "default"), name, detector_options=(*given.items(),))
+    settings = Settings(options.get("model", "default"), name, detector_options=given)
     settings.estimator()  # a fault in the settings is one message, not one a film
     return hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
 

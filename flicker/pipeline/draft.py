@@ -1,0 +1,155 @@
+"""A film's unfinished result: whose rows may be taken up, and whose file may be replaced."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from flicker import __version__
+from flicker.errors import FlickerError
+from flicker.files import check_output
+from flicker.pipeline.identity import ANOTHER_FILM, difference, difference_in_result
+from flicker.pipeline.job import Job
+from flicker.pipeline.segments import FRAME_ROW, PERSON_ROW, Rows
+from flicker.results import open_results
+from flicker.results.journal import Journal, read_header
+from flicker.results.provenance import film_digest, film_stamp, is_film_of
+from flicker.results.writer import ResultsWriter, writing_results
+from flicker.video.selection import format_time
+from flicker.video.source import Source
+
+#: Rows are only ever continued by the code that began them.
+_CODE = f"{__version__} {FRAME_ROW} {PERSON_ROW}"
+
+
+def is_finished(job: Job) -> bool:
+    """Whether the job's result is there. Raises if something else is, and must stay."""
+    if not os.path.lexists(job.output) or _may_replace(job):
+        return False
+    if not job.output.is_file():
+        check_output(job.output, overwrite=False)
+    try:
+        results = open_results(job.output)
+    except FlickerError as error:
+        raise FlickerError(f"{error}; use --overwrite to replace it") from error
+    other = difference_in_result(results, job.settings)
+    if other := other or (None if is_film_of(results, job.film) else ANOTHER_FILM):
+        raise FlickerError(f"{job.output}: was made from {other}; use --overwrite to replace it")
+    if (header := read_header(job.output)) and not difference(header, results.attrs["settings"]):
+        with suppress(FlickerError):  # of a run that was killed at its very end
+            Journal(job.output).close(remove=True)
+    return True
+
+
+def _may_replace(job: Job) -> bool:
+    """Whether the user asks for that now, or did when the journal was begun beside this file."""
+    replaces = read_header(job.output).get("replaces")
+    return job.overwrite or (job.output.exists() and replaces == film_stamp(job.output))
+
+
+class Draft:
+    """The rows of a job so far, in a journal that it holds until it is closed.
+
+    Attributes:
+        last: The rows of the last stored segment.
+        resumed: How many processed frames an earlier run had stored.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._stamp = job, film_stamp(job.film)
+        self._identity = {"film_digest": film_digest(job.film)} | job.settings.identity()
+        job.output.parent.mkdir(parents=True, exist_ok=True)
+        check_output(job.output, overwrite=True)
+        self._journal = Journal(job.output)
+        self._worth_keeping, self._segments = True, 0
+        self._failed: list[int] = []
+        self._damage: str | None = None
+        self.last: Rows | None = None
+        self.resumed = self._selected = 0
+
+    def resume(self) -> None:
+        """Take up the stored rows, or start again. Raises if they are of another job."""
+        job, journal = self._job, self._journal
+        self._replaces = job.output.exists() and _may_replace(job)
+        header = {} if job.overwrite else json.loads(next(journal.records(), "{}"))
+        ours = header.get("code") == _CODE
+        wanted = self._identity if ours else {"film_digest": self._identity["film_digest"]}
+        if header and (other := difference(header, wanted)):
+            raise FlickerError(
+                f"{journal.path}: was begun from {other}; use --overwrite to start again"
+            )
+        self._worth_keeping = False
+        for rows in self.rows() if ours else ():
+            self._note(rows)
+        self.resumed = self._selected
+        journal.keep(1 + self._segments if ours else 0)
+        if not ours:
+            header = {"code": _CODE, "replaces": self._replaces and film_stamp(job.output)}
+            journal.append(json.dumps(self._identity | header).encode())
+
+    def rows(self) -> Iterator[Rows]:
+        """The stored segments, for as long as each follows on from the one before."""
+        expected = None
+        for rows in map(Rows.from_bytes, itertools.islice(self._journal.records(), 1, None)):
+            if expected not in (None, rows.frames["index"][0]):
+                return
+            expected = rows.frames["index"][-1] + 1
+            yield rows
+
+    def append(self, rows: Rows) -> None:
+        """Store the rows of the next segment."""
+        self._journal.append(rows.to_bytes())
+        self._note(rows)
+
+    def _note(self, rows: Rows) -> None:
+        self.last, self._damage, self._worth_keeping = rows, self._damage or rows.damage, True
+        self._failed += rows.frames["index"][rows.frames["failed"]].tolist()
+        self._selected += int(rows.frames["selected"].sum())
+        self._segments += 1
+
+    @contextmanager
+    def publishing(self, source: Source) -> Iterator[ResultsWriter]:
+        """The results file, for the closing pass to fill. The journal goes once that is whole."""
+        job, damage = self._job, self._damage or source.damage
+        self._check(source)
+        with writing_results(job.output, overwrite=job.overwrite or self._replaces) as writer:
+            yield writer
+            writer.record_failures(self._failed)
+            writer.describe(
+                {
+                    "damaged": damage is not None,
+                    "damage": damage or "",
+                    "source": _text(job.film.absolute()),
+                    "source_stamp": self._stamp,
+                    "flicker_version": __version__,
+                    "model": _text(job.settings.model),
+                    "detector": _text(job.settings.detector),
+                    "settings": json.dumps(self._identity),
+                }
+            )
+        self._worth_keeping = False
+
+    def _check(self, source: Source) -> None:
+        film, output = self._job.film, self._job.output
+        if film_digest(film) != self._identity["film_digest"]:
+            self._worth_keeping = False
+            raise FlickerError(f"{film}: changed while it was being read; run it again")
+        if not self._selected:
+            self._worth_keeping = False
+            length = f" of its {format_time(source.duration)}" if source.duration else ""
+            raise FlickerError(f"{film}: has no frame in the chosen stretch{length}")
+        if sum(1 for _ in self.rows()) != self._segments:
+            raise FlickerError(f"{output}: another run wrote to it too; run it again")
+
+    def close(self) -> None:
+        """Let go of the journal. It stays if it holds rows that no result has yet."""
+        self._journal.close(remove=not self._worth_keeping)
+
+
+def _text(name: Path | str) -> str:
+    """A path as HDF5 can store it, even if the file system's bytes aren't UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
