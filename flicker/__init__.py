@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from flicker.analysis.search import Moment, find
     from flicker.detection import Detections, Detector, Place
     from flicker.errors import FlickerError
     from flicker.estimation.estimator import PoseEstimator
@@ -19,11 +20,13 @@ __all__ = [
     "Detections",
     "Detector",
     "FlickerError",
+    "Moment",
     "Outcome",
     "Place",
     "PoseEstimator",
     "Poses",
     "Results",
+    "find",
     "open_results",
     "run",
     "run_all",
@@ -35,11 +38,13 @@ _HOMES = {
     "Detections": "detection",
     "Detector": "detection",
     "FlickerError": "errors",
+    "Moment": "analysis.search",
     "Outcome": "pipeline.job",
     "Place": "detection",
     "PoseEstimator": "estimation.estimator",
     "Poses": "poses",
     "Results": "results",
+    "find": "analysis.search",
     "open_results": "results",
     "run": "pipeline.run",
     "run_all": "pipeline.run",

@@ -10,7 +10,20 @@ from typing import Annotated
 import typer
 
 import flicker
-from flicker.cli import bench, dataset, detectors, evaluate, export, info, render, run, train
+from flicker.cli import (
+    bench,
+    dataset,
+    detectors,
+    evaluate,
+    export,
+    find,
+    info,
+    render,
+    run,
+    shots,
+    tracks,
+    train,
+)
 from flicker.cli.output import complain
 from flicker.errors import FlickerError, UsageError, reason
 
@@ -23,6 +36,9 @@ app = typer.Typer(
 )
 app.command("run")(run.command)
 app.command("info")(info.command)
+app.command("shots")(shots.command)
+app.command("tracks")(tracks.command)
+app.command("find")(find.command)
 app.command("render")(render.command)
 app.command("export")(export.command)
 app.add_typer(dataset.app, name="dataset")

@@ -9,18 +9,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from numbers import Real
-from pathlib import Path
-from typing import Any, Self
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Any, Self
 
 import h5py
 import numpy as np
 
-from flicker.errors import FlickerError, UsageError, reason
+from flicker.errors import FlickerError, UsageError, reason, require_extra
 from flicker.files import StrPath, check_version, require_file
 from flicker.poses import Array, Poses
 from flicker.results.edits import Edits, Tracks, edits_path, load_edits, update_edits
 from flicker.results.journal import journal_path
 from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION, cuts_only
+from flicker.results.people import person_columns
+from flicker.results.shots import Shot, list_shots
+from flicker.results.tracks import Track, list_tracks
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class NoSuchFrameError(FlickerError, KeyError):
@@ -88,6 +94,11 @@ class Results:
 
     def __repr__(self) -> str:
         return f"Results({str(self.path)!r})"
+
+    @property
+    def film(self) -> str:
+        """The film's name without its folder, whichever system made the results."""
+        return PureWindowsPath(self.attrs["source"]).name
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
@@ -171,6 +182,21 @@ class Results:
         """The people in the frame with this index; KeyError if it wasn't processed."""
         rows = self.rows_at(index)
         return Poses(**{name: self.people[name][rows].copy() for name in Poses.blank().columns()})
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each person in each frame, with columns such as `left_wrist_x`."""
+        require_extra("tables", "pandas")
+        import pandas
+
+        return pandas.DataFrame(person_columns(self))
+
+    def shots(self) -> list[Shot]:
+        """The rows of `flicker shots`."""
+        return list_shots(self)
+
+    def tracks(self, *, join: bool = True) -> list[Track]:
+        """The rows of `flicker tracks`. With `join`, the tracks of one name share a row."""
+        return list_tracks(self, join=join)
 
     @cached_property
     def _tracks_digest(self) -> str:

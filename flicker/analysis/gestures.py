@@ -1,0 +1,130 @@
+"""The gestures. Each gives every pose a score up to 1, which is above 0 where it holds.
+
+Lengths are in torsos: a shoulder is about 0.35 from the neck, an arm 1.1 long, the hips 1 down.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from flicker.analysis.body import Arm, Body, all_of, grade
+from flicker.errors import UsageError
+from flicker.poses import Array
+
+#: Where the middle of the head usually is, and a wrist whose hand rests on the hip.
+_HEAD, _WAIST = 0.4j, 0.35 - 0.8j
+
+
+def arms_raised(body: Body) -> Array:
+    """Both wrists are above the shoulders."""
+    return body.both(lambda arm: grade(arm.reach.imag, 0, 1))
+
+
+def hand_raised(body: Body) -> Array:
+    """A wrist is as high as the head, and clear of it. One hand ranks above two."""
+
+    def raised(arm: Arm) -> Array:
+        return all_of(grade(arm.reach.imag, 0.2, 1), grade(abs(arm.wrist - _HEAD), 0.4, 0.7))
+
+    return body.either(raised) - np.fmax(body.both(raised), 0) / 2
+
+
+def arms_crossed(body: Body) -> Array:
+    """Both forearms lie across the trunk, with the wrists past its middle."""
+    return body.both(
+        lambda arm: all_of(
+            grade(arm.wrist.real, 0, -0.25),
+            grade(abs(arm.wrist.imag + 0.4), 0.5, 0.2),
+            grade(arm.elbow.real, 0.2, 0.4),
+        )
+    )
+
+
+def arms_spread(body: Body) -> Array:
+    """Both arms reach out to their own sides, nearer to level than to upright."""
+    return body.both(
+        lambda arm: all_of(grade(arm.reach.real, 0.5, 1.1), grade(abs(arm.elevation), 45, 0))
+    )
+
+
+def hands_on_hips(body: Body) -> Array:
+    """Both wrists are at the waist, with the elbows out."""
+    return body.both(
+        lambda arm: all_of(
+            grade(abs(arm.wrist - _WAIST), 0.3, 0.1),
+            grade(arm.forearm.real, -0.15, -0.35),
+            grade(arm.elbow.real - arm.shoulder.real, 0.15, 0.35),
+        )
+    )
+
+
+def hand_to_face(body: Body) -> Array:
+    """A wrist is within a hand's length of the face."""
+    return body.either(lambda arm: grade(abs(arm.wrist - (arm.nose - 0.15j)), 0.35, 0.1))
+
+
+def hands_together(body: Body) -> Array:
+    """The wrists are close and not crossed. In profile, one could just be behind the other."""
+    gap = body.between_wrists
+    close = all_of(grade(abs(gap), 0.35, 0.1), grade(gap.real, -0.15, 0))
+    return body.both(lambda arm: all_of(close, grade(arm.shoulder.real, 0.15, 0.3)))
+
+
+def pointing(body: Body) -> Array:
+    """One arm, and not the other, is stretched out about level."""
+
+    def stretched(arm: Arm) -> Array:
+        return all_of(
+            grade(arm.straightness, 0.9, 1),
+            grade(abs(arm.reach), 0.7, 1.1),
+            grade(abs(arm.elevation - 10), 40, 0),
+        )
+
+    return np.where(body.both(stretched) > 0, 0, body.either(stretched))
+
+
+def wave(body: Body) -> Array:
+    """A raised hand, clear of the head and of the other hand, swings from side to side."""
+
+    def waving(arm: Arm) -> Array:
+        across = arm.forearm.real
+        swing = np.fmax(body.turn(across, 0.4), body.turn(-across, 0.4))
+        return all_of(
+            grade(body.nearby(swing, 0.3), 0.1, 0.4),
+            grade(arm.forearm.imag, 0.1, 0.4),
+            grade(arm.reach.imag, -0.4, 0),
+            grade(abs(arm.wrist - _HEAD), 0.4, 0.7),
+        )
+
+    hands_meet = body.nearby(grade(abs(body.between_wrists), 0.4, 0), 0.4) > 0
+    return np.where(hands_meet, 0, body.either(waving))
+
+
+def clap(body: Body) -> Array:
+    """The wrists meet in front of the trunk and part again, quickly."""
+    gap = abs(body.between_wrists)
+    meeting = all_of(grade(body.turn(gap, 0.3), 0.1, 0.4), grade(gap, 0.5, 0.2))
+    clapping = body.nearby(meeting, 0.3)
+    return body.both(lambda arm: all_of(clapping, grade(arm.wrist.imag, -0.8, -0.5)))
+
+
+GESTURES: dict[str, Callable[[Body], Array]] = {
+    gesture.__name__.replace("_", "-"): gesture
+    for gesture in (
+        *(arms_raised, hand_raised, arms_crossed, arms_spread, hands_on_hips, hand_to_face),
+        *(hands_together, pointing, wave, clap),
+    )
+}
+#: These are judged on the joints before smoothing, which may flatten quick swings.
+MOVEMENTS = ("wave", "clap")
+
+
+def gesture_name(text: str) -> str:
+    """A gesture's name, from any letter case and with spaces or underscores for hyphens."""
+    name = re.sub(r"[\s_]+", "-", str(text).strip().lower())
+    if name not in GESTURES:
+        raise UsageError(f"there is no gesture {text!r}; the gestures are {', '.join(GESTURES)}")
+    return name

@@ -1,0 +1,176 @@
+"""`flicker.find`: the best moments of many films, one film in memory at a time."""
+
+from __future__ import annotations
+
+import heapq
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from flicker.analysis.body import Body
+from flicker.analysis.examples import Example, example_pose
+from flicker.analysis.gestures import GESTURES, MOVEMENTS, gesture_name
+from flicker.analysis.likeness import likeness
+from flicker.analysis.moments import Stretches, stretches
+from flicker.errors import UsageError
+from flicker.files import StrPath
+from flicker.results import Results, open_results
+from flicker.results.edits import Tracks
+from flicker.results.library import find_results
+from flicker.results.motion import Bodies, Timeline
+
+Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
+
+DEFAULT_TOP = 20
+#: Poses less alike than this are no hit, and a hit lasts while it keeps this share of its best.
+_LEAST_LIKENESS, _SHARE_OF_BEST = 0.4, 0.85
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A stretch of one track that answers a search.
+
+    Attributes:
+        results, film: The path of the results file, and the film's name.
+        track: The track's number.
+        start, end, time: In seconds: when it begins, when its last frame ends, and its best frame.
+        score: Above 0 and up to 1; higher is clearer.
+        name: The track's name, if it has one.
+        frame: The index of the best frame.
+    """
+
+    results: str
+    film: str
+    track: int
+    start: float
+    end: float
+    time: float
+    score: float
+    name: str | None
+    frame: int
+
+
+class Search:
+    """A search that is given one film after another, and keeps only the best moments.
+
+    It takes the options of `find`.
+    """
+
+    def __init__(
+        self,
+        gesture: str | None,
+        like: Example | None,
+        top: int | None,
+        mirror: bool,
+        track: Tracks | None,
+    ) -> None:
+        if (gesture is None) == (like is None):
+            raise UsageError("say what to find, with either --gesture or --like")
+        if like is None and not mirror:
+            raise UsageError("--no-mirror goes with --like; a gesture may be of either arm")
+        if top is not None and not (isinstance(top, Integral) and top >= 1):
+            raise UsageError(f"--top must be a whole number from 1, not {top!r}")
+        self._gesture = "" if gesture is None else gesture_name(gesture)
+        self._pose = None if like is None else example_pose(like)
+        self._top = top or (None if like is None else DEFAULT_TOP)
+        self._mirror, self._track, self._has_met_track = mirror, track, False
+        self._best: list[Moment] = []
+
+    def add(self, results: Results) -> None:
+        """Search a film."""
+        wanted = self._track
+        tracks = None if wanted is None else results.select_tracks(wanted, missing_ok=True)
+        if tracks != []:
+            self._has_met_track = True
+            self._best += self._moments_of(results, tracks)
+        if self._top:
+            self._best = heapq.nlargest(self._top, self._best, lambda moment: moment.score)
+
+    def best(self) -> list[Moment]:
+        """The moments so far, best first."""
+        if self._track is not None and not self._has_met_track:
+            raise UsageError(f"none of the results has the track {self._track!r}")
+        return sorted(self._best, key=lambda moment: -moment.score)
+
+    def _stretches(self, bodies: Bodies, timeline: Timeline) -> Stretches:
+        if self._pose is None:
+            return stretches(timeline, GESTURES[self._gesture](Body(bodies, timeline)))
+        scores = likeness(self._pose, bodies, mirror=self._mirror)
+        return stretches(timeline, scores * (scores >= _LEAST_LIKENESS), _SHARE_OF_BEST)
+
+    def _moments_of(self, results: Results, tracks: list[int] | None) -> list[Moment]:
+        joints = "joints_raw" if self._gesture in MOVEMENTS else "joints"
+        frames = results.read("frames", ("index", "time"))
+        people = results.read("people", ("frame", "track", "torso", "angle", "confidence", joints))
+        timeline = Timeline(frames, people)
+        with np.errstate(all="ignore"):  # unsure joints are NaN
+            found = self._stretches(Bodies(people, timeline.order, joints), timeline)
+        ranks = np.argsort(-found.score, kind="stable")
+        if tracks is not None:
+            ranks = ranks[np.isin(timeline.track[found.best[ranks]], tracks)]
+        path, film, names = str(results.path), results.film, results.track_names
+        ranked = zip(*(column[ranks[: self._top]].tolist() for column in found), strict=True)
+        return [
+            Moment(
+                results=path,
+                film=film,
+                track=(track := int(timeline.track[best])),
+                start=float(timeline.time[first]),
+                end=float(timeline.end[last]),
+                time=float(timeline.time[best]),
+                score=score,
+                name=names.get(track),
+                frame=int(frames["index"][timeline.frame_rows[best]]),
+            )
+            for first, last, best, score in ranked
+        ]
+
+
+def find(
+    results: Shelf,
+    *,
+    gesture: str | None = None,
+    like: Example | None = None,
+    top: int | None = None,
+    mirror: bool = True,
+    track: Tracks | None = None,
+) -> list[Moment]:
+    """The moments at which someone makes a gesture or has a pose, best first.
+
+    Args:
+        results: Results files, folders of them, or open `Results`.
+        gesture: A name such as `arms-raised`.
+        like: A picture's path, an RGB array, `"RESULTS@TIME[#TRACK]"` or `Poses`. Of several
+            people, the largest is meant.
+        top: The most moments to return. By default all of a gesture, and 20 like a pose.
+        mirror: Whether the pose's mirror image matches too.
+        track: Search only the tracks with these numbers or names.
+    """
+    search = Search(gesture, like, top, mirror, track)
+    for film in _opened(results):
+        search.add(film)
+    return search.best()
+
+
+def gesture_moments(results: Results) -> dict[str, list[Moment]]:
+    """Every gesture's moments in one film, in order of time. Those of two tracks may overlap."""
+    return {
+        name: sorted(find(results, gesture=name), key=lambda moment: (moment.start, moment.track))
+        for name in GESTURES
+    }
+
+
+def _opened(shelf: Shelf) -> Iterator[Results]:
+    several = isinstance(shelf, Iterable) and not isinstance(shelf, str | bytes)
+    given = list(shelf) if several else [shelf]  # type: ignore[arg-type]
+    if wrong := [item for item in given if not isinstance(item, Results | str | os.PathLike)]:
+        raise UsageError(f"results are paths or open Results, not {type(wrong[0]).__name__}")
+    yield from (item for item in given if isinstance(item, Results))
+    yield from map(
+        open_results, find_results([Path(p) for p in given if not isinstance(p, Results)])
+    )

@@ -1,0 +1,116 @@
+"""What `shots`, `tracks` and `find` share: going over a shelf, and putting out rows."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from flicker.cli.output import as_json_text, complain, print_json, print_table, say
+from flicker.errors import FlickerError, UsageError
+
+if TYPE_CHECKING:
+    from flicker.results import Results
+
+TABLE_SUFFIXES, GALLERY_SUFFIXES = (".csv", ".json"), (".png", ".jpg", ".jpeg", ".html")
+
+Films = Annotated[
+    Path | None, Option("--video", help="The film or the films' folder, if they have moved.")
+]
+
+
+class Answer:
+    """The way of one command's rows to stdout or a file.
+
+    Attributes:
+        paths: The results files that are asked.
+        status: The exit status: 1 once one of them has failed.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        output: Path | None,
+        suffixes: Sequence[str],
+        *,
+        overwrite: bool,
+        as_json: bool,
+    ) -> None:
+        from flicker.files import check_output, protect_inputs
+        from flicker.results.library import find_results
+
+        self.paths, self.status = list(find_results(inputs)), 0
+        self._output, self._overwrite, self._as_json = output, overwrite, as_json
+        if output is not None:
+            if output.suffix.lower() not in suffixes:
+                raise UsageError(f"{output}: name a file that ends in {', '.join(suffixes)}")
+            protect_inputs(output, *self.paths)
+            check_output(output, overwrite=overwrite)
+
+    def ask(self, question: Callable[[Results], Iterable[Any] | None]) -> list[Any]:
+        """Every file's rows. One that fails is named, and stops nothing unless all do."""
+        from flicker.results import open_results
+
+        rows: list[Any] = []
+        failures = 0
+        for path in self.paths:
+            try:
+                rows += question(open_results(path)) or ()
+            except FlickerError as error:
+                complain(str(error))
+                self.status, failures = 1, failures + 1
+        if failures == len(self.paths):
+            raise Exit(1)
+        return rows
+
+    def give(
+        self,
+        kind: type,
+        rows: Sequence[Any],
+        line: Callable[[Any], dict[str, object]],
+        draw: Callable[[Path], None] | None = None,
+    ) -> None:
+        """Write or print rows of a dataclass.
+
+        Args:
+            line: A row's cells in a table for reading, by their headings.
+            draw: Writes an output that is no table.
+        """
+        from flicker.files import writing
+
+        if self._output is not None:
+            with writing(self._output, overwrite=self._overwrite) as partial:
+                if partial.suffix.lower() == ".csv":
+                    _write_csv(partial, kind, rows)
+                elif partial.suffix.lower() == ".json":
+                    partial.write_text(as_json_text(list(map(vars, rows))) + "\n", "utf-8")
+                elif draw:
+                    draw(partial)
+        if self._as_json:
+            print_json(list(map(vars, rows)))
+        elif self._output is not None:
+            say(self._output)
+        elif rows:
+            print_table(list(line(rows[0])), [list(line(row).values()) for row in rows])
+        if not rows:
+            complain(f"found no {kind.__name__.lower()}s")
+
+
+def _write_csv(path: Path, kind: type, rows: Sequence[Any]) -> None:
+    from flicker.export.tidy import as_text
+
+    def cell(name: str, value: object) -> object:
+        if isinstance(value, str) and as_text(value) != value:
+            return f"./{value}" if name == "results" else as_text(value)  # a path stays a path
+        if isinstance(value, tuple):
+            return " ".join(map(str, value))
+        return f"{value:.6f}" if isinstance(value, float) else value
+
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(field.name for field in fields(kind))
+        table.writerows([cell(*item) for item in vars(row).items()] for row in rows)

@@ -1,0 +1,99 @@
+"""`flicker tracks`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from flicker.cli import options
+from flicker.cli.answers import GALLERY_SUFFIXES, TABLE_SUFFIXES, Answer, Films
+from flicker.cli.output import complain
+from flicker.errors import UsageError
+
+if TYPE_CHECKING:
+    from flicker.results import Results
+    from flicker.results.tracks import Track
+
+
+def command(
+    inputs: options.ResultFiles,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A table (.csv, .json) or thumbnails (.png, .jpg, .html)."),
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(metavar="TRACKS=NAME", help="Name tracks, as in 0,3=host. `3=` takes a name away."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="TRACKS", help="Hide false tracks from every command.")
+    ] = None,
+    restore: Annotated[
+        list[str] | None, Option(metavar="TRACKS", help="Bring dropped tracks back.")
+    ] = None,
+    join: Annotated[bool, Option(help="Give the tracks of one name one row in tables.")] = True,
+    video: Films = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """List the tracks and how much they gesture, or name, drop and restore them."""
+    from flicker.results import open_results
+    from flicker.results.tracks import Track
+
+    suffixes = TABLE_SUFFIXES + GALLERY_SUFFIXES
+    answer = Answer(inputs, output, suffixes, overwrite=overwrite, as_json=as_json)
+    if name or drop or restore:
+        if len(answer.paths) > 1:
+            raise UsageError("track numbers belong to one film; name one results file to edit")
+        open_results(answer.paths[0]).edit_tracks(
+            names=_names(name or []), drop=drop or (), restore=restore or ()
+        )
+    join = join and not (output and output.suffix.lower() in GALLERY_SUFFIXES)
+
+    def rows(results: Results) -> list[Track]:
+        if not quiet and (dropped := results.dropped_tracks):
+            complain(f"{results.path}: dropped tracks: {','.join(map(str, dropped))}")
+        return results.tracks(join=join)
+
+    def draw(path: Path) -> None:
+        from flicker.rendering.gallery import write_gallery
+        from flicker.rendering.sightings import FilmShelf, track_sighting
+
+        sightings = [track_sighting(track) for track in tracks]
+        write_gallery(path, "Tracks", sightings, FilmShelf(video, output, progress=not quiet))
+
+    tracks = answer.ask(rows)
+    answer.give(Track, tracks, _line, draw)
+    raise Exit(answer.status)
+
+
+def _names(texts: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for text in texts:
+        tracks, sign, name = text.partition("=")
+        if not sign:
+            raise UsageError(f"--name takes tracks and a name, as in 0,3=host, not {text!r}")
+        if names.setdefault(tracks, name) != name:
+            raise UsageError(f"track {tracks} is given two names")
+    return names
+
+
+def _line(track: Track) -> dict[str, object]:
+    from flicker.video.selection import format_time
+
+    speeds = {"left wrist": track.left_wrist_speed, "right wrist": track.right_wrist_speed}
+    return {
+        "results": track.results,
+        "track": ",".join(map(str, track.tracks)),
+        "name": track.name or "-",
+        "shot": track.shot,
+        "start": format_time(track.start),
+        "end": format_time(track.end),
+        "seconds": track.screen_time,
+        **{name: getattr(track, name) for name in ("size", "x", "y", "sure")},
+        **{name: math.nan if speed is None else speed for name, speed in speeds.items()},
+    }

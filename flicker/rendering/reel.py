@@ -1,0 +1,94 @@
+"""A video of sightings, one clip after another."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from flicker.errors import reason
+from flicker.rendering.sightings import FilmShelf, Sighting, pose_of, view
+from flicker.results import Results, open_results
+from flicker.results.motion import frame_ends
+from flicker.video.seeking import frames_from
+from flicker.video.selection import format_time
+from flicker.video.writer import MARK, write_video
+
+#: In seconds: what a clip shows on either side of its sighting, and its least and greatest length.
+_MARGIN, _SHORTEST, _LONGEST = 0.5, 1.0, 10.0
+#: The reel's longer side in pixels, at least and at most.
+_SIDES = 640, 1280
+_RATE = 25.0
+
+
+def write_reel(path: Path, sightings: Sequence[Sighting], films: FilmShelf) -> None:
+    """Write the clips in order and without sound, at the shape of the first film."""
+    try:
+        pictures = _pictures(sightings, films) if sightings else _nothing()
+        write_video(path, pictures, _RATE, comment=f"{MARK}reel")
+    except av.FFmpegError as error:
+        raise OSError(reason(error)) from error
+
+
+def _nothing() -> list[tuple[Image.Image, float]]:
+    card = _captioned(Image.new("RGB", (640, 360)), "Nothing found")
+    return [(card, 0.0), (card, _SHORTEST)]
+
+
+def _pictures(
+    sightings: Sequence[Sighting], films: FilmShelf
+) -> Iterator[tuple[Image.Image, float]]:
+    opened = functools.lru_cache(2)(open_results)
+    for path in dict.fromkeys(sighting.results for sighting in sightings):
+        films.film_of(opened(path))  # a missing film shouldn't show only after an hour's work
+    first = opened(sightings[0].results).frames
+    shape = np.array([first["width"][0], first["height"][0]])
+    width, height = 2 * np.ceil(shape * np.clip(shape.max(), *_SIDES) / shape.max() / 2).astype(int)
+    began = 0.0
+    for sighting in films.counted(sightings, len(sightings)):
+        results = opened(sighting.results)
+        rows = _rows_of_clip(results, sighting)
+        start, end = results.frames["time"][rows[0]], frame_ends(results.frames["time"])[rows[-1]]
+        film, size = films.film_of(results), (int(width), int(height))
+        for picture, time in _clip(results, film, sighting, rows, size):
+            yield picture, began + time - start
+        if end - start < _SHORTEST:  # a still, or a short shot: hold the last frame
+            yield picture, began + max(_SHORTEST - 1 / _RATE, time - start)
+        began += max(end - start, _SHORTEST)
+
+
+def _rows_of_clip(results: Results, sighting: Sighting) -> list[int]:
+    """The rows of `frames` around a sighting's best frame, within its shot."""
+    times, shots = results.frames["time"], results.frames["shot"]
+    best = results.frames["index"].searchsorted(sighting.frame)
+    start, end = sighting.start - _MARGIN, sighting.end + _MARGIN
+    start = max(start, min(times[best] - _LONGEST / 2, end - _LONGEST))
+    shown = (start <= times) & (times < min(end, start + _LONGEST)) & (shots == shots[best])
+    return np.flatnonzero(shown).tolist()
+
+
+def _clip(
+    results: Results, film: Path, sighting: Sighting, rows: list[int], size: tuple[int, int]
+) -> Iterator[tuple[Image.Image, float]]:
+    """The film's frames from the first row to the last, each with the latest pose and its time."""
+    indices = results.frames["index"][rows]
+    frames = frames_from(film, indices[0], results.frames["time"][rows[0]])
+    for frame in itertools.islice(frames, indices[-1] - indices[0] + 1):
+        pose = pose_of(
+            results, sighting.track, indices[indices.searchsorted(frame.index, "right") - 1]
+        )
+        shown = np.multiply(size, np.divide(frame.size, size).max())
+        box = np.concatenate([frame.size - shown, frame.size + shown]) / 2
+        text = f"{format_time(frame.time)}  {sighting.film}\n{sighting.details}"
+        yield _captioned(view(frame.picture(), pose, box, size), text), frame.time
+
+
+def _captioned(picture: Image.Image, text: str) -> Image.Image:
+    font = ImageFont.load_default(max(picture.size) // 40)
+    ImageDraw.Draw(picture).text((8, 6), text, "white", font, stroke_width=2, stroke_fill="black")
+    return picture

@@ -1,0 +1,115 @@
+"""What sheets, pages and reels show: people at given frames, and the films that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from flicker.analysis.search import Moment
+from flicker.errors import FlickerError, printable
+from flicker.files import protect_inputs
+from flicker.poses import MIN_CONFIDENCE, Array, Poses
+from flicker.rendering.drawing import draw_poses
+from flicker.rendering.overlay import find_film
+from flicker.results import Results
+from flicker.results.provenance import is_film_of
+from flicker.results.tracks import Track
+from flicker.video.selection import format_time
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A stretch of a track, the frame that shows it best, and two lines to say what it is."""
+
+    results: str
+    film: str
+    track: int
+    frame: int
+    start: float
+    end: float
+    heading: str
+    details: str
+
+
+def moment_sighting(moment: Moment, rank: int) -> Sighting:
+    """A hit, headed by its rank."""
+    heading = f"{rank}. {format_time(moment.time)}  {moment.film}"
+    return _sighting(moment, heading, f"{_who(moment)}, score {moment.score:.2f}")
+
+
+def track_sighting(track: Track) -> Sighting:
+    """A track, headed by its number."""
+    return _sighting(track, _who(track), f"{format_time(track.start)}  {track.film}")
+
+
+def _who(row: Moment | Track) -> str:
+    return f"track {row.track}" + (f" ({row.name})" if row.name else "")
+
+
+def _sighting(row: Moment | Track, heading: str, details: str) -> Sighting:
+    texts = printable(heading), printable(details)
+    return Sighting(row.results, row.film, row.track, row.frame, row.start, row.end, *texts)
+
+
+class FilmShelf:
+    """Finds the film of each result, and checks it once.
+
+    Args:
+        moved: The film, or a folder with the films, if they aren't where they were.
+        output: The file being written, which must not be one of the films.
+        progress: Whether `counted` shows a bar.
+    """
+
+    def __init__(self, moved: Path | None, output: Path | None, *, progress: bool) -> None:
+        self._moved, self._output, self._progress = moved, output, progress
+        self._films: dict[Path, Path] = {}
+
+    def film_of(self, results: Results) -> Path:
+        """The film that results were made from."""
+        if results.path not in self._films:
+            places = self._places(results)
+            film = next((path for path in places if is_film_of(results, path)), None)
+            if film is None:
+                raise FlickerError(
+                    f"{places[0]}: is not the film that {results.path} was made from"
+                )
+            if self._output:
+                protect_inputs(self._output, film)
+            self._films[results.path] = film
+        return self._films[results.path]
+
+    def _places(self, results: Results) -> list[Path]:
+        if self._moved and not self._moved.is_dir():
+            return [self._moved]
+        inside = self._moved.rglob("*") if self._moved else ()
+        return [path for path in inside if path.name == results.film] or [find_film(results)]
+
+    def counted(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+        """The items, with a bar that counts them."""
+        return iter(tqdm(items, total=total, leave=False, disable=None if self._progress else True))
+
+
+def pose_of(results: Results, track: int, index: int) -> Poses:
+    """A track's pose in a processed frame, or nobody."""
+    poses = results.at(index)
+    return Poses(**{name: column[poses.track == track] for name, column in poses.columns().items()})
+
+
+def view(picture: Array, pose: Poses, box: Array, size: tuple[int, int]) -> Image.Image:
+    """The part of a picture in a box of the size's shape, black beyond it, with the pose drawn."""
+    left, top, right, bottom = np.round(box).astype(int).tolist()
+    part = Image.fromarray(picture).crop((left, top, right, bottom))
+    scale = np.divide(size, part.size)
+    joints = (pose.joints + 0.5 - (left, top)) * scale - 0.5
+    pose = replace(pose, joints=joints, torso=pose.torso * scale[1])
+    return draw_poses(
+        np.asarray(part.resize(size, reducing_gap=2)), pose, pose.track, MIN_CONFIDENCE
+    )

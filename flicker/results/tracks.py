@@ -1,0 +1,124 @@
+"""A row for each track of a film, or for all that share a name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from flicker.poses import MIN_CONFIDENCE, SHOULDERS, WRISTS, Array
+from flicker.results.motion import Bodies, Timeline, starts_of
+
+if TYPE_CHECKING:
+    from flicker.results.reader import Results
+
+#: In seconds: the step over which speeds are taken, and how far either way torsos are averaged.
+#: From frame to frame, jitter would outweigh a calm speaker's gestures.
+_SPEED_STEP, _TORSO_REACH = 0.1, 0.2
+
+
+@dataclass(frozen=True)
+class Track:
+    """One track, or all the tracks of one name.
+
+    Attributes:
+        results, film: The path of the results file, and the film's name.
+        track, shot: The first track's number, and its shot.
+        tracks: The numbers of all.
+        start, end: In seconds: the first sighting, and the end of the last.
+        screen_time: The seconds in sight.
+        size: The median of the torso's height over the frame's.
+        x, y: The median place of the neck, as shares of the frame from its top left.
+        sure: The share of frames in which both shoulders are sure.
+        left_wrist_speed, right_wrist_speed: The mean speed against the body, in torsos a second,
+            while that wrist is sure; None if it never is.
+        left_wrist_sure, right_wrist_sure: The share of frames in which it is.
+        frame: The index of a frame in which `track` shows well.
+    """
+
+    results: str
+    film: str
+    track: int
+    name: str | None
+    tracks: tuple[int, ...]
+    shot: int
+    start: float
+    end: float
+    screen_time: float
+    size: float
+    x: float
+    y: float
+    sure: float
+    left_wrist_speed: float | None
+    right_wrist_speed: float | None
+    left_wrist_sure: float
+    right_wrist_sure: float
+    frame: int
+
+
+def list_tracks(results: Results, *, join: bool) -> list[Track]:
+    """The tracks in order of appearance. With `join`, those of one name are one."""
+    frames, names = results.frames, results.track_names
+    people = results.read("people", ("frame", "track", "torso", "angle", "joints", "confidence"))
+    timeline = Timeline(frames, people)
+    bodies, confidence = Bodies(people, timeline.order), people["confidence"][timeline.order]
+    width, height = (frames[side][timeline.frame_rows] for side in ("width", "height"))
+    neck = bodies.neck + (0.5 + 0.5j)
+    places = np.stack([abs(bodies.spine) / height, neck.real / width, neck.imag / height], 1)
+    sure = confidence >= MIN_CONFIDENCE
+    sure = np.column_stack([sure[:, SHOULDERS].all(1), sure[:, WRISTS]])
+    speeds = _wrist_speeds(bodies, timeline, height)
+
+    groups: dict[int | str, dict[int, Array]] = {}
+    firsts = starts_of(timeline.track)
+    for first, stop in zip(firsts, np.append(firsts, len(sure))[1:], strict=True):
+        track = int(timeline.track[first])
+        key = names.get(track, track) if join else track
+        groups.setdefault(key, {})[track] = np.arange(first, stop)
+
+    tracks = []
+    for group in groups.values():
+        track, rows = min(group), np.concatenate(list(group.values()))
+        once = rows[np.unique(timeline.frame_rows[rows], return_index=True)[1]]
+        clearest = timeline.frame_rows[group[track][confidence[group[track]].sum(1).argmax()]]
+        (size, x, y), shares = np.median(places[rows], 0).tolist(), sure[rows].mean(0).tolist()
+        tracks.append(
+            Track(
+                results=str(results.path),
+                film=results.film,
+                track=track,
+                name=names.get(track),
+                tracks=tuple(group),
+                shot=int(frames["shot"][clearest]),
+                start=float(timeline.time[once[0]]),
+                end=float(timeline.end[once[-1]]),
+                screen_time=float((timeline.end[once] - timeline.time[once]).sum()),
+                size=size,
+                x=x,
+                y=y,
+                sure=shares[0],
+                left_wrist_speed=_known_mean(speeds[0][rows]),
+                right_wrist_speed=_known_mean(speeds[1][rows]),
+                left_wrist_sure=shares[1],
+                right_wrist_sure=shares[2],
+                frame=int(frames["index"][clearest]),
+            )
+        )
+    return tracks
+
+
+def _wrist_speeds(bodies: Bodies, timeline: Timeline, heights: Array) -> list[Array]:
+    """Each wrist's speed from each row on; NaN where it is unsure."""
+    spine, ahead = bodies.spine / heights, max(timeline.rows_in(_SPEED_STEP), 1)
+    direction = np.exp(1j * np.angle(timeline.mean(spine, _TORSO_REACH)))
+    steady = direction * timeline.mean(abs(spine), _TORSO_REACH) * heights
+    seconds = timeline.shifted(timeline.time, ahead) - timeline.time
+    with np.errstate(invalid="ignore", divide="ignore"):
+        places = [bodies.offset(wrist) / steady for wrist in WRISTS]
+        return [abs(timeline.shifted(place, ahead) - place) / seconds for place in places]
+
+
+def _known_mean(values: Array) -> float | None:
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else None

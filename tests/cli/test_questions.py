@@ -1,0 +1,147 @@
+import csv
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.commands import call
+from tests.support.films import decode, encode
+from tests.support.results import STANDING, make_results, person, posed
+
+RAISED = posed(elbows=(0.5, -0.55), wrists=(0.55, -1.05))
+FIND = ("find", "results", "--gesture", "arms-raised")
+NAME = "=1+<img src=x>&amp;"
+
+
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    """A red shot of two seconds and a blue one, at 5 frames a second."""
+    pictures = np.zeros((20, 480, 640, 3), np.uint8)
+    pictures[:10, ..., 0] = pictures[10:, ..., 2] = 200
+    return encode(tmp_path_factory.mktemp("film") / "talk.mp4", pictures, rate=5)
+
+
+@pytest.fixture
+def talk(film):
+    """Four tracks. Arms go up a little in the red shot, and high in the blue one."""
+    Path("films").mkdir()
+    shutil.copy(film, "films")
+    half = posed(elbows=(0.8, 0.2), wrists=(0.8, -0.3))
+    tracks = [person([STANDING] * 5 + [half] * 5), person([STANDING] * 10, neck=(100, 200))]
+    tracks += [person([STANDING] * 10, 10, neck=(100, 200)), person([RAISED] * 10, 10)]
+    return make_results("results/talk.poses.h5", tracks, cuts=[10], rate=5, film="films/talk.mp4")
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def channel(picture):
+    return "rgb"[np.median(np.reshape(picture, (-1, 3)), axis=0).argmax()]
+
+
+def test_hits_as_json_csv_and_a_table(talk):
+    call("tracks", talk.path, "--name", f"3={NAME}")
+    hits = call(*FIND, "--json").json
+    assert [list(hit.values())[:3] for hit in hits] == [
+        [str(talk.path), "talk.mp4", t] for t in (3, 0)
+    ]
+    assert [(hit["start"], hit["end"]) for hit in hits] == [(2, pytest.approx(4)), (1, 2)]
+    assert call(*FIND, "-o", "hits.json").out == "hits.json\n"
+    assert json.loads(Path("hits.json").read_text()) == hits
+    call(*FIND, "-o", "hits.csv")
+    best, _ = rows_of("hits.csv")
+    assert list(best)[:7] == ["results", "film", "track", "start", "end", "time", "score"]
+    assert (best["name"], float(best["time"])) == (f"'{NAME}", pytest.approx(hits[0]["time"]))
+    assert NAME in call(*FIND, "--top", 1).out.splitlines()[-1]
+    assert call(*FIND, "-o", "hits.csv").refused("--overwrite")
+
+
+def test_a_sheet_and_a_reel_show_the_hits_in_order(talk):
+    assert call(*FIND, "-o", "hits.png").status == call(*FIND, "-o", "hits.mp4").status == 0
+    assert [channel(half) for half in np.hsplit(np.array(Image.open("hits.png")), 2)] == ["b", "r"]
+    reel = decode("hits.mp4")
+    assert "".join(channel(frame.picture()) for frame in reel) == "b" * 10 + "r" * 7
+    np.testing.assert_allclose(np.diff([frame.time for frame in reel]), 0.2, atol=1e-3)
+    assert (reel[0].picture()[:50, :200] > 200).all(-1).any(), "a white caption"
+
+
+def test_a_page_opens_from_its_file_and_names_stay_text(talk, chromium):
+    talk.edit_tracks(names={3: NAME})
+    assert call(*FIND, "-o", "hits.html").status == 0
+    chromium.get(Path("hits.html").absolute().as_uri())
+    widths = chromium.execute_script("return [...document.images].map(i => i.naturalWidth)")
+    assert widths == [216, 216]
+    assert f"track 3 ({NAME})" in chromium.find_element("tag name", "figcaption").text
+
+
+def test_no_hits_is_an_empty_answer(talk):
+    clap = ("find", "results", "--gesture=clap")
+    assert (call(*clap)[:2], call(*clap, "--json").json) == ((0, ""), [])
+    for suffix in ("csv", "png", "html", "mp4"):
+        assert call(*clap, "-o", f"none.{suffix}").status == 0
+    assert rows_of("none.csv") == []
+    with av.open("none.mp4") as reel:
+        assert reel.duration
+
+
+def test_only_pictures_need_the_film(talk):
+    Path("films").rename("moved")
+    assert len(call(*FIND, "--json").json) == 2
+    assert call(*FIND, "-o", "hits.png").refused("talk.mp4", "--video")
+    assert call(*FIND, "-o", "hits.png", "--video", "moved").status == 0
+    assert call(*FIND, "-o", "moved/talk.mp4", "--video=moved", "--overwrite").refused("an input")
+    Path("moved/talk.mp4").write_text("another")
+    assert call(*FIND, "-o", "hits.mp4", "--video", "moved").refused("is not the film")
+    assert sorted(path.name for path in Path().iterdir()) == ["hits.png", "moved", "results"]
+
+
+def test_a_damaged_result_is_named_and_the_others_answer(talk):
+    Path("results/bad.poses.h5").write_text("no")
+    for command in (FIND, ("shots", "results"), ("tracks", "results")):
+        reply = call(*command, "--json")
+        assert reply.refused("bad.poses.h5")
+        assert len(json.loads(reply.out)) >= 2
+
+
+def test_tracks_are_named_dropped_and_restored(talk):
+    def listed(*options):
+        return [
+            (t["name"], t["tracks"]) for t in call("tracks", "results", "--json", *options).json
+        ]
+
+    assert listed("--name=0,3=host", "--drop=1,2") == listed() == [("host", [0, 3])]
+    assert listed("--restore=2", "--no-join") == [("host", [0]), (None, [2]), ("host", [3])]
+    assert call("info", "results", "--json").json[0]["tracks"] == 3
+    assert call("tracks", "results", "-o", "tracks.png").status == 0
+    tiles = np.hsplit(np.array(Image.open("tracks.png"))[:, 4:], 3)
+    assert [channel(tile) for tile in tiles] == ["r", "b", "b"]
+
+
+def test_wrong_calls_get_one_line(talk):
+    assert call("find", "results", "--gesture=shrug").refused("arms-raised", "clap", status=2)
+    assert call(*FIND, "-o", "hits.xlsx").refused(".csv", ".html", status=2)
+    assert call("tracks", "results", "--name=host").refused("0,3=host", status=2)
+    assert call("tracks", "results", "--drop=9").refused("0 to 3", status=2)
+    shutil.copy(talk.path, "results/copy.poses.h5")
+    assert call("tracks", "results", "--drop=1").refused("one results file", status=2)
+
+
+def test_the_commands_of_the_manual_run(talk):
+    page = (Path(__file__).parents[2] / "docs" / "questions.md").read_text("utf-8")
+    commands = re.findall(r"^    flicker (.*)$", page, re.MULTILINE)
+    assert len(commands) >= 8
+    for command in commands:
+        reply = call(*shlex.split(command))
+        assert reply.status == 0, (command, reply)
+    assert [row["name"] for row in rows_of("tracks.csv")] == ["host", "guest"]
+    assert [row["scale"] for row in rows_of("shots.csv")] == ["long shot"] * 2
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(code, {})
