@@ -1,4 +1,4 @@
-"""Making a dataset from films: building it, reviewing it in a browser, merging the labels.
+"""Making a dataset from films: `building/` it, its `review/` in a browser, `merging/` the labels.
 
-`workspace.py` is the folder that the three share.
+The three share `workspace.py`, the record of films and people, and `labels.py`, labellers' work.
 """

@@ -6,22 +6,35 @@ A file has one writer and is replaced whole, so labellers can share a folder and
 from __future__ import annotations
 
 import hashlib
-import json
 import math
+import os
 import re
+import secrets
+import time
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from flicker.annotation.workspace import store, stored
 from flicker.errors import UsageError
-from flicker.poses import JOINT_NAMES
+from flicker.poses import JOINT_NAMES, Array
 
 _FORMAT = "flicker-labels"
 _LONGEST_TEXT, _FARTHEST = 200, 1e6
+#: The `source` of labels from the review page, and of decisions made there with `--settle`.
+REVIEW, SETTLED = "review", "settled"
+#: A folder that changed less than this many seconds before it was read may change again unseen.
+_CLOCK_GRAIN = 2.0
+
+#: By name, (x, y), or None if hidden. A joint that isn't listed was not asked about.
+Joints: TypeAlias = dict[str, list[float] | None]
 
 
 class Status(StrEnum):
@@ -37,18 +50,21 @@ class Label:
     """One labeller's view of one person.
 
     Attributes:
-        joints: By name, (x, y), or None if hidden. A joint that isn't listed was not asked about.
-        source: `review`, or the name of the imported file.
+        source: `REVIEW`, `SETTLED`, or the name of the imported file.
         time: When it was made or imported, in seconds since 1970.
+        unchanged: The joints that a file only repeats as it was handed out.
+        corrects: The labels that the labeller was shown, as the `time` of each `key`.
     """
 
     person: int
     labeller: str
     status: Status
-    joints: dict[str, list[float] | None]
+    joints: Joints
     reason: str
     source: str
     time: float
+    unchanged: frozenset[str] = frozenset()
+    corrects: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Label:
@@ -64,7 +80,43 @@ class Label:
             str(fields["reason"])[:_LONGEST_TEXT],
             str(fields["source"]),
             float(fields["time"]),
+            frozenset(fields.get("unchanged", ())) & joints.keys(),
+            {str(key): float(seen) for key, seen in fields.get("corrects", {}).items()},
         )
+
+    def fields(self) -> dict[str, Any]:
+        """As JSON."""
+        return {
+            "person": self.person,
+            "labeller": self.labeller,
+            "status": self.status,
+            "joints": self.joints,
+            "reason": self.reason,
+            "source": self.source,
+            "time": self.time,
+            "unchanged": sorted(self.unchanged),
+            "corrects": dict(self.corrects),
+        }
+
+    @property
+    def key(self) -> str:
+        """Whose it is. A person has one label of each labeller, and one settlement."""
+        return SETTLED if self.source == SETTLED else key_of(self.labeller)
+
+    def has_seen(self, other: Label) -> bool:
+        """Whether the labeller was shown another's label as it is now."""
+        return other.key != self.key and other.time <= self.corrects.get(other.key, -math.inf)
+
+
+def as_pose(joints: Joints) -> Array:
+    """11 x 2, with NaN for the joints that aren't placed."""
+    return np.array([joints.get(name) or (np.nan, np.nan) for name in JOINT_NAMES], float)
+
+
+def as_joints(pose: Array) -> Joints:
+    """The inverse of `as_pose`, with every joint listed."""
+    points = (None if math.isnan(point[0]) else point for point in pose.round(2).tolist())
+    return dict(zip(JOINT_NAMES, points, strict=True))
 
 
 def _point(values: Any) -> list[float]:
@@ -82,6 +134,7 @@ def checked_name(labeller: str) -> str:
     return name
 
 
+@cache
 def key_of(labeller: str) -> str:
     """A name as a file's name. Names that differ only in case are one labeller."""
     name = checked_name(labeller).casefold()
@@ -89,51 +142,127 @@ def key_of(labeller: str) -> str:
     return f"{re.sub(r'[^a-z0-9]+', '_', name)[:30]}-{digest}"
 
 
+def latest(labels: Iterable[Label]) -> dict[str, Label]:
+    """Each labeller's last label of a person, with their earlier joints where it is silent."""
+    found: dict[str, Label] = {}
+    for label in sorted(labels, key=lambda label: label.time):
+        earlier = found.get(label.key)
+        if earlier and earlier.status is label.status is Status.ACCEPTED:
+            placed = {name: at for name, at in label.joints.items() if name not in label.unchanged}
+            kept = {
+                name: at for name, at in earlier.joints.items() if name not in earlier.unchanged
+            }
+            joints = earlier.joints | label.joints | kept | placed
+            label = replace(
+                label,
+                joints=joints,
+                unchanged=frozenset(joints.keys() - kept.keys() - placed.keys()),
+                corrects={**earlier.corrects, **label.corrects},
+            )
+        found[label.key] = label
+    return found
+
+
+class Import(NamedTuple):
+    """An imported file as the dataset keeps it.
+
+    Attributes:
+        origin: The path that it had. Version 1 kept only its name, as the labels' `source`.
+        labeller: The name that its rows got from that path, if they did.
+    """
+
+    path: Path
+    origin: str | None
+    labeller: str | None
+    labels: list[Label]
+
+
 class Labels:
     """All of a dataset's labels. Asking again reads only the files that have changed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._read: dict[Path, tuple[object, list[Label]]] = {}
+        self._folders: dict[Path, int | None] = {}
+        self._files: dict[Path, dict[str, tuple[object, list[Label]]]] = {}
+        self._people: dict[int, dict[tuple[Path, str], list[Label]]] = {}
+        self._latest: dict[int, dict[str, Label]] = {}
 
     def by_person(self) -> dict[int, dict[str, Label]]:
-        """For each person, every labeller's latest label under their `key_of`."""
-        paths = [
-            *self._folder.glob("labels/*/[!.]*.json"),
-            *self._folder.glob("imports/[!.]*.json"),
-        ]
-        labels = [label for path in sorted(paths) for label in self._file(path)]
-        keys = {name: key_of(name) for name in {label.labeller for label in labels}}
-        latest: dict[int, dict[str, Label]] = {}
-        for label in sorted(labels, key=lambda label: label.time):
-            latest.setdefault(label.person, {})[keys[label.labeller]] = label
-        return latest
+        """For each person, the `latest` labels by their `key`."""
+        self.refresh()
+        return self._latest
 
-    def _file(self, path: Path) -> list[Label]:
+    def refresh(self) -> set[int]:
+        """Catch up with the disk. Returns the people whose labels have changed."""
+        folders = {self._folder / "imports", *self._folder.glob("labels/*/"), *self._files}
+        changed: set[int] = set()
         try:
-            status = path.stat()
-        except FileNotFoundError:  # its labeller has just undone it
-            return []
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if path not in self._read or self._read[path][0] != stamp:
-            with stored(path, _FORMAT) as document:
-                self._read[path] = stamp, [Label.of(fields) for fields in document["labels"]]
-        return self._read[path][1]
+            for folder in sorted(folders):
+                self._read_folder(folder, changed)
+        finally:
+            for person in changed:
+                files = self._people[person].values()
+                self._latest[person] = latest(label for labels in files for label in labels)
+        return changed
 
-    def _path(self, labeller: str, person: int) -> Path:
-        return self._folder / "labels" / key_of(labeller) / f"{person}.json"
+    def _read_folder(self, folder: Path, changed: set[int]) -> None:
+        stamps, modified, began = {}, None, time.time()
+        with suppress(FileNotFoundError):
+            if self._folders.get(folder) == (modified := folder.stat().st_mtime_ns):
+                return
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name.endswith(".json") and not entry.name.startswith("."):
+                        with suppress(FileNotFoundError):  # its labeller has just undone it
+                            status = entry.stat()
+                            stamps[entry.name] = status.st_ino, status.st_ctime_ns, status.st_size
+        known = self._files.setdefault(folder, {})
+        for name in [name for name, (stamp, _) in known.items() if stamps.get(name) != stamp]:
+            for label in known.pop(name)[1]:
+                self._people[label.person].pop((folder, name), None)
+                changed.add(label.person)
+        for name in stamps.keys() - known.keys():
+            known[name] = stamps[name], _read(folder / name).labels
+            for label in known[name][1]:
+                files = self._people.setdefault(label.person, {})
+                files.setdefault((folder, name), []).append(label)
+                changed.add(label.person)
+        at_rest = modified is not None and began - modified / 1e9 > _CLOCK_GRAIN
+        self._folders[folder] = modified if at_rest else None
+
+    def _path(self, key: str, person: int) -> Path:
+        return self._folder / "labels" / key / f"{person}.json"
 
     def save(self, label: Label) -> None:
         """Put a label from the review page on the disk."""
-        store(self._path(label.labeller, label.person), _FORMAT, {"labels": [asdict(label)]})
+        store(self._path(label.key, label.person), _FORMAT, {"labels": [label.fields()]})
 
-    def withdraw(self, labeller: str, person: int) -> None:
-        """Take back a labeller's label from the review page."""
-        self._path(labeller, person).unlink(missing_ok=True)
+    def remove(self, key: str, person: int) -> None:
+        """Take back a label from the review page."""
+        self._path(key, person).unlink(missing_ok=True)
 
-    def add(self, labels: Sequence[Label]) -> None:
-        """Keep an imported file's labels. The same ones a second time change nothing."""
-        timeless = json.dumps([asdict(replace(label, time=0)) for label in labels])
-        digest = hashlib.sha256(timeless.encode()).hexdigest()[:16]
-        if labels and not (path := self._folder / "imports" / f"{digest}.json").exists():
-            store(path, _FORMAT, {"labels": [asdict(label) for label in labels]})
+    def imports(self, *, withdrawn: bool = False) -> list[Import]:
+        """The imported files that count, or else those that don't, oldest first."""
+        folder = self._folder / ("imports/withdrawn" if withdrawn else "imports")
+        found = [_read(path) for path in folder.glob("[!.]*.json")]
+        return sorted((each for each in found if each.labels), key=lambda e: e.labels[0].time)
+
+    def add(
+        self, labels: Sequence[Label], origin: str | None = None, labeller: str | None = None
+    ) -> None:
+        """Keep an imported file's labels."""
+        if labels:
+            fields = {"origin": origin, "labeller": labeller}
+            path = self._folder / "imports" / f"{secrets.token_hex(8)}.json"
+            store(path, _FORMAT, fields | {"labels": [label.fields() for label in labels]})
+
+    def withdraw(self, imported: Import) -> None:
+        """Move an import to where it doesn't count."""
+        (folder := self._folder / "imports" / "withdrawn").mkdir(exist_ok=True)
+        imported.path.replace(folder / imported.path.name)
+
+
+def _read(path: Path) -> Import:
+    with stored(path, _FORMAT) as document:
+        labels = [Label.of(fields) for fields in document["labels"]]
+        return Import(path, document.get("origin"), document.get("labeller"), labels)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from flicker.annotation.merging.publishing import counts_of, people_of, verdicts_of
+from flicker.annotation.labels import Labels
+from flicker.annotation.merging.publishing import combine, counts_of, dataset_of
 from flicker.annotation.workspace import MANIFEST, Workspace
 from flicker.datasets import Person, load_dataset
+from flicker.datasets.portraits import portrait
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model, load_model
 from flicker.features.crop import Grid
@@ -22,8 +23,8 @@ from flicker.features.resample import resample
 from flicker.files import check_output, writing
 from flicker.modec.arms import ARM_PARTS, parts_of
 from flicker.pictures import read_picture
-from flicker.poses import MODEL_LABELLED, Array, Poses
-from flicker.rendering.drawing import contact_sheet, draw_poses
+from flicker.poses import MODEL_LABELLED, Array
+from flicker.rendering.drawing import contact_sheet
 
 _TILES, _TILE_SIDE, _MODE_SIDE, _COLUMNS = 48, 224, 160, 8
 #: Averages hardly change past this many people.
@@ -40,10 +41,10 @@ def describe(
     built = {}
     if (path / MANIFEST).exists():
         workspace = Workspace.open(path)
-        verdicts = verdicts_of(workspace)
-        people: Sequence[Person] = people_of(workspace, verdicts)
+        merged = combine(workspace, Labels(path).by_person())
+        people: Sequence[Person] = dataset_of(workspace, merged).people
         left_out = sum((Counter(f.left_out) for f in workspace.films.values()), Counter[str]())
-        built = counts_of(verdicts) | {"left_out": dict(left_out)}
+        built = counts_of(merged) | {"left_out": dict(left_out)}
         output, overwrite = output or path / "info", overwrite or output is None
     else:
         people = load_dataset(path, images).people
@@ -51,12 +52,15 @@ def describe(
     if not shown:
         raise FlickerError(f"{path}: has nobody with a torso")
     (folder := output or Path()).mkdir(parents=True, exist_ok=True)
-    drawings = {folder / "sheet.png": sheet, folder / "modes.png": mode_averages}
+    drawings = {
+        folder / "sheet.png": lambda: sheet(shown),
+        folder / "modes.png": lambda: mode_averages(shown, loaded),
+    }
     for target in drawings:
         check_output(target, overwrite=overwrite)
     for target, draw in drawings.items():
         with writing(target, overwrite=overwrite) as partial:
-            draw(shown, loaded).save(partial)
+            draw().save(partial)
     return count_people(people) | built | {"pictures": list(map(str, drawings))}
 
 
@@ -72,35 +76,31 @@ def count_people(people: Sequence[Person]) -> dict[str, Any]:
         "model_labelled": sum(person.origin == MODEL_LABELLED for person in people),
         "splits": dict(Counter(str(person.split or "none") for person in people)),
         "films": {
-            film: {"people": splits.total(), "test": splits["test"]}
+            film: {
+                "people": splits.total(),
+                "test": splits["test"],
+                "validation": splits["validation"],
+            }
             for film, splits in films.items()
         },
     }
 
 
-def _portrait(person: Person, grid: Grid, side: int) -> Array:
+def _model_crop(person: Person, grid: Grid, side: int) -> Array:
     picture, crop = read_picture(person.picture), grid.around(person.torso)
     pixels = resample(picture, crop.box(margin=0), side, side).transpose(1, 2, 0)
     fill_outside(pixels, (crop.frame(picture) + 0.5) * side / grid.cells - 0.5, 0)
     return pixels
 
 
-def sheet(people: Sequence[Person], model: Model) -> Image.Image:
+def sheet(people: Sequence[Person]) -> Image.Image:
     """People from all through the dataset, each zoomed, with their labels and id."""
-    grid = model.grid
-    tiles, scale = [], _TILE_SIDE / grid.cells
+    tiles = []
     for row in np.linspace(0, len(people) - 1, min(len(people), _TILES)).round().astype(int):
         person = people[row]
-        joints = (grid.around(person.torso).to_cells(person.joints) + 0.5) * scale - 0.5
-        poses = replace(
-            Poses.blank(1),
-            joints=joints[None],
-            confidence=~np.isnan(joints[None, :, 0]),
-            torso=np.array([[0, 0, 0, grid.torso_cells * scale]]),
-        )
-        pixels = np.ascontiguousarray(_portrait(person, grid, _TILE_SIDE), np.uint8)
-        colour = np.array([person.origin == MODEL_LABELLED], int)
-        tiles.append((draw_poses(pixels, poses, colour, 0.5), str(person.id)))
+        poses = {int(person.origin == MODEL_LABELLED): person.joints}
+        tile = portrait(read_picture(person.picture), person.torso, poses, _TILE_SIDE)
+        tiles.append((tile, str(person.id)))
     return contact_sheet(tiles, _COLUMNS)
 
 
@@ -112,7 +112,7 @@ def mode_averages(people: Sequence[Person], model: Model) -> Image.Image:
     grid, means = model.grid, model.modec.shapes.means[:, ARM_PARTS]
     sums, counts = np.zeros((len(means), _MODE_SIDE, _MODE_SIDE, 3)), np.zeros(len(means), int)
     for person in people[:: len(people) // _MOST_AVERAGED + 1]:
-        pixels = _portrait(person, grid, _MODE_SIDE)
+        pixels = _model_crop(person, grid, _MODE_SIDE)
         arms = parts_of(grid.around(person.torso).to_cells(person.joints), grid)[:, ARM_PARTS]
         for arm, seen in zip(arms, (pixels, pixels[:, ::-1]), strict=True):
             if not np.isnan(arm).any():

@@ -4,29 +4,56 @@ from __future__ import annotations
 
 import webbrowser
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from enum import StrEnum
+from itertools import product
 from pathlib import Path
 from threading import Thread
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from flicker.annotation.building.plan import FILTERS, Keep, Plan, options_against
 from flicker.cli import options
 from flicker.cli.output import complain, print_json, print_table, resumable, say
 
-app = Typer(no_args_is_help=True, help="Build a dataset from films, correct it and merge it.")
+app = Typer(no_args_is_help=True, help="Build a dataset from films, correct, merge and export it.")
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The dataset's folder.")]
 _MOST_LISTED = 10
 
 
+class Layout(StrEnum):
+    COCO = "coco"
+    YOLO = "yolo"
+
+
 @app.command()
 def build(
     inputs: Annotated[
-        list[Path], Argument(metavar="FILM_OR_RESULTS...", help="Films, results files or folders.")
+        list[Path],
+        Argument(metavar="INPUT...", help="Films, results, folders, or hits from `flicker find`."),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The dataset's folder.")],
-    limit: Annotated[int, Option(min=1, help="The most people from these films.")] = 5000,
+    keep: Annotated[
+        Keep, Option(help="Frontal and whole people, everyone, or the hardest third.")
+    ] = Plan.keep,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="FILTER", help=f"Switch a filter off: {', '.join(FILTERS)}."),
+    ] = None,
+    every: Annotated[int, Option(min=1, metavar="N", help="Look at every Nth frame.")] = Plan.every,
+    min_size: Annotated[
+        int | None, Option(min=1, metavar="PIXELS", help="The least height of a torso.")
+    ] = None,
+    limit: Annotated[int, Option(min=1, help="The most people from these films.")] = Plan.limit,
+    test_share: Annotated[
+        float, Option(min=0, max=1, help="How much to set aside for testing.")
+    ] = Plan.test_share,
+    validation_share: Annotated[
+        float | None, Option(min=0, max=1, help="And for validation. [default: 0.1]")
+    ] = None,
     workers: options.Workers = None,
     model: options.Model = "default",
     detector: options.DetectorName = "builtin",
@@ -38,35 +65,45 @@ def build(
     from flicker.annotation.building.build import build
     from flicker.detection.options import split_options
 
+    allowed = frozenset(name.strip().lower() for each in allow or () for name in each.split(","))
+    if validation_share is None:
+        validation_share = min(Plan.validation_share, 1 - test_share)
+    plan = Plan(keep, allowed, every, min_size, limit, test_share, validation_share)
     with resumable():
         workspace, names, added, problems = build(
             inputs,
             output,
-            limit,
+            plan,
             progress=not quiet,
             workers=workers,
             model=model,
             detector=detector,
             detector_options=split_options(detector_options),
         )
-    people = workspace.people.values()
-    given = Counter(person.film for person in people)
-    tested = Counter(person.film for person in people if workspace.is_test(person))
+    counts = Counter((person.film, workspace.split(person)) for person in workspace.people.values())
+
+    def totals(films: Iterable[str]) -> dict[str, int]:
+        splits = Counter[str]()
+        for film, split in product(films, ("train", "test", "validation")):
+            splits[split] += counts[film, split]
+        return {
+            "people": splits.total(),
+            "test": splits["test"],
+            "validation": splits["validation"],
+        }
+
     left_out = sum((Counter(workspace.films[name].left_out) for name in names), Counter[str]())
-    if names and not people:
-        problems.append("nobody in these films is worth labelling")
+    if names and not workspace.people:
+        problems.append("nobody in these films was kept")
     for problem in problems:
         complain(problem)
-    films = {name: {"people": given[name], "test": tested[name]} for name in names}
+    report: dict[str, Any] = {"added": added, **totals(workspace.films)}
+    report |= {"films": {name: totals([name]) for name in names}, "left_out": left_out}
+    report |= {"to_keep_more": options_against(left_out), "problems": problems}
     if as_json:
-        report = {"added": added, "people": given.total(), "test": tested.total()}
-        print_json(report | {"films": films, "left_out": left_out, "problems": problems})
+        print_json(report)
     elif names:
-        _print_films(films)
-        say(f"left out: {_listed(left_out)}")
-        say(f"{output}: {given.total():,} people ({added:,} new), {tested.total():,} for testing")
-        if people and not tested:
-            say("add more films to get a test part: no scene may be on both sides")
+        _print_build(report, output, plan)
     raise Exit(1 if problems else 0)
 
 
@@ -108,12 +145,21 @@ def merge(
     accept_unchanged: Annotated[
         bool, Option("--accept-unchanged", help="Count people that they leave as they were.")
     ] = False,
+    withdraw: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Take back the last import of this file.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the median of the labellers as the dataset's labels, and report their agreement."""
+    """Write the consensus of the labellers as the dataset's labels, and report their agreement."""
     from flicker.annotation.merging.merge import merge
 
-    report = merge(folder, files or [], labeller=labeller, accept_unchanged=accept_unchanged)
+    report = merge(
+        folder,
+        files or [],
+        labeller=labeller,
+        accept_unchanged=accept_unchanged,
+        withdraw=withdraw or [],
+    )
     for note in report["notes"]:
         complain(note)
     if as_json:
@@ -123,8 +169,35 @@ def merge(
 
 
 @app.command()
+def export(
+    folder: Folder,
+    to: Annotated[Layout, Option(help="COCO keypoints with a file a split, or YOLO pose.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The folder to write.")],
+    model_labels: options.ModelLabels = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write the merged labels and their images for other tools to train on."""
+    from flicker.annotation.merging.exporting import export
+
+    report = export(folder, to, output, model_labels=model_labels, overwrite=overwrite)
+    for note in report["notes"]:
+        complain(note)
+    if as_json:
+        print_json(report)
+        return
+    say(
+        "{output}: {people:,} people in {images:,} images: ".format(**report)
+        + _listed(report["splits"])
+    )
+    say("regions to ignore: {regions:,}".format(**report))
+    if report["unreviewed"]:
+        say("left out: {unreviewed:,} unreviewed; --model-labels takes them too".format(**report))
+
+
+@app.command()
 def info(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A built dataset, or FLIC's or COCO's.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="A built dataset, or any other.")],
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="The pictures' folder. [default: DIR/info if built, or .]"),
@@ -157,28 +230,52 @@ def _listed(counts: dict[str, int]) -> str:
 
 def _print_films(films: dict[str, dict[str, int]]) -> None:
     if films:
-        print_table(("film", "people", "test"), [(n, *f.values()) for n, f in films.items()])
+        print_table(
+            ("film", "people", "test", "validation"), [(n, *f.values()) for n, f in films.items()]
+        )
+
+
+def _print_build(report: dict[str, Any], output: Path, plan: Plan) -> None:
+    _print_films(report["films"])
+    say(f"left out: {_listed(report['left_out'])}")
+    if more := report["to_keep_more"]:
+        say("to keep more: " + "; ".join(f"{option} (up to {n:,})" for option, n in more.items()))
+    counts = (
+        "{people:,} people ({added:,} new), {test:,} for testing, {validation:,} for validation"
+    )
+    say(f"{output}: {counts.format(**report)}")
+    for part, share in (("test", plan.test_share), ("validation", plan.validation_share)):
+        if report["people"] and share and not report[part]:
+            say(f"add more films to get a {part} part: no scene may be in two parts")
+            break
 
 
 def _print_merge(report: dict[str, Any]) -> None:
+    for each in report["withdrawn"]:
+        say("{file}: {labels:,} labels withdrawn".format(**each))
     for each in report["imports"]:
         say("{file}: {labels:,} labels taken".format(**each))
-        if each["unchanged"]:
-            say(f"  {each['unchanged']:,} unchanged, which count only with --accept-unchanged")
-        if each["unmatched"]:
-            say(f"  {each['unmatched']:,} left out: they are on nobody in the dataset")
+        for kind, words in (
+            ("added", "are of people who are new to the dataset"),
+            ("unchanged", "unchanged or a model's, which count only with --accept-unchanged"),
+            ("unmatched", "left out: they are in no image of the dataset, or have too few joints"),
+        ):
+            if each[kind]:
+                say(f"  {each[kind]:,} {words}")
     if report["labellers"]:
         header = "labeller", "unfinished", "accepted", "rejected", "agree %", "off, % of torso", ""
         rows = [list(each.values()) for each in report["labellers"]]
         print_table(header, [(*row, "outlier" * outlier) for *row, outlier in rows])
     for each in report["strays"][:_MOST_LISTED]:
-        what = (
-            "swapped the sides" if each["sides_swapped"] else f"strays: {', '.join(each['joints'])}"
-        )
-        say(f"person {each['person']}: {each['labeller']} {what}")
-    for each in report["disputed"][:_MOST_LISTED]:
-        say(f"person {each['person']}: disputed, so left out: {', '.join(each['joints'])}")
-    if max(len(report["strays"]), len(report["disputed"])) > _MOST_LISTED:
-        say("--json lists the rest")
+        faults = ["swapped the sides"] * each["sides_swapped"]
+        faults += [f"was outvoted on {', '.join(each['joints'])}"] * bool(each["joints"])
+        say(f"person {each['person']}: {each['labeller']} {' and '.join(faults)}")
+    if len(report["strays"]) > _MOST_LISTED:
+        say("--json lists the other outvoted labels")
+    for each in report["disputed"]:
+        who, what = (", ".join(each[key]) for key in ("labellers", "joints"))
+        say(f"person {each['person']}: disputed between {who}: {what}")
+    if report["disputed"]:
+        say("decide these with `flicker dataset review --settle`")
     counts = "{reviewed:,} reviewed, {model_labelled:,} still model-labelled".format(**report)
     say(f"{counts}; rejected: {_listed(report['rejected'])}")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from flicker.cli import options
 from flicker.cli.output import print_json, print_table, say
-from flicker.errors import FlickerError, UsageError, printable
+from flicker.errors import UsageError, printable
 
 
 class Part(StrEnum):
@@ -33,7 +33,7 @@ class Armlets(StrEnum):
 
 def command(
     path: Annotated[
-        Path, Argument(metavar="DATASET", help="examples.mat, a COCO .json, or its folder.")
+        Path, Argument(metavar="DATASET", help="FLIC, COCO or YOLO labels, or their folder.")
     ],
     model: Annotated[
         str | None, Option(metavar="NAME|PATH", help="default, paper, or a model file.")
@@ -49,7 +49,15 @@ def command(
         Armlets | None, Option(help="Score a model's armlets alone, up to this stage.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves here.")] = None,
-    split: Annotated[Part, Option(help="The part of the dataset to score.")] = Part.TEST,
+    errors: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write each person's errors here.")
+    ] = None,
+    worst: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Draw the worst people here.")
+    ] = None,
+    split: Annotated[
+        Part | None, Option(help="The part to score. [default: test, or all of a file without]")
+    ] = None,
     swap: Annotated[
         bool, Option(help="Forgive mistaking front for back, as the paper does.")
     ] = True,
@@ -68,12 +76,17 @@ def command(
     """Score a model, a baseline or a file of predictions against labelled people."""
     from flicker.armlets.alone import Stage
     from flicker.datasets import Split, load_dataset, load_negatives
+    from flicker.datasets.predictions import load_scored_poses
     from flicker.detection.options import split_options
     from flicker.estimation.estimator import PoseEstimator
     from flicker.estimation.model import load_model
     from flicker.evaluation import predictors
+    from flicker.evaluation.average_precision import average_precision
+    from flicker.evaluation.mistakes import save_errors, worst_sheet
+    from flicker.evaluation.parts import ALL, choose
     from flicker.evaluation.plot import check_plot, plot_curves
-    from flicker.evaluation.report import false_people, score
+    from flicker.evaluation.report import answered_poses, detected_poses, false_people, score
+    from flicker.files import check_output, protect_inputs, writing
 
     if sum(map(bool, (predictions, baseline, armlets, detect))) > 1:
         raise UsageError("choose one of --predictions, --baseline, --armlets and --detect")
@@ -83,18 +96,25 @@ def command(
         raise UsageError("--negatives and --detector need --detect")
     if plot:
         check_plot(plot, overwrite=overwrite)
-    splits = list(Split) if split == Part.ALL else [Split(split)]
+    for output, suffixes in ((errors, (".csv",)), (worst, (".png", ".jpg"))):
+        if output:
+            if output.suffix.lower() not in suffixes:
+                raise UsageError(f"{output}: its name must end in {' or '.join(suffixes)}")
+            protect_inputs(output, *filter(None, [predictions]))
+            check_output(output, overwrite=overwrite)
     everyone = load_dataset(path, images)
-    dataset = (everyone if split == Part.ALL else everyone.part(*splits)).scored()
-    if not dataset.people:
-        raise FlickerError(f"{everyone.path}: has nobody to score with --split {split}")
-    if not model_labels:
-        dataset = dataset.reviewed()
+    own = model not in (None, "default", "paper") or detector.lower().endswith(".onnx")
+    chosen = choose(
+        everyone, split, fitted=own or baseline == Baseline.MEAN_POSE, model_labels=model_labels
+    )
+    dataset, splits = chosen.scored, list(Split) if chosen.name == ALL else [Split(chosen.name)]
     empty = load_negatives(negatives, *splits) if negatives else []
 
-    extra = {}
+    extra, found = {}, None
     if predictions:
         method, answers = predictions.name, predictors.from_file(predictions, everyone, dataset)
+        if predictions.suffix.lower() == ".json":
+            found = load_scored_poses(predictions, everyone)
     elif baseline == Baseline.MEAN_POSE:
         method, answers = baseline, predictors.mean_pose(everyone, dataset)
     elif baseline == Baseline.MEAN_CLUSTER:
@@ -114,22 +134,37 @@ def command(
             cascade=cascade,
         )
         answers = predictors.by_model(dataset, estimator, detect=detect, progress=not quiet)
+        if detect:
+            found = detected_poses(estimator, {**chosen.part.by_picture(), **chosen.part.splits})
         if empty:
             extra = {"false_people_per_picture": false_people(estimator, empty)}
-    report = {"dataset": str(everyone.path), "split": split, "method": method, "detect": detect}
-    report = report | score(dataset, answers, swap=swap) | extra
+    report: dict[str, Any] = {"dataset": str(everyone.path), "split": chosen.name, "method": method}
+    report |= {"detect": detect, "left_out": chosen.left_out}
+    report |= score(dataset, answers, swap=swap) | extra
+    if found is None:
+        report |= average_precision(chosen.part, answered_poses(dataset, answers), dataset.people)
+    else:
+        report |= average_precision(chosen.part, found, chosen.part.people)
     if as_json:
         print_json(report)
     else:
         _print(report)
     if plot:
-        title = printable(f"{Path(method).name} on {everyone.path.name} ({split})")
+        title = printable(f"{Path(method).name} on {everyone.path.name} ({chosen.name})")
         plot_curves(report, title, plot, overwrite=overwrite)
+    if errors:
+        with writing(errors, overwrite=overwrite) as partial:
+            save_errors(dataset, answers.joints, partial, swap=swap)
+    if worst:
+        with writing(worst, overwrite=overwrite) as partial:
+            worst_sheet(dataset, answers.joints, swap=swap).save(partial)
 
 
 def _print(report: dict[str, Any]) -> None:
     people, answered, sides = report["people"], report["answered"], report["own_sides"]
     say(f"{report['method']} on {report['dataset']}: {people:,} people ({report['split']})")
+    if report["left_out"]:
+        say("not scored: " + ", ".join(f"{n:,} {why}" for why, n in report["left_out"].items()))
     radii = (5, 10, 15, 20)
     print_table(
         ("joint", *(f"radius {radius}" for radius in radii), "AUC"),
@@ -139,6 +174,11 @@ def _print(report: dict[str, Any]) -> None:
         ],
     )
     say("PCP: upper arms {upper_arm:.2f}, lower arms {lower_arm:.2f}".format(**report["pcp"]))
+    say(
+        "OKS {oks:.3f}; AP {ap:.1f}, at 0.5 {ap50:.1f}, at 0.75 {ap75:.1f}; AR {ar:.1f}".format(
+            **report
+        )
+    )
     backs = f" ({sides['back']:.1f}% of {sides['back_views']} back views)" * (
         sides["back_views"] > 0
     )

@@ -1,20 +1,28 @@
-"""Labelled pictures in FLIC's and COCO's layouts."""
+"""Labelled pictures in and out: one module for each of FLIC's, COCO's and YOLO's layouts.
+
+`dataset.py` is the value that they all read into, and `load_dataset` chooses among them.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from flicker.datasets.coco import load_coco
-from flicker.datasets.dataset import Dataset, Person, Split
+from flicker.datasets.coco import load_coco, named_split
+from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Split
 from flicker.datasets.flic import load_flic
 from flicker.datasets.negatives import load_negatives
+from flicker.datasets.yolo import load_yolo
 from flicker.errors import FlickerError
 
 __all__ = ["Dataset", "Person", "Split", "load_dataset", "load_negatives"]
 
+_LOADERS = {".mat": load_flic, ".json": load_coco, ".yaml": load_yolo, ".yml": load_yolo}
+
 
 def load_dataset(path: Path, images: Path | None = None) -> Dataset:
-    """Read a `.mat` or `.json` file of labels, or the one that a folder holds.
+    """Read a file of labels, or what a folder holds: one such file, or a COCO file for each part.
 
     Args:
         path: The file or the folder.
@@ -22,21 +30,45 @@ def load_dataset(path: Path, images: Path | None = None) -> Dataset:
     """
     if not path.exists():
         raise FlickerError(f"{path}: no such file or folder")
-    if path.is_dir():
-        path = _labels_in(path)
-    loader = {".mat": load_flic, ".json": load_coco}.get(path.suffix.lower())
-    if loader is None:
-        raise FlickerError(f"{path}: labels must be FLIC's examples.mat or a COCO .json file")
-    return loader(path, images)
+    files = _labels_in(path) if path.is_dir() else [path]
+    if (loader := _LOADERS.get(files[0].suffix.lower())) is None:
+        raise FlickerError(
+            f"{path}: labels must be FLIC's examples.mat, a COCO .json file or YOLO's data.yaml"
+        )
+    parts = [loader(file, images) for file in files]
+    return parts[0] if len(parts) == 1 else _joined(path, parts)
 
 
-def _labels_in(folder: Path) -> Path:
+def _labels_in(folder: Path) -> list[Path]:
     if (folder / "examples.mat").exists():
-        return folder / "examples.mat"
-    found = sorted([*folder.glob("[!.]*.json"), *folder.glob("annotations/[!.]*.json")])
+        return [folder / "examples.mat"]
+    places = [folder, folder / "annotations", *(folder / name for name in SPLIT_NAMES)]
+    found = sorted(path for place in places for path in place.glob("[!.]*.json"))
     found = [path for path in found if "keypoints" in path.name] or found
+    if (folder / "data.yaml").exists():
+        found = [folder / "data.yaml"]
+    found = found or sorted(folder.glob("[!.]*.y*ml"))
     if not found:
-        raise FlickerError(f"{folder}: holds neither examples.mat nor a COCO .json file")
-    if len(found) > 1:
-        raise FlickerError(f"{folder}: holds several .json files; name one, such as {found[0]}")
-    return found[0]
+        raise FlickerError(f"{folder}: holds no examples.mat, COCO .json file or data.yaml")
+    if len(found) > 1 and not all(path.suffix == ".json" and named_split(path) for path in found):
+        raise FlickerError(f"{folder}: holds several files of labels; name one, such as {found[0]}")
+    return found
+
+
+def _joined(folder: Path, parts: Sequence[Dataset]) -> Dataset:
+    """Several files as one dataset. A picture that two parts list is only in the later part."""
+    order = [None, *Split]
+    listed = [entry for part in parts for entry in part.splits.items()]
+    splits = dict(sorted(listed, key=lambda entry: order.index(entry[1])))
+    numbered = [entry for part in parts for entry in part.pictures.items()]
+    people = [person for part in parts for person in part.people]
+    return replace(
+        parts[0],
+        path=folder,
+        people=tuple(person for person in people if person.split is splits[person.picture]),
+        boxes={picture: found for part in parts for picture, found in part.boxes.items()},
+        pictures=dict(numbered) if len(dict(numbered)) == len(set(numbered)) else {},
+        empty=tuple(p for part in parts for p in part.empty if splits[p] is Split.TRAIN),
+        regions={picture: found for part in parts for picture, found in part.regions.items()},
+        splits=splits,
+    )

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Sequence
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from flicker.datasets.dataset import Dataset, Person, Split
+from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Region, Split
 from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
-from flicker.export.coco import CATEGORY, HIDDEN, VISIBLE, box_around
+from flicker.export.coco import VISIBLE, Record, annotation, is_inside, write_coco
+from flicker.files import check_version
 from flicker.poses import (
-    COCO_JOINT_NAMES,
-    COCO_PLACES,
     JOINT_NAMES,
     N_JOINTS,
     Array,
@@ -23,9 +23,14 @@ from flicker.poses import (
     torso_of,
 )
 
-#: People with a shorter torso, in pixels, are not scored.
+#: People with a shorter torso, in pixels, are not scored, unless flicker made the dataset.
 MIN_TORSO = 50
 _SPLIT_BY_LAST_DIGIT = {0: Split.TEST, 5: Split.TEST, 1: Split.VALIDATION}
+_LAST_DIGITS = {Split.TEST: 0, Split.VALIDATION: 1, Split.TRAIN: 2}
+_COCOS_OWN = re.compile(r"person_keypoints_(train|val)20(14|17)")
+_FORMAT_VERSION = 2
+#: Above every person's id.
+_FIRST_REGION_ID = 10_000_001
 
 
 def read_json(path: Path) -> Any:
@@ -39,10 +44,13 @@ def read_json(path: Path) -> Any:
 def load_coco(path: Path, images: Path | None = None) -> Dataset:
     """Read a COCO keypoint file. Joints are found by name, and torsos come from the labels.
 
-    An image's `split` names its part. Without one, ids that end in 0 or 5 are the test part, and
-    those that end in 1 the validation part. An image's `exhaustive` says whether everyone in it has
-    a box; without it, that holds for the images with any box. An annotation's `unknown_keypoints`
-    name the unlabelled joints that may well show.
+    An image's part is its `split`, or else the one that the file's name says. In COCO's own files,
+    and where neither says, ids that end in 0 or 5 are for testing and those in 1 for validation.
+
+    An image's `exhaustive` says whether everyone in it has a box; without it, that holds for the
+    images with any box. An annotation's `unknown_keypoints` name the unlabelled joints that may
+    well show, its `unreviewed_keypoints` those that are a model's, and its `outside_keypoints`
+    place joints beyond the picture's edge.
     """
     document = read_json(path)
     try:
@@ -53,9 +61,19 @@ def load_coco(path: Path, images: Path | None = None) -> Dataset:
         raise FlickerError(f"{path}: is not a COCO keypoint file ({reason(error)})") from error
 
 
+def named_split(path: Path) -> Split | None:
+    """The part that a whole file is by its name or its folder's, as `val.json` or `test/a.json`."""
+    if _COCOS_OWN.fullmatch(path.stem):
+        return None
+    named = {SPLIT_NAMES[w] for w in re.findall("[a-z]+", path.stem.lower()) if w in SPLIT_NAMES}
+    if not named:
+        return SPLIT_NAMES.get(path.absolute().parent.name.lower())
+    return named.pop() if len(named) == 1 else None
+
+
 def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
-    names = {int(image["id"]): str(image["file_name"]) for image in document["images"]}
-    splits = {int(image["id"]): _split(image) for image in document["images"]}
+    listed = {int(image["id"]): image for image in document["images"]}
+    names = {number: str(image["file_name"]) for number, image in listed.items()}
     skeletons = {
         int(category["id"]): [as_name(name) for name in category["keypoints"]]
         for category in document["categories"]
@@ -65,45 +83,83 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
     if not skeletons:
         raise FlickerError(f"{path}: no category names keypoints such as {JOINT_NAMES[0]}")
     images = images or _find_images(path, next(iter(names.values()), ""))
-    people = []
-    boxes: dict[Path, list[list[float]]] = {}
+    pictures = {number: images / name for number, name in names.items()}
+    version = info.get("flicker_format") if isinstance(info := document.get("info"), dict) else None
+    if version is not None:
+        check_version(path, version, _FORMAT_VERSION)
+    named = None if version else named_split(path)
+    splits = {pictures[number]: _split(image, named) for number, image in listed.items()}
+    people, smallest = [], 1 if version else MIN_TORSO
+    boxes: dict[Path, list[Array]] = {}
+    regions: dict[Path, list[Region]] = {}
     for label in document["annotations"]:
-        skeleton = skeletons.get(int(label["category_id"]))
-        if skeleton is None:
+        if (skeleton := skeletons.get(int(label["category_id"]))) is None:
             continue
-        image_id = int(label["image_id"])
-        if image_id not in names:
-            raise ValueError(f"annotation {label['id']} is of image {image_id}, which isn't listed")
-        picture = images / names[image_id]
-        if label.get("bbox"):
-            x, y, width, height = map(float, label["bbox"])
-            boxes.setdefault(picture, []).append([x, y, x + width, y + height])
-        if int(label.get("iscrowd", 0)) or not label.get("keypoints"):
-            continue
-        joints = _joints(label, skeleton)
-        torso = torso_of(joints)
-        described = set(skeleton) - set(label.get("unknown_keypoints", ()))
-        unknown = tuple(j for j, name in enumerate(JOINT_NAMES) if name not in described)
-        scored = bool(box_height(torso) >= MIN_TORSO)
-        origin = str(label.get("origin", ""))
-        number, split = int(label["id"]), splits[image_id]
-        people.append(Person(number, picture, joints, torso, split, scored, origin, None, unknown))
-    arrays = {picture: np.array(found) for picture, found in boxes.items()}
-    pictures = {image_id: images / name for image_id, name in names.items()}
+        if (picture := pictures.get(int(label["image_id"]))) is None:
+            raise ValueError(f"annotation {label['id']} is of an image that isn't listed")
+        region = _region(label)
+        if region:
+            boxes.setdefault(picture, []).append(region.box)
+        if label.get("keypoints") and not int(label.get("iscrowd", 0)):
+            people.append(_person(label, skeleton, picture, splits[picture], region, smallest))
+        elif region:
+            regions.setdefault(picture, []).append(region)
     empty = []
-    for image in document["images"]:
-        picture, exhaustive = pictures[int(image["id"])], image.get("exhaustive")
+    for number, image in listed.items():
+        picture, exhaustive = pictures[number], image.get("exhaustive")
         if exhaustive is False:
-            arrays.pop(picture, None)
-        elif exhaustive and picture not in arrays and _split(image) is Split.TRAIN:
+            boxes.pop(picture, None)
+        elif exhaustive and picture not in boxes and splits[picture] is Split.TRAIN:
             empty.append(picture)
-    return Dataset(path, "coco", tuple(people), arrays, pictures, tuple(empty))
+    states_splits = bool(version or named or _COCOS_OWN.fullmatch(path.stem)) or any(
+        image.get("split") for image in listed.values()
+    )
+    arrays = {picture: np.array(found) for picture, found in boxes.items()}
+    return Dataset(
+        path, "coco", tuple(people), arrays, pictures, tuple(empty), regions, splits, states_splits
+    )
 
 
-def _split(image: Any) -> Split:
-    if "split" in image:
-        return Split(image["split"])
-    return _SPLIT_BY_LAST_DIGIT.get(int(image["id"]) % 10, Split.TRAIN)
+def _split(image: Any, named: Split | None) -> Split:
+    if not (stated := image.get("split")):
+        return named or _SPLIT_BY_LAST_DIGIT.get(int(image["id"]) % 10, Split.TRAIN)
+    if stated.lower() not in SPLIT_NAMES:
+        raise ValueError(f"image {image['id']}'s split is not train, validation or test")
+    return SPLIT_NAMES[stated.lower()]
+
+
+def _region(label: Any) -> Region | None:
+    if not label.get("bbox"):
+        return None
+    x, y, width, height = map(float, label["bbox"])
+    area, crowd = float(label.get("area") or width * height), bool(int(label.get("iscrowd", 0)))
+    return Region(np.array([x, y, x + width, y + height]), area, crowd)
+
+
+def _person(
+    label: Any,
+    skeleton: list[str],
+    picture: Path,
+    split: Split,
+    region: Region | None,
+    smallest: float,
+) -> Person:
+    joints = _joints(label, skeleton)
+    torso, described = torso_of(joints), set(skeleton) - set(label.get("unknown_keypoints", ()))
+    unreviewed = label.get("unreviewed_keypoints", ())
+    return Person(
+        int(label["id"]),
+        picture,
+        joints,
+        torso,
+        split,
+        scored=bool(box_height(torso) >= smallest),
+        origin=str(label.get("origin", "")),
+        unknown=tuple(j for j, name in enumerate(JOINT_NAMES) if name not in described),
+        unreviewed=tuple(j for j, name in enumerate(JOINT_NAMES) if name in unreviewed),
+        box=region.box if region else None,
+        area=region.area if region else None,
+    )
 
 
 def _joints(label: Any, skeleton: list[str]) -> Array:
@@ -112,47 +168,55 @@ def _joints(label: Any, skeleton: list[str]) -> Array:
         raise ValueError(
             f"annotation {label['id']} has {values.size} keypoint numbers, not {3 * len(skeleton)}"
         )
-    if np.isinf(values).any():
-        raise ValueError(f"annotation {label['id']} has an infinite keypoint")
     joints = np.full((N_JOINTS, 2), np.nan)
+    for name, point in label.get("outside_keypoints", {}).items():
+        joints[JOINT_NAMES.index(name)] = point
     for name, (x, y, visibility) in zip(skeleton, values.reshape(-1, 3), strict=True):
         if name in JOINT_NAMES and visibility > 0:
             joints[JOINT_NAMES.index(name)] = x, y
+    if np.isinf(joints).any():
+        raise ValueError(f"annotation {label['id']} has an infinite keypoint")
     return joints
 
 
-def save_coco(people: Sequence[Person], path: Path) -> None:
-    """Write people from films. An image's id ends in 0 if it is for testing, and otherwise in 2."""
-    images: dict[Path, dict[str, Any]] = {}
-    labels = []
-    for person in people:
-        assert person.footage is not None
-        _, _, width, height, _ = person.footage
-        number = 10 * person.id + (0 if person.split is Split.TEST else 2)
-        image = {"id": number, "file_name": person.picture.name, "width": width, "height": height}
-        joints, known = person.joints, ~np.isnan(person.joints[:, 0])
-        inside = ((joints >= 0) & (joints < (width, height))).all(1)
-        keypoints = np.zeros((len(COCO_JOINT_NAMES), 3))
-        keypoints[COCO_PLACES, :2] = np.nan_to_num(joints).round(2)
-        keypoints[COCO_PLACES, 2] = known * np.where(inside, VISIBLE, HIDDEN)
-        box = box_around(joints[known], person.torso, width, height)
-        labels.append(
-            {
-                "id": person.id,
-                "image_id": images.setdefault(person.picture, image)["id"],
-                "category_id": CATEGORY["id"],
-                "iscrowd": 0,
-                "origin": person.origin,
-                "bbox": box,
-                "area": round(box[2] * box[3], 2),
-                "num_keypoints": int(known.sum()),
-                "keypoints": [v for x, y, seen in keypoints.tolist() for v in (x, y, int(seen))],
-            }
-        )
-    info = {"description": "Upper-body poses from films", "flicker_format": 1}
-    document = {"info": info, "licenses": [], "categories": [CATEGORY]}
-    document |= {"images": list(images.values()), "annotations": labels}
-    path.write_text(json.dumps(document), encoding="utf-8")
+def save_coco(dataset: Dataset, path: Path) -> None:
+    """Write people from films, and their pictures' regions as crowds, which other tools ignore.
+
+    An image's id also tells its part, by the last digit, as in COCO's own files.
+    """
+    images, labels = [], []
+    spare_ids, nothing = itertools.count(_FIRST_REGION_ID), np.full((N_JOINTS, 2), np.nan)
+    for picture, rows in dataset.by_picture().items():
+        first = dataset.people[rows[0]]
+        assert first.footage is not None
+        assert first.split is not None
+        image = {"id": 10 * first.id + _LAST_DIGITS[first.split], "file_name": picture.name}
+        image |= {"width": first.footage.width, "height": first.footage.height}
+        images.append(image | {"split": first.split, "exhaustive": picture in dataset.boxes})
+        labels += [_label(dataset.people[row], image) for row in rows]
+        for region in dataset.regions.get(picture, ()):
+            labels.append(_boxed(next(spare_ids), image, nothing, region.box) | {"iscrowd": 1})
+    info = {"description": "Upper-body poses from films", "flicker_format": _FORMAT_VERSION}
+    write_coco(path, info, images, sorted(labels, key=lambda label: label["id"]))
+
+
+def _label(person: Person, image: Record) -> Record:
+    outside = ~is_inside(person.joints, image) & ~np.isnan(person.joints[:, 0])
+    details = {
+        "origin": person.origin,
+        "unknown_keypoints": [JOINT_NAMES[joint] for joint in person.unknown],
+        "unreviewed_keypoints": [JOINT_NAMES[joint] for joint in person.unreviewed],
+        "outside_keypoints": {
+            JOINT_NAMES[joint]: person.joints[joint].round(2).tolist()
+            for joint in np.flatnonzero(outside)
+        },
+    }
+    label = _boxed(person.id, image, person.joints, person.region.box)
+    return label | {key: value for key, value in details.items() if value}
+
+
+def _boxed(number: int, image: Record, joints: Array, box: Array) -> Record:
+    return annotation(number, image, joints.round(2), VISIBLE * is_inside(joints, image), box)
 
 
 def _find_images(path: Path, example: str) -> Path:

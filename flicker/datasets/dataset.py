@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.errors import FlickerError
-from flicker.poses import MODEL_LABELLED, Array
+from flicker.poses import (
+    HIPS,
+    MODEL_LABELLED,
+    SHOULDERS,
+    Array,
+    torso_of,
+    upper_body_box,
+)
+
+#: How far the head reaches above the torso, in torso heights.
+_HEAD = 0.75
 
 
 class Split(StrEnum):
@@ -22,6 +32,14 @@ class Split(StrEnum):
     TEST = "test"
 
 
+#: What other tools call the parts.
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), Split.TRAIN),
+    **dict.fromkeys(("val", "valid", "validation"), Split.VALIDATION),
+    **dict.fromkeys(("test", "testing"), Split.TEST),
+}
+
+
 class Footage(NamedTuple):
     """Where a picture is from, and its size. `hits` are FLIC's `poselet_hit_idx`."""
 
@@ -30,6 +48,19 @@ class Footage(NamedTuple):
     width: int
     height: int
     hits: tuple[int, ...] = ()
+
+
+class Region(NamedTuple):
+    """A box around someone without labelled joints, or around a `crowd` of any number of them."""
+
+    box: Array
+    area: float
+    crowd: bool = True
+
+    @classmethod
+    def of(cls, box: Array) -> Region:
+        """A box in which nothing is known."""
+        return cls(box, float((box[2:] - box[:2]).prod()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +77,8 @@ class Person:
         origin: Who made the label, if the dataset says.
         footage: The frame of film, in FLIC's layout.
         unknown: The NaN joints of which the labels say nothing. Other NaN joints don't show.
+        unreviewed: The joints of a reviewed person that are still a model's.
+        box, area: The person's extent, if the labels give it.
     """
 
     id: int
@@ -57,6 +90,29 @@ class Person:
     origin: str = ""
     footage: Footage | None = None
     unknown: tuple[int, ...] = ()
+    unreviewed: tuple[int, ...] = ()
+    box: Array | None = None
+    area: float | None = None
+
+    @property
+    def region(self) -> Region:
+        """The given box and area, or else those of the upper body as far as it is in the frame."""
+        box = self.box
+        if box is None:
+            size = (self.footage.width, self.footage.height) if self.footage else None
+            box = body_box(self.joints, self.torso, size)
+        return Region(box, self.area or Region.of(box).area, crowd=False)
+
+
+def body_box(joints: Array, torso: Array, size: tuple[int, int] | None) -> Array:
+    """The box around one pose and its head. `torso` stands in where the joints don't give one."""
+    if not np.isnan(own := torso_of(joints)).any():
+        torso = own
+    box = upper_body_box(joints[None], ~np.isnan(joints[None, :, 0]), torso[None])[0]
+    if np.isnan(joints[SHOULDERS]).any():  # so the head's place is open: leave room above
+        above = np.array([0, (torso[3] - torso[1]) * _HEAD])
+        box = np.append(np.fmin(box[:2], torso[:2] - above), np.fmax(box[2:], torso[2:]))
+    return box if size is None else np.clip(box, 0, np.tile(size, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +121,15 @@ class Dataset:
 
     Attributes:
         path: The file of labels.
-        layout: `flic` or `coco`.
+        layout: `flic`, `coco` or `yolo`.
         people: Everyone with a label.
         boxes: For each picture, whole-person boxes (K x 4) of everyone in it, labelled or not.
             A picture without an entry may have unlabelled people anywhere.
         pictures: The pictures by their ids, in a layout that has any.
         empty: The training pictures that are known to show nobody.
+        regions: For each picture, those who are in it but not in `people`.
+        splits: The part of each picture, in a layout that lists pictures without people too.
+        states_splits: False if the labels name no parts, so that they were made up from the ids.
     """
 
     path: Path
@@ -79,24 +138,40 @@ class Dataset:
     boxes: Mapping[Path, Array]
     pictures: Mapping[int, Path] = field(default_factory=dict)
     empty: tuple[Path, ...] = ()
+    regions: Mapping[Path, Sequence[Region]] = field(default_factory=dict)
+    splits: Mapping[Path, Split | None] = field(default_factory=dict)
+    states_splits: bool = True
 
     def part(self, *splits: Split) -> Dataset:
-        """The people of the given splits."""
-        return replace(self, people=tuple(p for p in self.people if p.split in splits))
+        """The people and the pictures of the given splits."""
+        return replace(
+            self,
+            people=tuple(p for p in self.people if p.split in splits),
+            splits={picture: split for picture, split in self.splits.items() if split in splits},
+        )
 
     def scored(self) -> Dataset:
         """The people that can be scored."""
         return replace(self, people=tuple(p for p in self.people if p.scored))
 
     def reviewed(self) -> Dataset:
-        """Without the labels that are only a model's. Raises if that leaves nobody."""
-        people = tuple(p for p in self.people if p.origin != MODEL_LABELLED)
+        """Without the labels that are only a model's. Raises if that leaves nobody.
+
+        Model-labelled people become regions. A reviewed person's unreviewed joints become unknown,
+        but for shoulders and hips, which give the person's place and size.
+        """
+        people = tuple(_reviewed(p) for p in self.people if p.origin != MODEL_LABELLED)
         if self.people and not people:
             raise FlickerError(
                 f"{self.path}: these people are model-labelled and unreviewed; review and merge "
                 "them with `flicker dataset`, or use --model-labels"
             )
-        return replace(self, people=people)
+        regions = dict(self.regions)
+        for person in self.people:
+            if person.origin == MODEL_LABELLED:
+                known = regions.get(person.picture, ())
+                regions[person.picture] = [*known, Region.of(person.region.box)]
+        return replace(self, people=people, regions=regions)
 
     @property
     def joints(self) -> Array:
@@ -114,3 +189,17 @@ class Dataset:
         for row, person in enumerate(self.people):
             rows.setdefault(person.picture, []).append(row)
         return rows
+
+
+def _reviewed(person: Person) -> Person:
+    if not (dropped := sorted(set(person.unreviewed) - {*SHOULDERS, *HIPS})):
+        return person
+    joints = person.joints.copy()
+    joints[dropped] = np.nan
+    return replace(
+        person,
+        joints=joints,
+        unknown=tuple(sorted({*person.unknown, *dropped})),
+        unreviewed=tuple(joint for joint in person.unreviewed if joint not in dropped),
+        box=person.region.box,
+    )

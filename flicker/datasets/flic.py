@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
 
-from flicker.datasets.dataset import Dataset, Footage, Person, Split
+from flicker.datasets.dataset import Dataset, Footage, Person, Region, Split
 from flicker.datasets.tables import read_table
 from flicker.errors import FlickerError, reason
 from flicker.files import check_version, require_file
-from flicker.poses import Array, torso_of
+from flicker.poses import SHOULDERS, Array, torso_of
 
 #: The column of `coords` for each of our joints.
 _COLUMNS = [0, 1, 2, 3, 4, 5, 6, 9, 12, 13, 16]
 _FIELDS = ("moviename", "coords", "filepath", "torsobox", "istrain", "istest")
 _ALL_FIELDS = "poselet_hit_idx moviename coords filepath imgdims currframe torsobox istrain istest"
 #: The version of the variables that flicker adds beside `examples`.
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _VALIDATION_EVERY = 6
 _BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 
@@ -28,10 +30,10 @@ def load_flic(path: Path, images: Path | None = None) -> Dataset:
     """Read `examples.mat`, counting coordinates from 0.
 
     The training people of every sixth film in name order are the validation part, unless flicker
-    wrote the file. Those who share a frame with a test person belong to no part.
+    wrote the file and named them. Those who share a frame with a test person belong to no part.
     """
     images = images or path.parent / "images"
-    rows, origins = _read_examples(path)
+    rows, origins, details = _read_examples(path)
     films = sorted({str(row["moviename"]) for row in rows})
     held_out = set(films[::_VALIDATION_EVERY]) if len(films) > 1 and not any(origins) else set()
     people = []
@@ -61,7 +63,44 @@ def load_flic(path: Path, images: Path | None = None) -> Dataset:
             )
     except (ValueError, TypeError) as error:
         raise FlickerError(f"{path}: example {len(people)} is not in FLIC's form") from error
-    return Dataset(path, "flic", tuple(people), _read_boxes(path.with_name("people.csv"), images))
+    dataset = Dataset(path, "flic", tuple(people), {})
+    try:
+        dataset = _with_details(dataset, json.loads(details), images) if details else dataset
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise FlickerError(f"{path}: its `details` don't fit its examples") from error
+    return _with_boxes(dataset, _read_boxes(path.with_name("people.csv"), images))
+
+
+def _with_details(dataset: Dataset, details: dict[str, Any], images: Path) -> Dataset:
+    """Add what `save_flic` keeps beside the examples."""
+    people = tuple(
+        replace(
+            person,
+            split=Split.VALIDATION
+            if more["validation"] and person.split is Split.TRAIN
+            else person.split,
+            unknown=tuple(more["unknown"]),
+            unreviewed=tuple(more["unreviewed"]),
+        )
+        for person, more in zip(dataset.people, details["people"], strict=True)
+    )
+    boxes, regions = (
+        {images / name: np.array(found, float).reshape(-1, 4) for name, found in details[k].items()}
+        for k in ("boxes", "regions")
+    )
+    ignored = {picture: list(map(Region.of, found)) for picture, found in regions.items()}
+    return replace(dataset, people=people, boxes=boxes, regions=ignored)
+
+
+def _with_boxes(dataset: Dataset, boxes: dict[Path, Array]) -> Dataset:
+    """Add everyone's boxes. Those around no labelled neck are regions."""
+    regions = dict(dataset.regions)
+    for picture, rows in dataset.by_picture().items():
+        if (found := boxes.get(picture)) is not None:
+            necks = np.stack([dataset.people[row].joints[SHOULDERS].mean(0) for row in rows])
+            holds = ((found[:, None, :2] < necks) & (necks < found[:, None, 2:])).all(2).any(1)
+            regions[picture] = list(map(Region.of, found[~holds]))
+    return replace(dataset, boxes={**dataset.boxes, **boxes}, regions=regions)
 
 
 def _footage(row: Array) -> Footage | None:
@@ -72,8 +111,9 @@ def _footage(row: Array) -> Footage | None:
     return Footage(str(row["moviename"]), int(row["currframe"]), width, height, hits)
 
 
-def save_flic(people: Sequence[Person], path: Path) -> None:
-    """Write `examples` as FLIC has it, and beside it each row's `origins`."""
+def save_flic(dataset: Dataset, path: Path) -> None:
+    """Write `examples` as FLIC has it, each row's `origins`, and further `details` as JSON text."""
+    people = dataset.people
     examples = np.zeros((1, len(people)), [(name, object) for name in _ALL_FIELDS.split()])
     tested = {person.picture for person in people if person.split is Split.TEST}
     for column, person in enumerate(people):
@@ -93,15 +133,28 @@ def save_flic(people: Sequence[Person], path: Path) -> None:
             is_test,
         )
     origins = np.array([person.origin for person in people], object)
+    details = {
+        "people": [
+            {"validation": p.split is Split.VALIDATION, "unknown": p.unknown}
+            | {"unreviewed": p.unreviewed}
+            for p in people
+        ],
+        "boxes": {picture.name: found.round(2) for picture, found in dataset.boxes.items()},
+        "regions": {
+            picture.name: [region.box.round(2) for region in found]
+            for picture, found in dataset.regions.items()
+        },
+    }
     variables = {"examples": examples, "origins": origins, "flicker_format": _FORMAT_VERSION}
+    variables["details"] = json.dumps(details, default=np.ndarray.tolist)
     with path.open("wb") as file:
         scipy.io.savemat(file, variables, do_compression=True)
 
 
-def _read_examples(path: Path) -> tuple[Array, list[str]]:
+def _read_examples(path: Path) -> tuple[Array, list[str], str]:
     require_file(path)
     try:
-        wanted = ["examples", "origins", "flicker_format"]
+        wanted = ["examples", "origins", "details", "flicker_format"]
         contents = scipy.io.loadmat(path, squeeze_me=True, variable_names=wanted)
     except Exception as error:  # scipy raises a dozen kinds, by where the file is broken
         raise FlickerError(f"{path}: is not a MATLAB 5 to 7 file ({reason(error)})") from error
@@ -109,12 +162,12 @@ def _read_examples(path: Path) -> tuple[Array, list[str]]:
     if missing := [name for name in _FIELDS if name not in (rows.dtype.names or ())]:
         raise FlickerError(f"{path}: has no `examples` with the field {missing[0]}")
     if "flicker_format" not in contents:
-        return rows, [""] * len(rows)
+        return rows, [""] * len(rows), ""
     check_version(path, contents["flicker_format"], _FORMAT_VERSION)
     origins = [str(o) if np.size(o) else "" for o in np.ravel(contents.get("origins", []))]
     if len(origins) != len(rows) and any(origins):
         raise FlickerError(f"{path}: has {len(rows)} examples but {len(origins)} origins")
-    return rows, origins if any(origins) else [""] * len(rows)
+    return rows, origins if any(origins) else [""] * len(rows), str(contents.get("details", ""))
 
 
 def _read_boxes(path: Path, images: Path) -> dict[Path, Array]:

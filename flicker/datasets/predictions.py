@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
     Coordinates count as the dataset's own do: from 1 for FLIC and from 0 for COCO.
     """
     people = {person.id: person for person in dataset.people}
+    if len(people) < len(dataset.people):
+        raise FlickerError(f"{dataset.path}: has an annotation's id twice; name one file of it")
     first_pixel = 1 if dataset.layout == "flic" else 0
     found: dict[int, Array] = {}
     columns = None
@@ -59,11 +62,25 @@ def joint_columns(path: Path, row: Row) -> dict[int, str]:
     return columns
 
 
+class ScoredPoses(NamedTuple):
+    """Everyone whom a method finds in one picture: K x 11 x 2 joints, and K scores."""
+
+    joints: Array
+    scores: Array
+
+
 def load_coco_results(path: Path, dataset: Dataset) -> dict[Path, Array]:
     """The poses (K x 11 x 2) in each picture, from a list in COCO's format for keypoint results."""
-    if dataset.layout != "coco":
-        raise FlickerError(f"{path}: COCO results need a COCO dataset; for FLIC, use a CSV")
-    found: dict[Path, list[Array]] = {}
+    return {picture: found.joints for picture, found in load_scored_poses(path, dataset).items()}
+
+
+def load_scored_poses(path: Path, dataset: Dataset) -> dict[Path, ScoredPoses]:
+    """The poses of a COCO results file with their scores."""
+    if not dataset.pictures:
+        raise FlickerError(
+            f"{path}: COCO results need a COCO file whose images have an id each; or use a CSV"
+        )
+    found: dict[Path, list[tuple[Array, float]]] = {}
     entries = read_json(path)
     if not isinstance(entries, list) or not entries:
         raise FlickerError(f"{path}: is not a list of COCO keypoint results")
@@ -71,13 +88,18 @@ def load_coco_results(path: Path, dataset: Dataset) -> dict[Path, Array]:
         try:
             picture = dataset.pictures.get(int(entry["image_id"]))
             values = np.array(entry["keypoints"], float).reshape(len(COCO_JOINT_NAMES), 3)
+            score = float(entry.get("score", 1))
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise FlickerError(
                 f"{path}: result {number} needs image_id and 51 keypoints"
             ) from error
         if picture is not None:
             given = values[COCO_PLACES].any(axis=1, keepdims=True)
-            found.setdefault(picture, []).append(np.where(given, values[COCO_PLACES, :2], np.nan))
+            joints = np.where(given, values[COCO_PLACES, :2], np.nan)
+            found.setdefault(picture, []).append((joints, score))
     if not found:
         raise FlickerError(f"{path}: none of its image ids is in {dataset.path}")
-    return {picture: np.stack(poses) for picture, poses in found.items()}
+    return {
+        picture: ScoredPoses(*map(np.array, zip(*poses, strict=True)))
+        for picture, poses in found.items()
+    }

@@ -15,7 +15,7 @@ from flicker.files import require_file
 
 MAX_TEXT_BYTES = 1 << 30
 _HEADER_SEARCH_LINES = 20
-_MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
+_MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"})
 
 
 def read_text(path: Path) -> str:
@@ -38,6 +38,11 @@ class Row:
     place: str
     cells: dict[str, str]
     decimal_comma: bool
+
+    def text(self, column: str) -> str:
+        """The cell; empty if there is none, or if it holds a program's word for that."""
+        text = self.cells.get(column, "")
+        return "" if text.lower() in _MISSING else text
 
     def number(self, column: str) -> float:
         """The cell as a number; NaN if it is empty."""

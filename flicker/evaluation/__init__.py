@@ -1,1 +1,5 @@
-"""Scoring poses and detections against labels."""
+"""Scoring poses against labels.
+
+`predictors.py` gets the answers, `metrics.py` and `average_precision.py` measure them, `report.py`
+gathers the figures, and `mistakes.py` and `plot.py` show them.
+"""

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flicker.datasets import Dataset
+from flicker.datasets.predictions import ScoredPoses
 from flicker.detection import Place
 from flicker.estimation.estimator import PoseEstimator
+from flicker.evaluation.average_precision import similarity
 from flicker.evaluation.metrics import JOINT_GROUPS, LIMBS, RADII, Comparison, calibration_error
 from flicker.evaluation.predictors import Answers
 from flicker.pictures import read_picture
 from flicker.poses import JOINT_NAMES, SHOULDERS, Array
+
+
+def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:
+    """Predictions against a dataset's labels, less any joints that are only a model's."""
+    comparison = Comparison.of(predicted, dataset.joints, swap=swap)
+    for row, person in enumerate(dataset.people):
+        comparison.distances[row, list(person.unreviewed)] = np.nan
+    return comparison
+
+
+def similarities(dataset: Dataset, predicted: Array) -> Array:
+    """Each person's OKS."""
+    pairs = zip(dataset.people, predicted, strict=True)
+    return np.array([similarity(pose[None], p.joints, p.region)[0] for p, pose in pairs])
 
 
 def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str, Any]:
@@ -24,7 +40,7 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
         swap: Follow the authors' protocol, which forgives mistaking front for back.
     """
     labels = dataset.joints
-    comparison = Comparison.of(answers.joints, labels, swap=swap)
+    comparison = compare(dataset, answers.joints, swap=swap)
     given = np.isfinite(answers.joints.sum(-1))
     known = given.any(0) | ~given.any()
 
@@ -42,10 +58,11 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
         "groups": {name: figures(js) for name, js in JOINT_GROUPS.items() if known[js].any()},
         "joints": {name: figures([j]) for j, name in enumerate(JOINT_NAMES) if known[j]},
         "pcp": {limb: comparison.pcp(limb) for limb in LIMBS},
+        "oks": float(similarities(dataset, answers.joints).mean()),
         "own_sides": _own_sides(answers.joints, labels),
     }
     if answers.confidence is not None:
-        strict = Comparison.of(answers.joints, labels, swap=False).errors
+        strict = compare(dataset, answers.joints, swap=False).errors
         report["calibration_error"] = calibration_error(answers.confidence, strict)
     if answers.seconds is not None and given.any():
         report["ms_per_person"] = 1000 * float(np.nanmean(answers.seconds))
@@ -60,6 +77,24 @@ def _own_sides(predicted: Array, labels: Array) -> dict[str, float]:
     views = {"all": np.ones_like(back), "front": ~back, "back": back}
     shares = {name: 100 * right[v].mean() if v.any() else np.nan for name, v in views.items()}
     return {name: float(share) for name, share in shares.items()} | {"back_views": int(back.sum())}
+
+
+def answered_poses(dataset: Dataset, answers: Answers) -> dict[Path, ScoredPoses]:
+    """The answers by picture, each scored by its mean confidence."""
+    given = np.isfinite(answers.joints.sum(-1)).any(1)
+    scores = np.ones(len(given)) if answers.confidence is None else answers.confidence.mean(1)
+    rows = {picture: np.array(r)[given[r]] for picture, r in dataset.by_picture().items()}
+    return {picture: ScoredPoses(answers.joints[r], scores[r]) for picture, r in rows.items()}
+
+
+def detected_poses(estimator: PoseEstimator, pictures: Iterable[Path]) -> dict[Path, ScoredPoses]:
+    """Everyone whom a model finds, each scored by the detection and the mean confidence."""
+    found = {}
+    for path in pictures:
+        picture = read_picture(path)
+        poses, _ = estimator.pose(picture, estimator.detect(picture, Place(path)))
+        found[path] = ScoredPoses(poses.joints, poses.score * poses.confidence.mean(1))
+    return found
 
 
 def false_people(estimator: PoseEstimator, pictures: Sequence[Path]) -> float:

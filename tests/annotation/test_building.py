@@ -1,24 +1,32 @@
+import json
 import shutil
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import skimage.data
 from scipy.ndimage import uniform_filter1d
 
-from flicker.annotation.building import build
+from flicker.annotation.building import build, identity
 from flicker.annotation.building.candidates import Candidate, appearance, flaw, is_blurred
 from flicker.annotation.building.picking import distinct, pick
+from flicker.annotation.building.plan import Keep, Plan
+from flicker.annotation.building.sources import FilmCandidates
 from flicker.annotation.building.splitting import MARGIN, split_films
 from flicker.annotation.labels import Labels
-from flicker.annotation.workspace import Entry, Workspace
+from flicker.annotation.workspace import FilmRecord, Instance, Workspace
+from flicker.files import file_digest
 from flicker.poses import MIRRORED, torso_of
 from tests.support.commands import call
 from tests.support.datasets import label_of
+from tests.support.films import encode, scenery
 from tests.support.models import STANDING
 
-PERSON = Entry("a", 0, 0, 0, (400, 320), torso_of(2 * STANDING), 2.0 * STANDING, np.ones(11))
+PERSON = Instance("a", 0, 0, 0, (400, 320), torso_of(2 * STANDING), 2.0 * STANDING, np.ones(11))
 NOBODY = np.empty((0, 4))
 
 
@@ -34,16 +42,22 @@ def run_build(*inputs, folder="set"):
 
 def files_of(folder):
     paths = (p for p in Path(folder).rglob("*") if p.is_file() and p.suffix != ".mat")
-    return {p.relative_to(folder): p.read_bytes() for p in paths if "/." not in str(p)}
+    return {
+        p.relative_to(folder): p.read_bytes()
+        for p in paths
+        if "/." not in str(p) and p.name != "history.json"
+    }
 
 
 def test_each_flaw_is_named():
-    assert flaw(PERSON, 0.9, NOBODY) is None
-    assert flaw(PERSON, 0.5, NOBODY) == "unsure"
-    assert flaw(replace(PERSON, size=(4000, 3200)), 0.9, NOBODY) == "tiny"
-    assert flaw(replace(PERSON, size=(400, 200)), 0.9, NOBODY) == "truncated"
-    assert flaw(replace(PERSON, joints=PERSON.joints[MIRRORED]), 0.9, NOBODY) == "non-frontal"
-    assert flaw(PERSON, 0.9, PERSON.torso[None] + 10) == "occluded"
+    assert flaw(PERSON, 0.9, NOBODY, Plan()) is None
+    assert flaw(PERSON, 0.5, NOBODY, Plan()) == "unsure"
+    assert flaw(replace(PERSON, size=(4000, 3200)), 0.9, NOBODY, Plan()) == "tiny"
+    assert flaw(replace(PERSON, size=(400, 200)), 0.9, NOBODY, Plan()) == "truncated"
+    assert (
+        flaw(replace(PERSON, joints=PERSON.joints[MIRRORED]), 0.9, NOBODY, Plan()) == "non-frontal"
+    )
+    assert flaw(PERSON, 0.9, PERSON.torso[None] + 10, Plan()) == "occluded"
 
 
 def test_blur_is_told_from_darkness():
@@ -53,7 +67,7 @@ def test_blur_is_told_from_darkness():
     assert found.tolist() == [False, False, True, True]
 
 
-def test_a_repeat_is_a_like_pose_on_one_track_or_with_one_look():
+def test_a_repeat_is_a_like_pose_on_one_track_or_with_one_appearance():
     candidates = [
         Candidate(waving(by), track) for by, track in ((0, 0), (5, 0), (90, 0), (0, 1), (0, 2))
     ]
@@ -73,7 +87,7 @@ def test_picking_seeks_other_poses_shots_and_films():
 
 def test_enough_films_are_split_whole(rng):
     times = {str(n): rng.uniform(0, 5000, rng.integers(50, 300)) for n in range(8)}
-    starts = split_films(times, dict.fromkeys(times, np.arange(9.0, 5000, 9)), 0, 0, 0)
+    starts = split_films(times, dict.fromkeys(times, np.arange(9.0, 5000, 9)), 0.2)
     assert set(starts.values()) == {0, None}
     tested = sum(len(times[name]) for name in times if starts[name] == 0)
     assert tested / sum(map(len, times.values())) == pytest.approx(0.2, abs=0.03)
@@ -81,10 +95,10 @@ def test_enough_films_are_split_whole(rng):
 
 def test_a_long_film_is_split_at_a_cut(rng):
     times, cuts = rng.uniform(0, 5000, 400), np.sort(rng.uniform(0, 5000, 300))
-    start = split_films({"a": times}, {"a": cuts}, 0, 0, 0)["a"]
+    start = split_films({"a": times}, {"a": cuts}, 0.2)["a"]
     assert start in cuts
     assert (times[abs(times - start) >= MARGIN] > start).mean() == pytest.approx(0.2, abs=0.02)
-    assert split_films({"a": times}, {"a": np.empty(0)}, 0, 0, 0) == {"a": None}
+    assert split_films({"a": times}, {"a": np.empty(0)}, 0.2) == {"a": None}
 
 
 @pytest.fixture
@@ -106,7 +120,7 @@ def test_more_films_move_neither_the_split_nor_a_label(clips):
     assert report["added"] == report["people"] - first["people"] > 0
     for number, person in old.people.items():
         assert new.people[number].image == person.image
-        assert new.is_test(new.people[number]) == old.is_test(person)
+        assert new.split(new.people[number]) == old.split(person)
     after = files_of("set")
     assert all(after[path] == before[path] for path in before if len(path.parts) > 1)
     assert run_build(*clips).json["added"] == 0
@@ -142,3 +156,95 @@ def test_another_folder_is_left_alone(sample):
     Path("set/examples.mat").write_text("mine")
     assert run_build(sample).refused("holds something else")
     assert [path.name for path in Path("set").iterdir()] == ["examples.mat"]
+
+
+def test_filters_can_be_switched_off():
+    behind = replace(PERSON, joints=PERSON.joints[MIRRORED])
+    assert flaw(behind, 0.5, NOBODY, Plan(allow={"unsure"})) == "non-frontal"
+    assert flaw(behind, 0.5, NOBODY, Plan(Keep.ALL)) is None
+    assert flaw(behind, 0.5, NOBODY, Plan(Keep.ALL, min_size=121)) == "tiny"
+    assert run_build(".", "--allow=ugly").refused("--allow takes", status=2)
+    assert run_build(".", "--test-share=.8", "--validation-share=.3").refused("share", status=2)
+
+
+def test_hard_people_are_the_unsure_and_the_unusual():
+    easy, unsure = [waving(n / 10) for n in range(9)], waving(0, confidence=np.full(11, 0.4))
+    odd = waving(99, confidence=np.full(11, 0.8))
+    assert pick([*easy, unsure, odd], easy[:1], 2, hard=True) == [unsure, odd]
+
+
+@pytest.mark.parametrize("shares", [(0.2, 0.1), (0.4, 0.2), (0, 0), (1, 0)])
+def test_the_parts_get_their_shares_and_no_scene_is_in_two(rng, shares):
+    films, workspace = [], Workspace(Path("set"))
+    for name in "abcdefghijkl"[: rng.choice([1, 12])]:
+        people = [waving(0, film=name, time=time) for time in rng.uniform(0, 9000, 300)]
+        cuts = np.sort(rng.uniform(0, 9000, 300))
+        films.append(FilmCandidates(name, Path(), Path(), people, cuts, Counter()))
+        workspace.films[name] = FilmRecord("", "")
+    plan = Plan(test_share=shares[0], validation_share=shares[1])
+    picked = sorted(build._choose(workspace, films, plan), key=lambda p: (p.film, p.time))
+    splits = [workspace.split(person) for person in picked]
+    found = [splits.count(name) / len(splits) for name in ("test", "validation")]
+    assert found == pytest.approx(shares, abs=0.05)
+    for one, other in pairwise(picked):
+        if one.film == other.film and workspace.split(one) != workspace.split(other):
+            assert other.time - one.time >= 2 * MARGIN
+
+
+def remux(film, path):
+    with av.open(film) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.dts is not None:
+                packet.stream = stream
+                target.mux(packet)
+    return path
+
+
+@pytest.mark.parametrize("known_by", ["its content", "the film", "its images"])
+def test_a_remuxed_copy_is_the_same_film(sample, known_by):
+    shutil.copy(sample, "film.mp4")
+    before = run_build("film.mp4", remux(sample, "copy.mkv"), "--keep=all").json
+    assert len(before["films"]) == 1
+    workspace = Workspace.open(Path("set"))
+    (film,) = workspace.films.values()
+    if known_by != "its content":  # as in version 1
+        film.content = None
+        workspace.save()
+    if known_by == "its images":
+        Path(film.source).unlink()
+    after = run_build(remux(sample, "other.ts"), "--keep=all").json
+    assert (after["added"], after["films"]) == (0, before["films"])
+
+
+def test_films_that_start_alike_are_two(monkeypatch):
+    monkeypatch.setattr(identity.content_digest, "__defaults__", (3,))
+    workspace = Workspace(Path("set"))
+    for name, ending in (("a", 1), ("b", 2)):
+        film = encode(f"{name}.mkv", [scenery(0)] * 3 + [scenery(ending)], codec="ffv1")
+        assert identity.identify(workspace, film, file_digest(film)) == name
+    assert workspace.films["a"].content == workspace.films["b"].content
+
+
+def test_the_report_says_what_would_keep_more(sample_results):
+    options = sample_results.path, "--keep=all", "--every=4"
+    few, every = run_build(*options).json, "--allow=near-duplicate"
+    assert few["to_keep_more"] == {"--allow near-duplicate": few["left_out"]["near-duplicate"]}
+    many = run_build(*options, every).json
+    assert many["added"] == few["left_out"]["near-duplicate"]
+    assert many["people"] == (sample_results.people["frame"] % 4 == 0).sum()
+    for added in (-(-many["people"] // 3), 0):
+        assert run_build(*options, every, "--keep=hard", folder="hard").json["added"] == added
+
+
+@pytest.mark.parametrize("name", ["hits.json", "hits.csv"])
+def test_hits_give_only_their_track_and_their_times(sample_results, name):
+    track = int(sample_results.people["track"][-1])
+    hit = {"results": str(sample_results.path), "film": "sample", "track": track}
+    hit |= {"start": 0, "end": 2.6, "time": round(53 / 24, 3), "score": 1}
+    table = "\n".join(",".join(map(str, row)) for row in (hit, hit.values()))
+    Path(name).write_text(json.dumps([hit]) if name.endswith("json") else table)
+    assert run_build(name, "--keep=all", "--allow=near-duplicate").status == 0
+    assert [p.frame for p in Workspace.open(Path("set")).people.values()] == [50, 53, 60]
+    Path("bad.json").write_text("[1]")
+    assert run_build("bad.json").refused("bad.json", "flicker find")

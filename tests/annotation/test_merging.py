@@ -50,12 +50,18 @@ def test_votes_hide_reject_and_dispute():
     Labels(FOLDER).add(labels)
     report, merged = merge(), load_dataset(FOLDER)
     assert (report["reviewed"], report["model_labelled"]) == (2, 2)
-    assert report["rejected"] == {"blurred": 1}
-    assert report["disputed"] == [{"person": 3, "joints": ["right_wrist"]}]
+    assert report["rejected"] == {"disputed": 1}
+    assert report["disputed"] == [
+        {"person": 2, "joints": ["rejection"], "labellers": ["a", "b"]},
+        {"person": 3, "joints": ["right_wrist"], "labellers": ["a", "b"]},
+    ]
+    assert [person.unknown for person in merged.people[:2]] == [(), (5,)]
     assert [(each["labeller"], each["sides_swapped"]) for each in report["strays"]] == [("c", True)]
     np.testing.assert_array_equal(merged.joints[0], blind)
     assert np.argwhere(np.isnan(merged.joints[..., 0])).tolist() == [[0, 2], [1, 5]]
-    assert "c swapped the sides" in call("dataset", "merge", FOLDER).out
+    printed = call("dataset", "merge", FOLDER).out
+    assert "c swapped the sides" in printed
+    assert "person 2: disputed between a, b: rejection" in printed
 
 
 def test_only_reviewed_people_are_scored_unless_asked():
@@ -94,7 +100,7 @@ def test_other_programs_read_the_files():
 
 def test_flic_survives_a_round_trip(data):
     original = load_dataset(data / "flic")
-    save_flic(original.people, Path("examples.mat"))
+    save_flic(original, Path("examples.mat"))
     ours, theirs = (scipy.io.loadmat(p)["examples"] for p in ("examples.mat", original.path))
     assert ours.dtype == theirs.dtype
     for name in theirs.dtype.names:
@@ -123,6 +129,7 @@ def test_tables_as_people_save_them(kind):
     assert merge("ann.csv")["reviewed"] == 1
     person = load_dataset(FOLDER).people[1]
     assert person.joints[2].tolist() == [130.5, 120]
+    np.testing.assert_array_equal(np.delete(person.joints, 2, 0), np.delete(STANDING, 2, 0))
     assert person.origin == f"labelled by {'A1' if kind == 'turk' else 'ann'} (ann.csv)"
 
 
@@ -178,5 +185,5 @@ def test_info_counts_and_draws():
     write_workspace(FOLDER)
     for _ in range(2):
         report = call("dataset", "info", FOLDER, "--json").json
-    assert report["films"] == {"film": {"people": 4, "test": 1}}
+    assert report["films"] == {"film": {"people": 4, "test": 1, "validation": 0}}
     assert [Image.open(path).size for path in report["pictures"]] == [(896, 224), (1280, 640)]

@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+from PIL import Image
 
 from flicker.datasets import Split, load_dataset, load_negatives
 from flicker.datasets.predictions import load_table
 from flicker.errors import FlickerError
+from flicker.poses import COCO_PLACES
 from tests.support.datasets import coco_document
 from tests.support.models import STANDING
 
@@ -97,3 +99,69 @@ def test_mangled_labels_are_read_or_refused_but_never_crash(rng):
         except FlickerError:
             refused += 1
     assert refused > 30
+
+
+def write_labels(name, count=12):
+    Path(name).parent.mkdir(exist_ok=True, parents=True)
+    document = coco_document([STANDING] * count, splits=False)
+    Path(name).write_text(json.dumps(document))
+    return Path(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "splits"),
+    [
+        ("own/val.json", {"validation"}),
+        ("own/person_keypoints_Test.json", {"test"}),
+        ("own/train/_annotations.coco.json", {"train"}),
+        ("own/person_keypoints_val2017.json", set(Split)),
+        ("own/interval.json", set(Split)),
+    ],
+)
+def test_a_files_name_says_its_part(name, splits):
+    dataset = load_dataset(write_labels(name).parents[-2])
+    assert {person.split for person in dataset.people} == splits
+    assert dataset.states_splits == ("interval" not in name)
+
+
+def test_a_test_picture_that_the_training_file_lists_too_is_not_trained_on():
+    write_labels("own/train.json", 5), write_labels("own/test.json", 2)
+    dataset = load_dataset(Path("own"))
+    assert [len(dataset.part(split).people) for split in Split] == [3, 0, 2]
+
+
+def write_yolo(settings="train: ../train/images\nval: val.txt\nkpt_shape: [17, 2]", line=None):
+    points = np.zeros((17, 2))
+    points[COCO_PLACES] = (STANDING + 0.5) / (200, 160)
+    line = line or " ".join(map(str, [0, 0.5, 0.5, 0.5, 0.9, *points.ravel()]))
+    for folder in ("train/images", "train/labels"):
+        Path("yolo", folder).mkdir(parents=True, exist_ok=True)
+    for name in "abc":
+        Image.new("RGB", (200, 160)).save(f"yolo/train/images/{name}.png")
+    Path("yolo/train/labels/a.txt").write_text(f"\ufeff{line}\r\n\r\n0 .1 .1 .2 .2\r\n", "utf-8")
+    Path("yolo/val.txt").write_text("./train/images/b.png\n")
+    Path("yolo/data.yaml").write_text(settings)
+    return Path("yolo")
+
+
+def test_yolo_as_other_tools_write_it():
+    dataset = load_dataset(write_yolo())
+    np.testing.assert_allclose(dataset.joints, [STANDING])
+    assert set(dataset.splits.values()) == {Split.TRAIN}
+    assert [path.name for path in dataset.empty] == ["b.png", "c.png"]
+    assert [r.box.tolist() for r in dataset.regions[dataset.people[0].picture]] == [[0, 0, 40, 32]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"settings": "train: ["}, "is not YOLO's"),
+        ({"settings": "train: gone\nkpt_shape: [17, 3]"}, "there is no"),
+        ({"settings": "train: train\nkpt_shape: [12, 3]"}, "kpt_names"),
+        ({"line": "0 .5 .5"}, "line 1: needs 39 numbers"),
+        ({"line": "0 100 80 50 90"}, "line 1: must be in shares"),
+    ],
+)
+def test_a_fault_in_yolo_is_named(fault, message):
+    with pytest.raises(FlickerError, match=message):
+        load_dataset(write_yolo(**fault))

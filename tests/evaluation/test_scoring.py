@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flicker.datasets import load_dataset
 from flicker.evaluation.detection import match
 from flicker.evaluation.metrics import Comparison, calibration_error
 from flicker.poses import ELBOWS, WRISTS, torso_of
@@ -98,3 +100,31 @@ def test_the_table_and_the_plot(options):
     assert "PCP: upper arms" in reply.out
     with Image.open("a.png") as plot:
         assert plot.size == (960, 720)
+
+
+@pytest.mark.parametrize("name", ["val.json", "train.json", "labels.json"])
+def test_a_users_own_file_is_scored_whole(name):
+    document = coco_document([STANDING] * 12 + [STANDING / 2], splits=False)
+    Path(name).write_text(json.dumps(document))
+    Path("found.json").write_text(json.dumps(document["annotations"]))
+    report = call("eval", name, "--predictions", "found.json", "--json").json
+    assert (report["people"], report["left_out"]) == (12, {"too small or without a torso": 1})
+
+
+def test_own_weights_are_not_scored_on_what_they_may_have_learnt():
+    Path("labels.json").write_text(json.dumps(coco_document([STANDING] * 12, splits=False)))
+    assert call("eval", "labels.json", "--model=mine.npz").refused("--split test", "--split all")
+
+
+def test_each_persons_errors_and_the_worst():
+    puppets = write_puppets(Path("puppets"), 6)
+    x, y = load_dataset(puppets).people[5].joints[2] + (0.3 * DIAGONAL, 0)
+    Path("found.csv").write_text(f"example,lwri_x,lwri_y\n5,{x},{y}\n")
+    options = "eval", puppets, "--predictions=found.csv", "--errors=e.csv", "--worst=w.png"
+    assert "not scored: 4 in other parts" in call(*options).out
+    rows = csv.DictReader(Path("e.csv").read_text().splitlines())
+    found = [(row["example"], row["left_wrist"], row["mean_error"], row["nose"]) for row in rows]
+    assert found == [("0", "inf", "100.00", ""), ("5", "30.00", "30.00", "")]
+    with Image.open("w.png") as sheet:
+        assert sheet.size == (512, 256)
+    assert call(*options).refused("e.csv", "--overwrite")

@@ -6,14 +6,13 @@ import time
 import numpy as np
 from PIL import Image, ImageDraw
 
-from flicker.annotation.labels import Label, Status
+from flicker.annotation.labels import Label, Status, as_joints
 from flicker.annotation.merging.publishing import publish
-from flicker.annotation.workspace import Entry, FilmEntry, Workspace
+from flicker.annotation.workspace import FilmRecord, Instance, Workspace
 from flicker.poses import (
     BONES,
     COCO_JOINT_NAMES,
     COCO_PLACES,
-    JOINT_NAMES,
     LEFT_ARM,
     NOSE,
     RIGHT_ARM,
@@ -23,8 +22,8 @@ from tests.support.films import scenery
 from tests.support.models import STANDING
 
 
-def coco_document(poses):
-    """One person a picture, with both counted from 0."""
+def coco_document(poses, *, splits=True):
+    """One person a picture, with both counted from 0, and split as COCO's own files are."""
     labels = []
     for number, pose in enumerate(poses):
         keypoints = np.zeros((17, 3))
@@ -39,8 +38,11 @@ def coco_document(poses):
                 "bbox": [*low, *(high - low)],
             }
         )
+    images = [{"id": n, "file_name": f"{n}.png"} for n in range(len(poses))]
+    for image in images * splits:
+        image["split"] = {0: "test", 5: "test", 1: "validation"}.get(image["id"] % 10, "train")
     return {
-        "images": [{"id": n, "file_name": f"{n}.png"} for n in range(len(poses))],
+        "images": images,
         "categories": [{"id": 1, "keypoints": COCO_JOINT_NAMES}],
         "annotations": labels,
     }
@@ -68,19 +70,18 @@ def write_puppets(folder, count):
 
 def write_workspace(folder, count=4):
     """A built dataset of one person an image. The model is least certain of the last."""
-    workspace = Workspace(folder, {"film": FilmEntry("film.mp4", "digest", test_from=count - 1)})
+    workspace = Workspace(folder, {"film": FilmRecord("film.mp4", "digest", test_from=count - 1)})
     (folder / "images").mkdir(parents=True)
     for n in range(count):
         certainty, joints = np.full(11, 0.9 - n / 1000), STANDING.astype(float)
-        entry = Entry("film", 10 * n, n, n, (200, 160), torso_of(joints), joints, certainty)
-        workspace.people[n + 1] = entry
-        Image.fromarray(scenery(n, 200, 160)).save(workspace.picture(entry))
+        person = Instance("film", 10 * n, n, n, (200, 160), torso_of(joints), joints, certainty)
+        workspace.people[n + 1] = person
+        workspace.detections[person.image] = person.box[None]
+        Image.fromarray(scenery(n, 200, 160)).save(workspace.picture(person))
     workspace.save()
     publish(workspace)
     return workspace
 
 
 def label_of(person, labeller, joints, status=Status.ACCEPTED, reason=""):
-    points = [None if np.isnan(x) else [x, y] for x, y in joints.tolist()]
-    named = dict(zip(JOINT_NAMES, points, strict=True))
-    return Label(person, labeller, status, named, reason, "review", time.time())
+    return Label(person, labeller, status, as_joints(joints), reason, "review", time.time())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +14,19 @@ from PIL import Image
 
 from flicker.annotation.building.candidates import pictures
 from flicker.annotation.building.picking import pick
-from flicker.annotation.building.sources import Offer, offers
+from flicker.annotation.building.plan import Keep, Plan
+from flicker.annotation.building.sources import FilmCandidates, gather
 from flicker.annotation.building.splitting import MARGIN, split_films
 from flicker.annotation.merging.publishing import publish
-from flicker.annotation.workspace import Entry, FilmEntry, Workspace, exclusive
+from flicker.annotation.workspace import Instance, Workspace, exclusive, is_added
+from flicker.datasets import Split
 from flicker.errors import FlickerError
 from flicker.files import writing
+from flicker.results import open_results
 
 _JPEG_QUALITY = 92
+#: The share of its candidates that `Keep.HARD` takes.
+_HARD_SHARE = 1 / 3
 
 
 class Built(NamedTuple):
@@ -32,67 +39,95 @@ class Built(NamedTuple):
 
 
 def build(
-    inputs: Sequence[Path], folder: Path, limit: int, *, progress: bool = False, **options: Any
+    inputs: Sequence[Path], folder: Path, plan: Plan, *, progress: bool = False, **options: Any
 ) -> Built:
-    """Add people from films, or from their results, to a new or an existing dataset.
+    """Add people from films, their results or hits in those, to a new or an existing dataset.
 
     The record is written before the images, so the same call finishes a stopped one.
 
     Args:
-        limit: The most people from these films, counting those that they have given already.
         options: For `run`.
     """
     if missing := next((path for path in inputs if not path.exists()), None):
         raise FlickerError(f"{missing}: no such file")
     with exclusive(folder):
         workspace, problems = Workspace.read(folder), list[str]()
-        offered = list(offers(inputs, workspace, options | {"progress": progress}, problems))
-        added = _choose(workspace, offered, limit)
+        films = list(gather(inputs, workspace, plan, options | {"progress": progress}, problems))
+        picked = _choose(workspace, films, plan)
+        last = max((number for number in workspace.people if not is_added(number)), default=0)
+        workspace.people |= dict(enumerate(picked, last + 1))
         if workspace.people:
+            for film in films:
+                _note_detections(workspace, film)
             workspace.save()
-            for offer in offered:
-                _write_images(workspace, offer, progress)
+            for film in films:
+                _write_images(workspace, film, progress)
             problems += publish(workspace).notes
-        return Built(workspace, [offer.name for offer in offered], added, problems)
+        return Built(workspace, [film.name for film in films], len(picked), problems)
 
 
-def _choose(workspace: Workspace, offered: Sequence[Offer], limit: int) -> int:
-    """Pick once to see where the split should fall, and again without those next to it."""
-    taken, names = list(workspace.people.values()), {offer.name for offer in offered}
-    room = limit - sum(person.film in names for person in taken)
-    people = [person for offer in offered for person in offer.people]
-    placed, picked = {person.film for person in taken}, pick(people, taken, room)
-    new = {offer.name: offer for offer in offered if offer.name not in placed}
-    starts = split_films(
-        {name: np.array([p.time for p in picked if p.film == name]) for name in new},
-        {name: offer.cuts for name, offer in new.items()},
-        sum(map(workspace.is_test, taken)),
-        len(taken),
-        len(placed),
-    )
-    for offer in offered:
-        start = starts[offer.name] if offer.name in new else workspace.films[offer.name].test_from
-        workspace.films[offer.name] = FilmEntry(str(offer.film.absolute()), offer.digest, start)
+def _choose(workspace: Workspace, films: Sequence[FilmCandidates], plan: Plan) -> list[Instance]:
+    """Pick once to see where the splits should fall, and again without those next to them."""
+    taken = [person for number, person in workspace.people.items() if not is_added(number)]
+    names, hard = {film.name for film in films}, plan.keep is Keep.HARD
+    people = [person for film in films for person in film.people]
+    given = sum(person.film in names for person in taken)
+    wanted = math.ceil(_HARD_SHARE * (given + len(people))) if hard else plan.limit
+    count = min(wanted, plan.limit) - given
+    picked = pick(people, taken, count, hard=hard)
+    _set_aside(workspace, films, picked, plan)
 
-    def is_clear(person: Entry) -> bool:
-        start = workspace.films[person.film].test_from
-        return not start or abs(person.time - start) >= MARGIN
+    def is_clear(person: Instance) -> bool:
+        film = workspace.films[person.film]
+        starts = filter(None, (film.test_from, film.validation_from))
+        return all(abs(person.time - start) >= MARGIN for start in starts)
 
     if len(clear := list(filter(is_clear, people))) < len(people):
-        picked = pick(clear, taken, room)
-    eligible, given = (Counter(person.film for person in group) for group in (clear, picked))
-    for offer in offered:
-        offer.left_out["between the splits"] = len(offer.people) - eligible[offer.name]
-        offer.left_out["over the limit"] = eligible[offer.name] - given[offer.name]
-        workspace.films[offer.name].left_out = dict(+offer.left_out)
-    workspace.people |= dict(enumerate(picked, max(workspace.people, default=0) + 1))
-    return len(picked)
+        picked = pick(clear, taken, count, hard=hard)
+    eligible, kept = (Counter(person.film for person in group) for group in (clear, picked))
+    for film in films:
+        film.left_out["between the splits"] = len(film.people) - eligible[film.name]
+        surplus = "easy" if wanted < plan.limit else "over the limit"
+        film.left_out[surplus] = eligible[film.name] - kept[film.name]
+        workspace.films[film.name].left_out = dict(+film.left_out)
+    return picked
 
 
-def _write_images(workspace: Workspace, offer: Offer, progress: bool) -> None:
-    missing = [person for person in workspace.missing_images() if person.film == offer.name]
+def _set_aside(
+    workspace: Workspace, films: Sequence[FilmCandidates], picked: Sequence[Instance], plan: Plan
+) -> None:
+    """Split the films that have given nobody yet: for testing, and the rest for validation."""
+    placed = {person.film for person in workspace.people.values()}
+    counts = Counter(map(workspace.split, workspace.people.values()))
+    cuts = {film.name: film.cuts for film in films if film.name not in placed}
+    times = {name: np.array([p.time for p in picked if p.film == name]) for name in cuts}
+    tested, total = counts[Split.TEST], counts.total()
+    for name, start in split_films(
+        times, cuts, plan.test_share, tested, total, len(placed)
+    ).items():
+        workspace.films[name].test_from = start
+        if start is not None:
+            times[name], cuts[name] = (t[t <= start - MARGIN] for t in (times[name], cuts[name]))
+    share = min(plan.validation_share / max(1 - plan.test_share, 1e-9), 1)
+    starts = split_films(times, cuts, share, counts[Split.VALIDATION], total - tested, len(placed))
+    for name, start in starts.items():
+        workspace.films[name].validation_from = start
+
+
+def _note_detections(workspace: Workspace, film: FilmCandidates) -> None:
+    """Record everyone whom the model saw in the film's images, so that none becomes background."""
+    results = open_results(film.results)
+    for person in workspace.people.values():
+        if person.film == film.name and person.image not in workspace.detections:
+            with suppress(KeyError):  # an earlier build looked at other frames
+                workspace.note_detections(person, results.at(person.frame))
+
+
+def _write_images(workspace: Workspace, film: FilmCandidates, progress: bool) -> None:
+    people = (person for person in workspace.people.values() if person.film == film.name)
+    missing = [person for person in people if not workspace.picture(person).exists()]
     paths = {person.frame: workspace.picture(person) for person in missing}
-    for index, picture in pictures(offer.film, paths, f"{offer.name}: images", progress):
+    for index, picture in pictures(film.film, missing, f"{film.name}: images", progress):
         paths[index].parent.mkdir(exist_ok=True)
         with writing(paths[index], overwrite=False) as partial:
             Image.fromarray(picture).save(partial, quality=_JPEG_QUALITY)

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
-import unicodedata
+import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from flicker.annotation.building.candidates import EVERY, appearance, is_blurred, pictures, sift
+from flicker.annotation.building.candidates import (
+    Candidate,
+    appearance,
+    candidates_in,
+    is_blurred,
+    pictures,
+)
+from flicker.annotation.building.hits import HIT_SUFFIXES, Hit, read_hits
+from flicker.annotation.building.identity import identify
 from flicker.annotation.building.picking import distinct
-from flicker.annotation.workspace import Entry, Workspace
+from flicker.annotation.building.plan import Keep, Plan
+from flicker.annotation.workspace import Instance, Workspace
 from flicker.detection.plugins import DEFAULT_DETECTOR, check_films, resolve
 from flicker.errors import FlickerError
 from flicker.files import file_digest, writing
@@ -29,59 +37,71 @@ from flicker.results.layout import SUFFIX
 from flicker.results.library import FILM_SUFFIXES, expand
 from flicker.results.provenance import is_film_of
 
-_LONGEST_NAME = 60
-
 
 @dataclass(frozen=True, eq=False)
-class Offer:
+class FilmCandidates:
     """What one film has to give.
 
     Attributes:
+        results: The file of its poses.
         people: Those worth labelling who aren't in the dataset yet.
         cuts: The times of its cuts.
     """
 
     name: str
     film: Path
-    digest: str
-    people: list[Entry]
+    results: Path
+    people: list[Instance]
     cuts: Array
     left_out: Counter[str]
 
 
-def offers(
-    inputs: Sequence[Path], workspace: Workspace, options: dict[str, Any], problems: list[str]
-) -> Iterator[Offer]:
+def gather(
+    inputs: Sequence[Path],
+    workspace: Workspace,
+    plan: Plan,
+    options: dict[str, Any],
+    problems: list[str],
+) -> Iterator[FilmCandidates]:
     """Each film once, however it is named. What goes wrong with one is added to `problems`.
 
     Args:
         options: For `run`, on films that come without their results.
     """
-    found = expand(
-        inputs,
-        _is_wanted,
-        "films or results",
-    )
-    names = {film.digest: name for name, film in workspace.films.items()}
+    found = _expand(inputs)
     method, seen = _method(options, list(found)), set()
     for path in sorted(found, key=lambda path: not _is_results(path)):
         try:
             given = open_results(path) if _is_results(path) else None
             digest = given.attrs["settings"]["film_digest"] if given else file_digest(path)
-            if digest in seen:
-                continue
             film = find_film(given) if given else path
             if given and not is_film_of(given, film):
                 raise FlickerError(f"{film}: is not the film that {path} was made from")
-            own = workspace.work / f"{digest}-{method}{SUFFIX}"
-            results = given or run(film, own, every=EVERY, smooth=False, **options)
+            if (name := identify(workspace, film, digest)) in seen:
+                continue
+            own = workspace.work / f"{digest}-{method}-{plan.every}{SUFFIX}"
+            results = given or run(film, own, every=plan.every, smooth=False, **options)
             if results.attrs["damaged"]:
                 problems.append(f"{film}: {results.attrs['damage']}; kept what could be read")
-            name = names.setdefault(digest, _free_name(film, names.values()))
-            seen.add(digest)
-            yield _offer(name, film, digest, results, workspace, options["progress"])
+            seen.add(name)
+            workspace.films[name].source, workspace.films[name].digest = (
+                str(film.absolute()),
+                digest,
+            )
+            yield _select(name, film, results, found[path], workspace, plan, options["progress"])
         except FlickerError as error:
             problems.append(str(error))
+
+
+def _expand(inputs: Sequence[Path]) -> dict[Path, list[Hit] | None]:
+    """The films and the results files, each with its hits unless it is wanted whole."""
+    lists = [path for path in inputs if path.suffix.lower() in HIT_SUFFIXES and path.is_file()]
+    whole = expand([path for path in inputs if path not in lists], _is_wanted, "films or results")
+    hits: dict[Path, list[Hit]] = {}
+    for path in lists:
+        for results, found in read_hits(path).items():
+            hits.setdefault(Path(os.path.realpath(results)), []).extend(found)
+    return {**dict.fromkeys(whole), **{path: hits[path] for path in hits if path not in whole}}
 
 
 def _is_wanted(path: Path) -> bool:
@@ -105,51 +125,64 @@ def _method(options: dict[str, Any], films: list[Path]) -> str:
     return hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
 
 
-def _free_name(film: Path, taken: Collection[str]) -> str:
-    """A name that is safe in a file's name, an address and a spreadsheet."""
-    plain = unicodedata.normalize("NFKD", film.stem).encode("ascii", "ignore").decode()
-    stem = re.sub(r"[^a-z0-9]+", "-", plain.lower())[:_LONGEST_NAME].strip("-") or "film"
-    names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
-    return next(name for name in names if name not in taken)
-
-
-def _offer(
-    name: str, film: Path, digest: str, results: Results, workspace: Workspace, progress: bool
-) -> Offer:
+def _select(
+    name: str,
+    film: Path,
+    results: Results,
+    hits: list[Hit] | None,
+    workspace: Workspace,
+    plan: Plan,
+    progress: bool,
+) -> FilmCandidates:
     left_out: Counter[str] = Counter()
-    candidates = sift(results, name, left_out)
-    cache = workspace.work / f"{file_digest(results.path)}-{len(candidates)}.npy"
-    if not cache.exists():
-        torsos: dict[int, list[Array]] = {}
-        for candidate in candidates:
-            torsos.setdefault(candidate.entry.frame, []).append(candidate.entry.torso)
-        read = pictures(film, torsos, f"{name}: looking", progress)
-        measured = [
-            appearance(picture, torso) for index, picture in read for torso in torsos[index]
-        ]
-        with writing(cache, overwrite=True) as partial:
-            np.save(partial, np.array(measured or np.empty((0, 1)), np.float32))
-    appearances = np.load(cache)
-    sharp = np.flatnonzero(~is_blurred(appearances))
+    candidates = candidates_in(results, name, plan, hits, left_out)
+    appearances = _appearances(film, candidates, workspace, progress)
+    sharp = np.flatnonzero(~(is_blurred(appearances) & plan.drops("blurred")))
     left_out["blurred"] = len(candidates) - len(sharp)
     candidates = [candidates[row] for row in sharp]
-    taken = _taken([each.entry for each in candidates], workspace, name)
-    rows = distinct(candidates, appearances[sharp], taken)
+    step = 1 if hits else plan.every
+    taken = _taken([each.instance for each in candidates], workspace, name, step)
+    rows = np.flatnonzero(~taken).tolist()
+    if plan.drops("near-duplicate"):
+        rows = distinct(candidates, appearances[sharp], taken, hard=plan.keep is Keep.HARD)
     left_out["near-duplicate"] = len(candidates) - len(rows) - int(taken.sum())
     cuts = results.frames["time"][1:][np.diff(results.frames["shot"]) > 0]
-    return Offer(name, film, digest, [candidates[row].entry for row in rows], cuts, left_out)
+    people = [candidates[row].instance for row in rows]
+    return FilmCandidates(name, film, results.path, people, cuts, left_out)
 
 
-def _taken(people: Sequence[Entry], workspace: Workspace, film: str) -> Array:
+def _appearances(
+    film: Path, candidates: Sequence[Candidate], workspace: Workspace, progress: bool
+) -> Array:
+    """Each candidate's `appearance`, from a cache if a stopped build has left one."""
+    if not candidates:
+        return np.empty((0, 1))
+    torsos: dict[int, list[Array]] = {}
+    for candidate in candidates:
+        torsos.setdefault(candidate.instance.frame, []).append(candidate.instance.torso)
+    name = candidates[0].instance.film
+    key = json.dumps([workspace.films[name].digest, torsos], default=np.ndarray.tolist)
+    cache = workspace.work / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npy"
+    if not cache.exists():
+        frames = pictures(
+            film, (each.instance for each in candidates), f"{name}: looking", progress
+        )
+        measured = [appearance(picture, torso) for i, picture in frames for torso in torsos[i]]
+        with writing(cache, overwrite=True) as partial:
+            np.save(partial, np.array(measured, np.float32))
+    return np.asarray(np.load(cache))
+
+
+def _taken(people: Sequence[Instance], workspace: Workspace, film: str, every: int) -> Array:
     """Who is in the dataset already, even if another model or detector saw them then."""
-    necks: dict[int, list[Array]] = {}
+    corners: dict[int, list[Array]] = {}
     for known in workspace.people.values():
         if known.film == film:
-            necks.setdefault(known.frame // EVERY, []).append(known.torso[:2])
+            corners.setdefault(known.frame // every, []).append(known.torso[:2])
     near = (
         any(
             np.linalg.norm(n - p.torso[:2]) < 0.4 * p.height
-            for n in necks.get(p.frame // EVERY, ())
+            for n in corners.get(p.frame // every, ())
         )
         for p in people
     )

@@ -1,4 +1,4 @@
-"""Setting a fifth aside for testing, with no scene on both sides."""
+"""Setting parts aside for testing and for validation, with no scene in two parts."""
 
 from __future__ import annotations
 
@@ -8,33 +8,44 @@ import numpy as np
 
 from flicker.poses import Array
 
-_SHARE, _TOLERANCE = 0.2, 0.1
 _ENOUGH_FILMS = 5
 #: A scene outlasts its shots, so nobody is taken from this many seconds around a film's split.
 MARGIN = 30.0
+#: The share of a film's people that its margin may cost.
+_MOST_LOST = 0.2
 
 
 def split_films(
-    times: Mapping[str, Array], cuts: Mapping[str, Array], tested: int, total: int, films: int
+    times: Mapping[str, Array],
+    cuts: Mapping[str, Array],
+    share: float,
+    held: int = 0,
+    total: int = 0,
+    films: int = 0,
 ) -> dict[str, float | None]:
-    """For each new film, the time from which it is for testing: 0 for all of it, None for none.
+    """For each new film, the time from which it is held out: 0 for all of it, None for none.
 
     Args:
         times, cuts: For each new film, the times of the people picked and of its cuts.
-        tested, total, films: The test people, all people and the films that are there already.
+        share: How many of all people should be held out.
+        held, total, films: The people held out, all people and the films that are there already.
     """
     counts = {name: len(found) for name, found in times.items() if len(found)}
     everyone, starts = total + sum(counts.values()), dict[str, float | None].fromkeys(times)
-    whole = _nearest_sum(counts, _SHARE * everyone - tested)
-    share = (tested + sum(counts[name] for name in whole)) / max(everyone, 1)
-    if films + len(counts) < _ENOUGH_FILMS or abs(share - _SHARE) > _TOLERANCE:
+    if not share:
+        return starts
+    whole = _nearest_sum(counts, share * everyone - held)
+    reached = (held + sum(counts[name] for name in whole)) / max(everyone, 1)
+    if films + len(counts) < _ENOUGH_FILMS or abs(reached - share) > share / 2:
         for name in list(counts):
-            if (start := _last_stretch(times[name], cuts[name])) is not None:
-                starts[name], tested = start, tested + int((times[name] > start).sum())
+            if (start := _last_stretch(times[name], cuts[name], share)) is not None:
+                starts[name], held = start, held + int((times[name] > start).sum())
                 del counts[name]
-        whole = _nearest_sum(counts, _SHARE * everyone - tested)
-        if not tested and not whole and len(counts) > 1:  # a test part of any size beats none
+        whole = _nearest_sum(counts, share * everyone - held)
+        if not held and not whole and len(counts) > 1:  # a part of any size beats none
             whole = [min(counts, key=counts.__getitem__)]
+    if share < 1 and sum(counts[name] for name in whole) + held == everyone:
+        whole = whole[:-1]  # somebody must be left to train on
     return starts | dict.fromkeys(whole, 0.0)
 
 
@@ -46,14 +57,14 @@ def _nearest_sum(counts: Mapping[str, int], target: float) -> list[str]:
     return sums[min(sums, key=lambda n: (abs(n - target), n))]
 
 
-def _last_stretch(times: Array, cuts: Array) -> float | None:
-    """The cut that leaves a fifth after it and loses the fewest, if any comes near."""
+def _last_stretch(times: Array, cuts: Array, share: float) -> float | None:
+    """The cut that leaves the share after it and loses the fewest, if any comes near."""
     times = np.sort(times)
     before = times.searchsorted(cuts - MARGIN, "right")
     after = len(times) - times.searchsorted(cuts + MARGIN)
-    misses = np.abs(after / np.maximum(before + after, 1) - _SHARE)
+    misses = np.abs(after / np.maximum(before + after, 1) - share)
     lost = 1 - (before + after) / len(times)
-    usable = (misses <= _TOLERANCE) & (lost <= _SHARE)
+    usable = (misses <= share / 2) & (lost <= _MOST_LOST)
     return (
         float(cuts[np.where(usable, misses + lost / 2, np.inf).argmin()]) if usable.any() else None
     )

@@ -1,150 +1,183 @@
-"""Matching labels that were made elsewhere to a dataset's people."""
+"""From a labeller's file to labels: what it changes, whom it adds and whom it deletes."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from flicker.annotation.labels import Label, Status, checked_name, key_of
-from flicker.annotation.merging.consensus import Verdict
-from flicker.annotation.merging.tables import Submission, read_submissions
-from flicker.annotation.workspace import Entry, Workspace
-from flicker.datasets.coco import load_coco
+from flicker.annotation.labels import Import, Joints, Label, Status, as_pose, key_of
+from flicker.annotation.merging.history import History
+from flicker.annotation.merging.matching import match
+from flicker.annotation.merging.submissions import LabelFile, Submission, read_label_file
+from flicker.annotation.workspace import Instance, Workspace, is_added
 from flicker.errors import FlickerError
-from flicker.poses import JOINT_NAMES, MIRRORED, Array
+from flicker.poses import JOINT_NAMES, Array, box_centre, box_height, torso_box, torso_of
 
-#: In torso heights: how far a label without a person's number may be from its person.
-_REACH = 0.6
 #: In pixels: what rounding by another program may do to a joint that nobody moved.
 _UNMOVED = 0.75
 #: How far outside its picture a joint may be, in the picture's longer sides.
 _FAR_OUTSIDE = 1.0
+#: A new person needs this many joints. Fewer are more likely a stray label of somebody else.
+_LEAST_JOINTS = 3
 
 
-class Imported(NamedTuple):
-    """A file's labels, and how many people it left unchanged or didn't match."""
+@dataclass
+class Imported:
+    """A file's labels, and how many of its people are `unchanged`, `added` or `unmatched`."""
 
-    labels: list[Label]
-    unchanged: int
-    unmatched: int
+    labels: list[Label] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
 
 
-def import_labels(
-    path: Path,
-    workspace: Workspace,
-    verdicts: dict[int, Verdict],
-    labeller: str | None,
-    accept_unchanged: bool,
-) -> Imported:
-    """Read a CSV or a COCO keypoint file.
+class Importer:
+    """Reads files one after another, and stores nothing.
+
+    People whom a file adds enter `workspace` under negative ids, so that later files find them.
 
     Args:
-        verdicts: What the dataset says now. A label that only repeats it, or the model, is no
-            sign that anyone looked, so it counts only with `accept_unchanged`.
-        labeller: For rows that name none; by default the file's name.
+        earlier, withdrawn: The imports that the dataset has, and those that it no longer counts.
+        current: Its latest labels.
+        accept_unchanged: Take it that the labellers looked at whatever they left as it was.
     """
-    is_coco, name = path.suffix.lower() == ".json", checked_name(labeller or path.stem)
-    submissions, shown = _read_coco(path) if is_coco else (read_submissions(path), set())
-    if not submissions:
-        raise FlickerError(f"{path}: has no labels")
-    points = [point for each in submissions for point in each.joints.values() if point]
-    if points and np.abs(points).max() <= 1.5:
-        raise FlickerError(f"{path}: the joints are shares of the picture; give them in pixels")
-    labels, unchanged, now = [], 0, time.time()
-    matched = list(_matched(submissions, workspace, name))
-    if not matched:
-        raise FlickerError(f"{path}: none of its labels is on a person of {workspace.folder}")
-    for number, found in matched:
-        _check_inside(found, workspace.people[number])
-        earlier = (workspace.people[number].joints, verdicts[number].joints)
-        repeats = any(joints is not None and _is_same(found, joints) for joints in earlier)
-        if repeats and not (accept_unchanged or found.rejection):
-            unchanged += 1
-            continue
-        reason = found.rejection or ("" if any(found.joints.values()) else "no joints")
-        status, who = Status.REJECTED if reason else Status.ACCEPTED, found.labeller or name
-        labels.append(
-            Label(number, checked_name(who), status, found.joints, reason, path.name, now)
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        history: History,
+        earlier: list[Import],
+        withdrawn: list[Import],
+        current: Mapping[int, Mapping[str, Label]],
+        accept_unchanged: bool,
+    ) -> None:
+        self._workspace, self._history, self._current = workspace, history, current
+        self._accept_unchanged = accept_unchanged
+        self._earlier: dict[tuple[int, str], list[Label]] = {}
+        times = [label.time for labels in current.values() for label in labels.values()]
+        self._time = max(times, default=0)  # another machine's clock may be ahead
+        for imported in earlier:
+            self._remember(imported.labels)
+        self._withdrawn: dict[int, list[Label]] = {}
+        for label in (label for imported in withdrawn for label in imported.labels):
+            self._withdrawn.setdefault(label.person, []).append(label)
+
+    def _remember(self, labels: list[Label]) -> None:
+        for label in labels:
+            self._earlier.setdefault((label.person, label.key), []).append(label)
+
+    def read(self, path: Path, labeller: str) -> Imported:
+        """Read a CSV or a COCO file. `labeller` is for the rows that name none."""
+        file, imported = read_label_file(path), Imported()
+        if file.predicted and not self._accept_unchanged:
+            imported.counts["unchanged"] = len(file.submissions)
+            return imported
+        self._time = max(time.time(), self._time + 1e-3)
+        blank = Label(0, labeller, Status.ACCEPTED, {}, "", path.name, self._time)
+        frames = {person.image: person for person in self._workspace.people.values()}
+        present = set()
+        for number, found in match(file.submissions, self._workspace, self._history, labeller):
+            known = frames.get((found.image or "").lower())
+            frame = known if number is None else self._workspace.people[number]
+            if frame:
+                _check_inside(found, frame)
+            if number is None and not (frame and (number := self._add(found, frame))):
+                imported.counts["unmatched"] += 1
+                continue
+            is_new = frame is not self._workspace.people[number]
+            label = replace(blank, person=number, labeller=found.labeller or labeller)
+            present.add(number)
+            imported.counts["added"] += is_new
+            if is_new:
+                imported.labels.append(replace(label, joints=found.joints))
+            elif (changed := self._label(label, found)) and self._is_news(changed):
+                imported.labels.append(changed)
+            else:
+                imported.counts["unchanged"] += 1
+        if not present:
+            raise FlickerError(
+                f"{path}: none of its labels is on a person of {self._workspace.folder}"
+            )
+        if not file.predicted:
+            imported.labels += filter(self._is_news, self._deletions(file, present, blank))
+        self._remember(imported.labels)
+        return imported
+
+    def _label(self, label: Label, found: Submission) -> Label | None:
+        """What a row changes in the revision that it was made from; None if nothing."""
+        size, revisions = self._workspace.people[label.person].size, self._history.of(label.person)
+        named = [each for each in revisions if each.origin == found.origin]
+        moves = [_moved(found.joints, each.joints, size) for each in named or revisions]
+        base, moved = min(
+            zip(named or revisions, moves, strict=True), key=lambda pair: len(pair[1])
         )
-    present = {number for number, _ in matched}
-    labels += [
-        Label(number, name, Status.REJECTED, {}, "deleted", path.name, now)
-        for number, person in workspace.people.items()
-        if person.image in shown and number not in present and verdicts[number].joints is not None
-    ]
-    return Imported(labels, unchanged, len(submissions) - len(matched))
+        seen: dict[str, float] = {}
+        if named or len(moved) < len(found.joints):  # so it wasn't labelled from scratch
+            for each in named or revisions:
+                if np.array_equal(each.joints, base.joints, equal_nan=True):
+                    seen |= each.labels
+        all_hidden = len(found.joints) == len(JOINT_NAMES) and not any(found.joints.values())
+        if reason := found.rejection or ("no joints" if all_hidden and moved else ""):
+            return replace(label, status=Status.REJECTED, reason=reason, corrects=seen)
+        label = replace(label, joints=found.joints, corrects=seen if moved else {})
+        if self._accept_unchanged:
+            return label
+        if moved:
+            return replace(label, unchanged=frozenset(found.joints.keys() - moved))
+        # Going back to an earlier file's values looks like repeating what they were published as.
+        earlier = self._earlier.get((label.person, label.key), [])
+        earlier = earlier + ([] if named else self._withdrawn.get(label.person, []))
+        again = next((each for each in earlier if each.joints == label.joints), None)
+        return again and replace(label, unchanged=again.unchanged)
+
+    def _is_news(self, label: Label) -> bool:
+        """A file that comes again mustn't undo what was done since."""
+        if not (earlier := self._earlier.get((label.person, label.key))):
+            return True
+        last = earlier[-1]
+        same = (last.status, last.reason, last.joints) == (label.status, label.reason, label.joints)
+        return not (same and last.unchanged <= label.unchanged)
+
+    def _add(self, found: Submission, frame: Instance) -> int | None:
+        pose = as_pose(found.joints)
+        placed = ~np.isnan(pose[:, 0])
+        if found.rejection or placed.sum() < _LEAST_JOINTS:
+            return None
+        if not box_height(torso := torso_of(pose)) >= 1:
+            torso = torso_box(pose[placed].mean(0), max(np.ptp(pose[placed], axis=0).max(), 1))
+        joints = np.where(placed[:, None], pose, box_centre(torso))
+        number = min(0, *self._workspace.people) - 1
+        person = replace(frame, torso=torso.round(2), joints=joints, confidence=1.0 * placed)
+        self._workspace.people[number] = person
+        return number
+
+    def _deletions(self, file: LabelFile, present: set[int], blank: Label) -> Iterator[Label]:
+        """Those who are gone from a listed image, unless the file can't have had them."""
+        for number, person in self._workspace.people.items():
+            if person.image not in file.images or number in present:
+                continue
+            labels, centre = self._current.get(number, {}), box_centre(person.torso)
+            if is_added(number) and (number, key_of(blank.labeller)) not in self._earlier:
+                continue
+            passed_over = file.images[person.image]
+            if any(((box[:2] <= centre) & (centre <= box[2:])).all() for box in passed_over):
+                continue
+            if not any(label.status is Status.REJECTED for label in labels.values()):
+                yield replace(blank, person=number, status=Status.REJECTED, reason="deleted")
 
 
-def _read_coco(path: Path) -> tuple[list[Submission], set[str]]:
-    """The file's people, and the names of its images. Ids are ignored: CVAT gives new ones."""
-    dataset = load_coco(path)
-    submissions = []
-    for person in dataset.people:
-        points = [None if np.isnan(point[0]) else point for point in person.joints.tolist()]
-        image, joints = _name(person.picture), dict(zip(JOINT_NAMES, points, strict=True))
-        submissions.append(Submission(f"{path}, annotation {person.id}", None, image, None, joints))
-    return submissions, set(map(_name, dataset.pictures.values()))
+def _moved(joints: Joints, base: Array, size: tuple[int, int]) -> set[str]:
+    """The joints that differ from a pose. Formats that can't hold one outside the frame hide it."""
+    pose = as_pose(joints)
+    absent = ~((base >= 0) & (base < size)).all(1)
+    same = (np.abs(pose - base) <= _UNMOVED).all(1) | (np.isnan(pose[:, 0]) & absent)
+    return {name for name, kept in zip(JOINT_NAMES, same, strict=True) if not kept} & joints.keys()
 
 
-def _name(picture: Path) -> str:
-    return PureWindowsPath(picture.name).name.lower()
-
-
-def _matched(
-    submissions: Sequence[Submission], workspace: Workspace, labeller: str
-) -> Iterator[tuple[int, Submission]]:
-    in_image: dict[str, list[int]] = {}
-    for number, person in workspace.people.items():
-        in_image.setdefault(person.image, []).append(number)
-    unnumbered: dict[tuple[str, str], list[Submission]] = {}
-    numbered: dict[tuple[int, str], Submission] = {}
-    for found in submissions:
-        who, image = key_of(found.labeller or labeller), (found.image or "").lower()
-        if found.person is None:
-            unnumbered.setdefault((image, who), []).append(found)
-        elif found.person not in workspace.people:
-            raise FlickerError(f"{found.place}: the dataset has no person {found.person}")
-        elif image not in ("", its_own := workspace.people[found.person].image):
-            raise FlickerError(f"{found.place}: person {found.person} is in {its_own}, not {image}")
-        elif (first := numbered.setdefault((found.person, who), found)) is found:
-            yield found.person, found
-        elif (first.joints, first.rejection) != (found.joints, found.rejection):
-            raise FlickerError(f"{found.place}: this labeller has person {found.person} twice")
-    for (image, who), group in unnumbered.items():
-        numbers = [number for number in in_image.get(image, []) if (number, who) not in numbered]
-        costs = np.array([[_apart(each, workspace.people[n]) for n in numbers] for each in group])
-        if len(numbers) == 1 and len(group) == 1 and not any(group[0].joints.values()):
-            costs[:] = 0
-        for row, column in zip(*linear_sum_assignment(np.minimum(costs, _REACH)), strict=True):
-            if costs[row, column] < _REACH:
-                yield numbers[column], group[row]
-
-
-def _joints(found: Submission) -> Array:
-    return np.array([found.joints.get(name) or (np.nan, np.nan) for name in JOINT_NAMES], float)
-
-
-def _apart(found: Submission, person: Entry) -> float:
-    """The median distance of the joints in torso heights, whichever way the sides are named."""
-    joints = _joints(found)
-    if not (given := ~np.isnan(joints[:, 0])).any():
-        return np.inf
-    both = np.stack([person.joints, person.joints[MIRRORED]])
-    distances = np.linalg.norm(both - joints, axis=-1)[:, given]
-    return float(np.median(distances, axis=1).min() / person.height)
-
-
-def _is_same(found: Submission, joints: Array) -> bool:
-    asked = [name in found.joints for name in JOINT_NAMES]
-    return np.allclose(_joints(found)[asked], joints[asked], rtol=0, atol=_UNMOVED, equal_nan=True)
-
-
-def _check_inside(found: Submission, person: Entry) -> None:
+def _check_inside(found: Submission, person: Instance) -> None:
     (width, height), slack = person.size, _FAR_OUTSIDE * max(person.size)
     for name, point in found.joints.items():
         if point and not (-slack < point[0] < width + slack and -slack < point[1] < height + slack):

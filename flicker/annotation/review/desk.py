@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +51,7 @@ class Desk:
             (self._claims / key).write_text(str(person))
         model = dict(zip(JOINT_NAMES, entry.joints.tolist(), strict=True))
         shown = {"id": person, "image": entry.image, "size": entry.size, "model": model}
-        shown |= {"torso": entry.torso.tolist(), "label": own and asdict(own)}
+        shown |= {"torso": entry.torso.tolist(), "label": own and own.fields()}
         return {"person": shown, "progress": progress}
 
     def save(self, labeller: str, person: int, fields: dict[str, Any] | None) -> dict[str, Any]:
@@ -61,7 +60,7 @@ class Desk:
             raise KeyError(person)
         with self._lock:
             if fields is None:
-                self._labels.withdraw(labeller, person)
+                self._labels.remove(key_of(labeller), person)
             else:
                 ours = {"person": person, "labeller": labeller, "source": "review"}
                 self._labels.save(Label.of(fields | ours | {"time": time.time()}))

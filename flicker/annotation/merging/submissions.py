@@ -1,18 +1,21 @@
-"""Labels in a CSV file from a spreadsheet or a crowd service: a row a person, or a row a joint."""
+"""What a CSV or a COCO file from a labeller says, before it is matched to a dataset."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from flicker.annotation.labels import checked_name
+from flicker.annotation.labels import Joints, as_joints, checked_name
+from flicker.datasets.coco import load_coco, read_json
 from flicker.datasets.predictions import SHORT_NAMES, joint_columns
 from flicker.datasets.tables import Row, as_name, read_table
 from flicker.errors import FlickerError, UsageError
-from flicker.poses import COCO_JOINT_NAMES, JOINT_NAMES
+from flicker.poses import COCO_JOINT_NAMES, JOINT_NAMES, MODEL_LABELLED, Array
 
 _JOINTS = dict(zip([*SHORT_NAMES, *JOINT_NAMES], 2 * JOINT_NAMES, strict=True))
 _COLUMNS = {
@@ -21,6 +24,7 @@ _COLUMNS = {
     "labeller": "labeller labeler annotator worker workerid worker_id _worker_id",
     "joint": "joint keypoint bodypart",
     "reject": "reject rejected",
+    "origin": "origin",
     "x": "x",
     "y": "y",
 } | {f"{name}_{axis}": f"{name}_{axis}" for name in _JOINTS for axis in "xy"}
@@ -29,9 +33,10 @@ _ALIASES = {
     prefix + alias: name
     for name, aliases in _COLUMNS.items()
     for alias in aliases.split()
-    for prefix in ("", "input_" if name in ("person", "image") else "answer_")
+    for prefix in ("", "input_" if name in ("person", "image", "origin") else "answer_")
 }
-_NO = frozenset({"", "0", "no", "n", "false", "-"})
+#: A `reject` cell that rejects nobody, as people, spreadsheets, R and pandas write it.
+_NO = re.compile(r"|[-.]|-?0+([.,]0*)?|no?|f(alse)?|falsch|faux|falso|ok|keep|accept(ed)?", re.I)
 
 
 @dataclass
@@ -41,20 +46,66 @@ class Submission:
     Attributes:
         place: Where it says so, for messages.
         person, image, labeller: Those that it names.
-        joints: As in `Label`.
         rejection: The reason to reject the person, if any.
+        origin: What the person's origin was when the file was handed out, if it still says.
     """
 
     place: str
     person: int | None
     image: str | None
     labeller: str | None = None
-    joints: dict[str, list[float] | None] = field(default_factory=dict)
+    joints: Joints = field(default_factory=dict)
     rejection: str | None = None
+    origin: str = ""
 
 
-def read_submissions(path: Path) -> list[Submission]:
-    """The table's people. Work that Mechanical Turk marks as rejected is left out."""
+class LabelFile(NamedTuple):
+    """A file's people.
+
+    Attributes:
+        images: Those of which it lists everyone, with the boxes of the people whom it passes over.
+        predicted: Whether it is a model's output, as from `flicker export`.
+    """
+
+    submissions: list[Submission]
+    images: dict[str, list[Array]]
+    predicted: bool = False
+
+
+def read_label_file(path: Path) -> LabelFile:
+    """Read a COCO keypoint file or a table."""
+    found = _read_coco(path) if path.suffix.lower() == ".json" else LabelFile(_read_table(path), {})
+    points = [point for each in found.submissions for point in each.joints.values() if point]
+    if not found.submissions:
+        raise FlickerError(f"{path}: has no labels")
+    if points and max(abs(value) for point in points for value in point) <= 1.5:
+        raise FlickerError(f"{path}: the joints are shares of the picture; give them in pixels")
+    return found
+
+
+def _read_coco(path: Path) -> LabelFile:
+    """Ids are ignored: CVAT gives new ones."""
+    dataset, submissions = load_coco(path), []
+    images = {_name(p): [r.box for r in dataset.regions.get(p, ())] for p in dataset.splits}
+    for person in dataset.people:
+        named = enumerate(as_joints(person.joints).items())
+        joints = {name: at for joint, (name, at) in named if at or joint not in person.unknown}
+        place, image = f"{path}, annotation {person.id}", _name(person.picture)
+        if any(joints.values()):
+            submissions.append(Submission(place, None, image, None, joints, None, person.origin))
+    predicted = all(
+        label.get("origin") == MODEL_LABELLED and "score" in label
+        for label in read_json(path)["annotations"]
+    )
+    return LabelFile(submissions, images, predicted)
+
+
+def _name(picture: Path) -> str:
+    return PureWindowsPath(picture.name).name.lower()
+
+
+def _read_table(path: Path) -> list[Submission]:
+    """A row a person, or a row a joint. Work that Mechanical Turk marks as rejected is left out."""
     whole: list[Submission] = []
     pieced: dict[object, Submission] = {}
     for row in read_table(path, ["person|image"], _ALIASES):
@@ -62,7 +113,9 @@ def read_submissions(path: Path) -> list[Submission]:
             continue
         found = _submission(row)
         if "joint" in row.cells:
+            rejection = found.rejection
             found = pieced.setdefault((found.person, found.image, found.labeller), found)
+            found.rejection = found.rejection or rejection
         else:
             whole.append(found)
         for name, point in _points(path, row):
@@ -73,21 +126,22 @@ def read_submissions(path: Path) -> list[Submission]:
 
 def _submission(row: Row) -> Submission:
     person = row.number("person") if "person" in row.cells else math.nan
-    address = row.cells.get("image", "").partition("?")[0]
+    address = row.text("image").partition("?")[0]
     image = PureWindowsPath(unquote(address)).name or None
     if not (person.is_integer() or (math.isnan(person) and image)):
         raise FlickerError(f"{row.place}: needs a person's number or an image's name")
     try:
-        labeller = checked_name(row.cells["labeller"]) if "labeller" in row.cells else None
+        labeller = checked_name(row.cells["labeller"]) if row.cells.get("labeller") else None
     except UsageError as error:
         raise FlickerError(f"{row.place}: {error}") from error
-    reason = row.cells.get("reject", "")
+    reason = row.text("reject")
     return Submission(
         row.place,
         int(person) if person.is_integer() else None,
         image,
         labeller,
-        rejection=None if reason.lower() in _NO else reason,
+        rejection=None if _NO.fullmatch(reason) else reason,
+        origin=row.text("origin"),
     )
 
 
@@ -108,4 +162,5 @@ def _points(path: Path, row: Row) -> Iterator[tuple[str, list[float] | None]]:
         x, y = (row.number(start + axis) for axis in "xy")
         if math.isnan(x) != math.isnan(y):
             raise FlickerError(f"{row.place}: {name} has only one of x and y")
-        yield name, None if math.isnan(x) or (x, y) in ((0, 0), (-1, -1)) else [x, y]
+        hidden = math.isnan(x) or (x, y) in ((0, 0), (-1, -1))
+        yield name, None if hidden else [round(x, 2), round(y, 2)]

@@ -1,0 +1,95 @@
+"""`flicker dataset export`: a copy of the merged dataset that other tools train on."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from flicker.annotation.merging.publishing import publish
+from flicker.annotation.workspace import Workspace, exclusive
+from flicker.datasets.coco import save_coco
+from flicker.datasets.dataset import Dataset
+from flicker.datasets.yolo import FOLDERS, save_yolo
+from flicker.errors import FlickerError
+from flicker.estimation.estimator import PoseEstimator
+from flicker.pictures import read_picture
+
+#: Marks a folder as an export, which `--overwrite` may replace.
+_MARK = ".flicker-export"
+
+
+def export(
+    folder: Path, layout: str, output: Path, *, model_labels: bool = False, overwrite: bool = False
+) -> dict[str, Any]:
+    """Merge the labels, and write them with their images as `coco` or `yolo`. Returns a report."""
+    Workspace.open(folder)
+    with _new_folder(output, folder, overwrite) as partial, exclusive(folder):
+        workspace = Workspace.open(folder)
+        _find_bystanders(workspace)
+        _, everyone, notes = publish(workspace)
+        dataset = everyone if model_labels else everyone.reviewed()
+        if not dataset.people:
+            raise FlickerError(f"{folder}: has nobody to export")
+        for split, name in FOLDERS.items():
+            for picture in dataset.part(split).by_picture():
+                (partial / "images" / name).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(picture, partial / "images" / name / picture.name)
+        {"coco": _save_coco_parts, "yolo": save_yolo}[layout](dataset, partial)
+    pictures = dataset.by_picture()
+    return {
+        "output": str(output),
+        "people": len(dataset.people),
+        "images": len(pictures),
+        "splits": dict(Counter(str(person.split) for person in dataset.people)),
+        "regions": sum(len(dataset.regions.get(picture, ())) for picture in pictures),
+        "unreviewed": len(everyone.people) - len(dataset.people),
+        "notes": notes,
+    }
+
+
+def _save_coco_parts(dataset: Dataset, folder: Path) -> None:
+    (folder / "annotations").mkdir()
+    for split, name in FOLDERS.items():
+        if (part := dataset.part(split)).people:
+            save_coco(part, folder / "annotations" / f"person_keypoints_{name}.json")
+
+
+def _find_bystanders(workspace: Workspace) -> None:
+    """Version 1 didn't record who else is in an image, so look now."""
+    people = (p for p in workspace.people.values() if p.image not in workspace.detections)
+    if unknown := {person.image: person for person in people}:
+        estimator = PoseEstimator()
+        for person in unknown.values():
+            workspace.note_detections(person, estimator(read_picture(workspace.picture(person))))
+        workspace.save()
+
+
+@contextmanager
+def _new_folder(output: Path, source: Path, overwrite: bool) -> Iterator[Path]:
+    """Yield a temporary folder, which takes the output's name if the block succeeds."""
+    output = output.resolve()
+    if source.resolve().is_relative_to(output):
+        raise FlickerError(f"{output}: holds the dataset itself; name another output")
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        if not (output / _MARK).exists():
+            raise FlickerError(f"{output}: holds something else; name a new folder")
+        if not overwrite:
+            raise FlickerError(f"{output}: already exists; use --overwrite to replace it")
+    partial = output.with_name(f".flicker-{secrets.token_hex(4)}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        output.mkdir(exist_ok=True)
+        (output / _MARK).touch()
+        for name in ("images", "labels", "annotations"):  # whatever else a user put there stays
+            shutil.rmtree(output / name, ignore_errors=True)
+        (output / "data.yaml").unlink(missing_ok=True)
+        for path in partial.iterdir():
+            path.replace(output / path.name)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

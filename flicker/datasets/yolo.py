@@ -1,0 +1,203 @@
+"""YOLO's layout for poses: `data.yaml`, and a text file under `labels/` for each picture.
+
+A line is a class, a box's centre and size, and the keypoints, all in shares of the picture.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from PIL import ExifTags, Image
+
+from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Region, Split
+from flicker.datasets.tables import as_name, read_text
+from flicker.errors import FlickerError, reason
+from flicker.files import check_version
+from flicker.pictures import PICTURE_SUFFIXES
+from flicker.poses import (
+    COCO_JOINT_NAMES,
+    JOINT_NAMES,
+    MIRRORED,
+    N_JOINTS,
+    Array,
+    box_centre,
+    box_height,
+    torso_of,
+)
+
+#: The folders of the parts, under `images/` and `labels/`.
+FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val", Split.TEST: "test"}
+_FORMAT_VERSION = 1
+_VISIBLE = 2
+
+
+def load_yolo(path: Path, images: Path | None = None) -> Dataset:
+    """Read the parts that a `data.yaml` names. A box without keypoints is a region."""
+    if images:
+        raise FlickerError(f"{path}: names its own pictures, so it takes no --images")
+    try:
+        settings = yaml.safe_load(read_text(path))
+        if "flicker_format" in settings:
+            check_version(path, settings["flicker_format"], _FORMAT_VERSION)
+        person_class, names, values = _skeleton(path, settings)
+        splits = _splits(path, settings)
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError) as error:
+        raise FlickerError(f"{path}: is not YOLO's data.yaml of poses ({reason(error)})") from error
+    unknown = tuple(joint for joint, name in enumerate(JOINT_NAMES) if name not in names)
+    people: list[Person] = []
+    boxes, regions, empty = {}, dict[Path, list[Region]](), []
+    for picture, split in splits.items():
+        rows = _read_rows(labels_path(picture), 5 + len(names) * values)
+        if not len(rows := rows[rows[:, 0] == person_class]):
+            empty += [picture] * (split is Split.TRAIN)
+            continue
+        size = _size(picture)
+        centres, halves = rows[:, 1:3] * size, rows[:, 3:5] * size / 2
+        boxes[picture] = np.hstack([centres - halves, centres + halves])
+        for box, row in zip(boxes[picture], rows, strict=True):
+            joints = _joints(row[5:].reshape(-1, values), names) * size - 0.5
+            if np.isnan(joints).all():
+                regions.setdefault(picture, []).append(Region.of(box))
+                continue
+            torso, number = torso_of(joints), len(people)
+            scored = bool(box_height(torso) >= 1)
+            people.append(
+                Person(number, picture, joints, torso, split, scored, unknown=unknown, box=box)
+            )
+    if not people:
+        raise FlickerError(f"{path}: none of its pictures has keypoints in a labels/ folder")
+    return Dataset(path, "yolo", tuple(people), boxes, {}, tuple(empty), regions, splits)
+
+
+def _skeleton(path: Path, settings: Any) -> tuple[int, list[str], int]:
+    """The class of people, their keypoints' names, and how many values each keypoint has."""
+    (count, values), classes = settings["kpt_shape"], settings.get("names") or ["person"]
+    classes = classes if isinstance(classes, dict) else dict(enumerate(classes))
+    person = next((n for n, name in classes.items() if as_name(str(name)) == "person"), None)
+    if person is None and len(classes) > 1:
+        raise FlickerError(f"{path}: none of its classes is named person")
+    person = next(iter(classes)) if person is None else person
+    named = settings.get("kpt_names") or {}
+    given = named.get(person, named.get(classes[person])) if isinstance(named, dict) else named
+    names = [as_name(name) for name in given or COCO_JOINT_NAMES]
+    if len(names) != count or values not in (2, 3) or not set(names) & set(JOINT_NAMES):
+        raise FlickerError(
+            f"{path}: needs COCO's 17 keypoints, or kpt_names such as {JOINT_NAMES[0]}"
+        )
+    return int(person), names, values
+
+
+def _splits(path: Path, settings: Any) -> dict[Path, Split]:
+    """Each picture's part. Test pictures are in no other, and `val` may just repeat `train`."""
+    splits = {}
+    for split in (Split.VALIDATION, Split.TRAIN, Split.TEST):
+        for key in (key for key, named in SPLIT_NAMES.items() if named is split):
+            entries = settings.get(key) or []
+            for entry in [entries] if isinstance(entries, str) else entries:
+                splits |= dict.fromkeys(_pictures(_located(path, settings, entry)), split)
+    return splits
+
+
+def _located(path: Path, settings: Any, entry: str) -> Path:
+    """Roboflow writes `../train/images` for a folder beside the file."""
+    roots = path.parent / (settings.get("path") or ""), path.parent
+    places = [root / name for name in (entry, entry.removeprefix("../")) for root in roots]
+    if (found := next((place for place in places if place.exists()), None)) is None:
+        raise FlickerError(f"{path}: names {entry}, but there is no {places[0]}")
+    return found
+
+
+def _pictures(place: Path) -> Iterator[Path]:
+    """Those under a folder, or those that a text file lists."""
+    if place.is_dir():
+        found = sorted(place.rglob("[!.]*"))
+    else:
+        found = [place.parent / line.strip() for line in read_text(place).splitlines()]
+    return (path for path in found if path.suffix.lower() in PICTURE_SUFFIXES)
+
+
+def labels_path(picture: Path) -> Path:
+    """The picture's path with `labels` for its last folder named `images`, as a text file."""
+    parts = list(picture.absolute().with_suffix(".txt").parts)
+    if "images" in parts:
+        parts[-1 - parts[::-1].index("images")] = "labels"
+    return Path(*parts)
+
+
+def _read_rows(path: Path, width: int) -> Array:
+    rows = []
+    lines = read_text(path).splitlines() if path.exists() and path.stat().st_size else []
+    for number, line in enumerate(lines, 1):
+        try:
+            row = [float(word) for word in line.split()]
+        except ValueError as error:
+            raise FlickerError(f"{path}, line {number}: holds more than plain numbers") from error
+        if len(row) not in (0, 5, width) or not np.isfinite(row).all():
+            raise FlickerError(f"{path}, line {number}: needs {width} numbers")
+        if max(row[1:5], default=0) > 2:
+            raise FlickerError(f"{path}, line {number}: must be in shares of the picture")
+        if row:
+            rows.append(row + [0] * (width - len(row)))
+    return np.array(rows).reshape(-1, width)
+
+
+def _size(picture: Path) -> Array:
+    """The upright width and height, without decoding."""
+    try:
+        with Image.open(picture) as image:
+            turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
+            return np.array(image.size[::-1] if turned else image.size)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise FlickerError(f"{picture}: can't read the picture ({reason(error)})") from error
+
+
+def _joints(keypoints: Array, names: list[str]) -> Array:
+    joints = np.full((N_JOINTS, 2), np.nan)
+    for name, point in zip(names, keypoints, strict=True):
+        shown = point[2] > 0 if len(point) > 2 else point.any() and point.min() >= 0
+        if name in JOINT_NAMES and shown:
+            joints[JOINT_NAMES.index(name)] = point[:2]
+    return joints
+
+
+def save_yolo(dataset: Dataset, folder: Path) -> None:
+    """Write `data.yaml` and `labels/` for people from films, with flicker's 11 joints.
+
+    YOLO has no regions to ignore, so each becomes a person without keypoints.
+    """
+    for picture, rows in dataset.by_picture().items():
+        first = dataset.people[rows[0]]
+        assert first.footage is not None
+        assert first.split is not None
+        size = np.array([first.footage.width, first.footage.height])
+        people = [(dataset.people[row].region.box, dataset.people[row].joints) for row in rows]
+        nothing = np.full((N_JOINTS, 2), np.nan)
+        people += [(region.box, nothing) for region in dataset.regions.get(picture, ())]
+        path = folder / "labels" / FOLDERS[first.split] / f"{picture.stem}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(_line(box, joints, size) for box, joints in people))
+    present = {person.split for person in dataset.people}
+    parts = {name: f"images/{name}" for split, name in FOLDERS.items() if split in present}
+    if "train" in parts:
+        parts.setdefault("val", parts["train"])  # YOLO needs one, and the test part must not be it
+    settings = parts | {
+        "kpt_shape": [N_JOINTS, 3],
+        "flip_idx": MIRRORED,
+        "names": {0: "person"},
+        "kpt_names": {0: list(JOINT_NAMES)},
+        "flicker_format": _FORMAT_VERSION,
+    }
+    text = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False)
+    (folder / "data.yaml").write_text(text)
+
+
+def _line(box: Array, joints: Array, size: Array) -> str:
+    shares = (joints + 0.5) / size
+    inside = ((shares >= 0) & (shares <= 1)).all(1, keepdims=True)
+    keypoints = np.where(inside, np.column_stack([shares, np.full(N_JOINTS, _VISIBLE)]), 0)
+    values = [0, *box_centre(box) / size, *(box[2:] - box[:2]) / size, *keypoints.ravel()]
+    return " ".join(f"{round(value, 6):g}" for value in values) + "\n"

@@ -1,0 +1,86 @@
+"""Object keypoint similarity and average precision as COCO defines them, over flicker's joints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from flicker.datasets.dataset import Dataset, Person, Region
+from flicker.datasets.predictions import ScoredPoses
+from flicker.poses import JOINT_NAMES, N_JOINTS, Array
+
+#: COCO's spread of labellers for each kind of joint, relative to a person's size.
+_SPREADS = {"shoulder": 0.079, "elbow": 0.072, "wrist": 0.062, "hip": 0.107}
+_SPREADS |= {"eye": 0.025, "nose": 0.026}
+SIGMAS = np.array([_SPREADS[name.rpartition("_")[2]] for name in JOINT_NAMES])
+_THRESHOLDS, _RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
+_MOST_POSES = 20
+_NOBODY = ScoredPoses(np.empty((0, N_JOINTS, 2)), np.empty(0))
+
+
+def similarity(poses: Array, labels: Array, region: Region) -> Array:
+    """The OKS of poses (K x 11 x 2) to one person's labels (11 x 2). A missing joint adds nothing.
+
+    Where no joint is labelled, it measures the distance from the box, tripled in size.
+    """
+    counted = ~np.isnan(labels[:, 0])
+    if counted.any():
+        offsets = poses - labels
+    else:
+        low, high = region.box[:2], region.box[2:]
+        offsets, counted = poses - np.clip(poses, 2 * low - high, 2 * high - low), ~counted
+    spread = 2 * (2 * SIGMAS) ** 2 * (region.area + np.spacing(1))
+    return np.asarray(np.nan_to_num(np.exp(-(offsets**2).sum(-1) / spread))[:, counted].mean(1))
+
+
+def average_precision(
+    dataset: Dataset, found: Mapping[Path, ScoredPoses], counted: Sequence[Person]
+) -> dict[str, float]:
+    """AP over the thresholds 0.5 to 0.95, AP at 0.5 and at 0.75, and average recall, in percent.
+
+    Args:
+        counted: Those of the dataset's people who must be found. The others, like its regions,
+            make a pose neither right nor wrong.
+    """
+    rows, wanted = dataset.by_picture(), {p for p in counted if not np.isnan(p.joints).all()}
+    order = {picture: number for number, picture in dataset.pictures.items()}
+    scores, outcomes = [], []
+    for picture in sorted({**rows, **dataset.splits}, key=lambda p: (order.get(p, 0), p)):
+        poses = found.get(picture, _NOBODY)
+        best = np.argsort(-poses.scores, kind="stable")[:_MOST_POSES]
+        people = [dataset.people[row] for row in rows.get(picture, ())]
+        truths = [(p.joints, p.region, p in wanted) for p in people]
+        nothing = np.full((N_JOINTS, 2), np.nan)
+        truths += [(nothing, region, False) for region in dataset.regions.get(picture, ())]
+        scores.append(poses.scores[best])
+        outcomes.append(_outcomes(poses.joints[best], truths))
+    ranked = np.hstack(outcomes)[:, np.argsort(-np.concatenate(scores), kind="stable")]
+    right, wrong = (np.cumsum(ranked == outcome, axis=1) for outcome in (1, -1))
+    precisions = right / np.maximum(right + wrong, 1)
+    precisions = np.maximum.accumulate(precisions[:, ::-1], axis=1)[:, ::-1]
+    recalls = right / max(len(wanted), 1)
+    areas = [
+        100 * float(np.append(precision, 0)[recall.searchsorted(_RECALLS)].mean())
+        for precision, recall in zip(precisions, recalls, strict=True)
+    ]
+    recalled = 100 * float(recalls.max(axis=1, initial=0).mean())
+    return {"ap": float(np.mean(areas)), "ap50": areas[0], "ap75": areas[5], "ar": recalled}
+
+
+def _outcomes(poses: Array, truths: Sequence[tuple[Array, Region, bool]]) -> Array:
+    """For each threshold and each pose, best first: 1 if right, -1 if wrong and 0 if ignored."""
+    outcomes = np.full((len(_THRESHOLDS), len(poses)), -1)
+    if not truths:
+        return outcomes
+    similarities = np.stack([similarity(poses, joints, region) for joints, region, _ in truths], 1)
+    counts = np.array([counted for _, _, counted in truths])
+    crowds = np.array([region.crowd for _, region, _ in truths])
+    free = np.ones((len(_THRESHOLDS), len(truths)), bool)
+    for pose, values in enumerate(similarities):
+        merits = np.where(free & (values >= _THRESHOLDS[:, None]), values + counts, 0)
+        levels = np.flatnonzero(merits.any(1))
+        taken = len(truths) - 1 - merits[levels, ::-1].argmax(1)  # the last of equals, as COCO does
+        outcomes[levels, pose], free[levels, taken] = counts[taken], crowds[taken]
+    return outcomes

@@ -1,0 +1,56 @@
+"""Choosing whom to score, and accounting for everyone else."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from flicker.datasets import Dataset, Split
+from flicker.datasets.coco import named_split
+from flicker.errors import FlickerError
+
+ALL = "all"
+
+
+class Chosen(NamedTuple):
+    """A dataset's `part` by its name, those of it who are `scored`, and why the others aren't."""
+
+    name: str
+    part: Dataset
+    scored: Dataset
+    left_out: dict[str, int]
+
+
+def choose(everyone: Dataset, split: str | None, *, fitted: bool, model_labels: bool) -> Chosen:
+    """The people of a split, or of `ALL`.
+
+    Args:
+        split: By default the test part, or else the validation part. A file that is one part by
+            its name, or that states no parts, is scored whole.
+        fitted: Whether what is scored may have been trained on this dataset.
+    """
+    name = split or _usual_split(everyone, fitted)
+    part = everyone if name == ALL else everyone.part(Split(name))
+    if not (scorable := part.scored()).people:
+        raise FlickerError(f"{everyone.path}: has nobody to score with --split {name}")
+    scored = scorable if model_labels else scorable.reviewed()
+    left_out = {
+        "in other parts": len(everyone.people) - len(part.people),
+        "too small or without a torso": len(part.people) - len(scorable.people),
+        "unreviewed": len(scorable.people) - len(scored.people),
+    }
+    part = part if model_labels else part.reviewed()
+    return Chosen(name, part, part.scored(), {why: n for why, n in left_out.items() if n})
+
+
+def _usual_split(dataset: Dataset, fitted: bool) -> str:
+    if not dataset.states_splits:
+        if fitted:
+            raise FlickerError(
+                f"{dataset.path}: states no splits; add --split test if what you score was trained "
+                "on this file, and otherwise --split all"
+            )
+        return ALL
+    present = {person.split for person in dataset.people}
+    if present == {Split.TRAIN} and dataset.path.is_file() and named_split(dataset.path):
+        return Split.TRAIN
+    return next((split for split in (Split.TEST, Split.VALIDATION) if split in present), Split.TEST)
