@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
+from inspect import Parameter
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,13 +79,18 @@ def load_detector(
     return detector
 
 
-def describe_for_identity(name: str) -> tuple[str | None, dict[str, Any]]:
-    """What decides a detector's answers besides its options: its version, and their defaults."""
+def describe_for_identity(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """What decides a detector's answers besides its options: version, defaults, further files."""
     with _loading(name):
-        parameters, package = parameters_of(_factory(name)).values(), _entry(name).dist
-    version = package.version if package and name != DEFAULT_DETECTOR else None
-    return version, {
-        each.name: each.default for each in parameters if each.default is not each.empty
+        factory, package = _factory(name), _entry(name).dist
+        files = factory.files_read(**options) if hasattr(factory, "files_read") else []
+        defaults = {key: each.default for key, each in parameters_of(factory).items()}
+    return {
+        "detector_version": package.version if package and name != DEFAULT_DETECTOR else None,
+        "detector_defaults": {
+            key: each for key, each in defaults.items() if each is not Parameter.empty
+        },
+        "detector_files": [Path(path) for path in files if os.path.isfile(path)],
     }
 
 

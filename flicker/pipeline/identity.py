@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from flicker import __version__
@@ -17,10 +18,13 @@ _MEANINGS = {
     "detector": "another detector",
     "detector_version": "another version of the detector",
     "detector_options": "other options or files of the detector",
+    "detector_files": "other options or files of the detector",
     "builtin_digest": "other weights of the built-in detector",
 }
 #: Up to 0.2.0, results name the shipped detector's weights as if the user had given them.
 _RELEASED_WEIGHTS = "aed0bf6cf3ed861ec573cbafae14fa27"
+#: What an earlier release did about the settings that it didn't have.
+_defaults = cache(Settings)
 
 
 def difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
@@ -44,12 +48,12 @@ def difference_in_result(results: Results, settings: Settings) -> str | None:
     """As `difference`. Of another release's result, only what its user chose counts."""
     stored, wanted = results.attrs["settings"], settings.identity()
     if results.attrs["flicker_version"] != __version__:
-        upgraded = ["detector_version", "detector_defaults", "builtin_digest"]
+        upgraded = ["detector_version", "detector_defaults", "detector_files", "builtin_digest"]
         if is_shipped(settings.model) and results.attrs["model"] == settings.model:
             upgraded.append("model_digest")
         options = dict(stored["detector_options"])
         if options.get("weights") == _RELEASED_WEIGHTS != wanted["detector_options"].get("weights"):
             del options["weights"]
-        stored = Settings().identity() | stored | {"detector_options": options}
+        stored = _defaults().identity() | stored | {"detector_options": options}
         stored |= {key: wanted[key] for key in upgraded}
     return difference(stored, wanted)

@@ -68,13 +68,11 @@ class Settings:
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
-        version, defaults = describe_for_identity(self.detector)
         identity = {
             "model_digest": file_digest(model_path(self.model)),
             "detector": self.detector,
-            "detector_version": version,
             "detector_options": dict(self.detector_options),
-            "detector_defaults": defaults,
+            **describe_for_identity(self.detector, self.detector_options),
             # With any detector, since it finds the torsos in boxes of whole people.
             "builtin_digest": file_digest(SHIPPED_MODELS / "detector.onnx"),
             **{name: getattr(self, name) for name in ("alpha", *_SWITCHES)},

@@ -20,6 +20,10 @@ FILES = {
     "det.txt": "3,-1,11,21,30,45,0.5,-1,-1,-1\n",
     "quoted.txt": '"3","-1","11","21","30","45","0.5"\n',
     "gt.txt": "3,1,11,21,30,45,0.5,1,1\n3,2,51,21,30,45,0,1,1\n3,3,91,21,30,45,1,3,1\n",
+    "titled.txt": "sep=;\nBoxes of 12 May 2024, take 2\n\n3;-1;11;21;30;45;0,5\n",
+    "upper.csv": "film,frame,x,y,w,h,conf\nA.MP4,2,10,20,30,45,.5\n",
+    "shares.csv": "frame,x,y,w,h,conf\n2,0.065625,0.170833333,0.1875,0.375,0.5\n",
+    "shares.txt": "3,-1,0.065625,0.170833333,0.1875,0.375,0.5\n",
     "dataset.json": json.dumps(COCO),
     "cvat.json": json.dumps(COCO | {"images": [{"id": 7, "file_name": "frame_000002.PNG"}]}),
     "results.json": json.dumps([LABEL | {"image_id": 2}]),
@@ -55,11 +59,29 @@ def test_every_format_gives_the_same_box(name):
         ("frame,x1,y1,x2,y2,class\n1,2,3,4,5,0\n", "name it"),
         ("film,frame,x1,y1,x2,y2\nb.mp4,1,2,3,4,5\n", "no boxes for a.mp4"),
         ("film,x1,y1,x2,y2\na.mp4,2,3,4,5\n", "no boxes with frames"),
+        ("frame,x1,y1,x2,y2,score\n1,2,3,4,5,0.2\n2,2,3,4,5,NaN\n", "line 3: the score is missing"),
+        ("frame,a,b,c,d,e\n1,2,3,4,5,6\n", "no column x1"),
         ("0,1,2,3,4,5\n", "whole number from 1"),
     ],
 )
 def test_a_fault_in_the_file_is_named(text, words):
     assert run("boxes.csv", text).refused("boxes.csv", words)
+
+
+def test_a_name_is_known_in_another_unicode_form():
+    film = encode("e\u0301te\u0301.mp4", walkers(1))
+    Path("boxes.csv").write_text("film,frame,x,y,w,h\nÉté,0,10,20,30,45\n", encoding="utf-8")
+    options = {"detector": "boxes", "detector_options": {"path": "boxes.csv", "torsos": True}}
+    assert flicker.run(film, workers=0, **options).lengths() == (1, 1)
+
+
+def test_cvats_labels_say_which_class_is_people():
+    text = "3,1,91,21,30,45,1,1,1\n3,2,11,21,30,45,1,2,1\n"
+    Path("labels.txt").write_text("car\nPerson\n")
+    assert run("gt.txt", text, "--start=0.07").status == 0
+    assert flicker.open_results("a.poses.h5").people.torso.tolist() == [[10, 20, 40, 65]]
+    Path("labels.txt").write_text("person\ncar\n")
+    assert run("gt.txt", text, "--start=0.07").refused("files of the detector")
 
 
 def test_one_films_boxes_are_not_laid_on_another():

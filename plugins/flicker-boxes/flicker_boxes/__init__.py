@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from flicker import Detections, FlickerError, Place
 from flicker.pictures import PICTURE_SUFFIXES
-from flicker_boxes.formats import Box, read_boxes
+from flicker_boxes.formats import Box, folded, labels_beside, read_boxes
 
 
 class BoxesDetector:
@@ -30,6 +30,14 @@ class BoxesDetector:
             listed = self._films.setdefault(box.name, {}).setdefault(box.frame, [])
             if threshold is None or box.score >= threshold:
                 listed.append(box)
+        self._spellings: dict[str, list[str]] = {}
+        for name in filter(None, self._films):
+            self._spellings.setdefault(folded(name), []).append(name)
+
+    @staticmethod
+    def files_read(path: Path, **_: object) -> list[Path]:
+        """The other files on which the answers depend."""
+        return [labels_beside(path)] if path.suffix.lower() != ".json" else []
 
     def check_films(self, films: Sequence[Path]) -> None:
         """Refuse to lay one film's boxes on another."""
@@ -42,7 +50,14 @@ class BoxesDetector:
             raise FlickerError(f"{self._path}: has no boxes for {films[0].name}")
 
     def _name_of(self, film: Path) -> str | None:
-        return next((name for name in (film.name, film.stem) if name in self._films), None)
+        """What the file calls a film: exactly its name, or else that name spelled another way."""
+        for name in (film.name, film.stem):
+            spellings = [name] if name in self._films else self._spellings.get(folded(name), [])
+            if len(spellings) > 1:
+                raise FlickerError(f"{self._path}: {' and '.join(spellings)} may both be {name}")
+            if spellings:
+                return spellings[0]
+        return None
 
     def detect(self, image: NDArray[np.uint8], place: Place | None = None) -> Detections:
         if place is None:
@@ -52,5 +67,7 @@ class BoxesDetector:
         if is_film and not frames.keys() - {None}:
             raise ValueError(f"{self._path} has no boxes with frames for {place.path.name}")
         found = frames.get(place.frame) or frames.get(None, [])
-        boxes, scores = [box.corners for box in found], [box.score for box in found]
-        return Detections(np.array(boxes), np.clip(scores, 0, 1), whole_people=not self._torsos)
+        size = np.tile(image.shape[1::-1], 2)
+        boxes = [box.corners * size - 0.5 if box.in_shares else box.corners for box in found]
+        scores = np.clip([box.score for box in found], 0, 1)
+        return Detections(np.array(boxes), scores, whole_people=not self._torsos)

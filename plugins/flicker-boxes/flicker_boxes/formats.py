@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Collection, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from flicker import FlickerError
 from flicker.datasets.coco import read_json
-from flicker.datasets.tables import Row, read_table, read_text
+from flicker.datasets.tables import Row, as_name, read_table, read_text
 
 _ALIASES = {
     alias: name
@@ -31,6 +32,12 @@ _ALIASES = {
 _MOT_COLUMNS = ("frame", "id", "x1", "y1", "width", "height", "score", "class", "visibility")
 #: In MOT's ground truth: a pedestrian, a person on a vehicle and a static person.
 _MOT_PEOPLE = (-1, 1, 2, 7)
+_PEOPLE = frozenset(
+    "person persons people pedestrian human man woman child static_person person_on_vehicle".split()
+)
+_MOST_TITLES = 20
+#: If no box of a file reaches further than this, they are in shares of the frame.
+_LARGEST_SHARE = 2.0
 #: A film's frame as a picture: as flicker and FLIC name it, or as CVAT does.
 _FRAME_NAME = re.compile(r"(?:(.+)-(?=\d{8}\.)|frame_)(\d+)\.\w+")
 
@@ -42,21 +49,43 @@ class Box(NamedTuple):
     frame: int | None
     corners: tuple[float, float, float, float]
     score: float
+    #: Its line, and the number that its file gives the first pixel.
+    place: str
+    first: int
+    #: Whether the corners are shares of the frame's width and height, and not pixels.
+    in_shares: bool = False
+
+
+def folded(name: str) -> str:
+    """A name without its letter case and Unicode form, which file systems and tools change."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
+
+
+def labels_beside(path: Path) -> Path:
+    """Where CVAT's MOT export names its classes, one a line."""
+    return path.with_name("labels.txt")
 
 
 def read_boxes(path: Path) -> list[Box]:
     """All of a file's boxes. One on a picture that is a film's frame is listed under both."""
     if path.suffix.lower() == ".json":
         boxes = list(_coco(path))
-    elif re.match(r"\s*[\d.]+[,;\s]+-?[\d.]+[,;\s]+-?\d", text := read_text(path).replace('"', "")):
-        boxes = list(_mot(path, text))
     else:
-        boxes = list(_csv(path))
+        lines = read_text(path).replace('"', "").splitlines()
+        start = _start_of_mot(lines)
+        boxes = list(_csv(path) if start is None else _mot(path, lines, start))
     if not boxes:
         raise FlickerError(f"{path}: has no boxes of people")
+    unscored = [box for box in boxes if math.isnan(box.score)]
+    if 0 < len(unscored) < len(boxes):
+        raise FlickerError(f"{unscored[0].place}: the score is missing, though others have one")
+    in_shares = all(max(box.corners) <= _LARGEST_SHARE for box in boxes)
     folders: dict[str, PureWindowsPath] = {}
     listed = []
     for box in boxes:
+        x1, y1, x2, y2 = (at - (0 if in_shares else box.first) for at in box.corners)
+        box = box._replace(corners=(x1, y1, x2, y2), in_shares=in_shares)
+        box = box._replace(score=1.0) if unscored else box
         if box.name is not None:
             whole = PureWindowsPath(box.name)  # which takes both kinds of slash
             if folders.setdefault(whole.name, whole.parent) != whole.parent:
@@ -70,7 +99,7 @@ def read_boxes(path: Path) -> list[Box]:
 
 def _box(row: Row, first: int) -> Box:
     """`first` is the number of the first frame and of the first pixel."""
-    x1, y1 = row.number("x1") - first, row.number("y1") - first
+    x1, y1 = row.number("x1"), row.number("y1")
     x2 = row.number("x2") if "x2" in row.cells else x1 + row.number("width")
     y2 = row.number("y2") if "y2" in row.cells else y1 + row.number("height")
     if not (x2 > x1 and y2 > y1):
@@ -85,7 +114,9 @@ def _box(row: Row, first: int) -> Box:
         row.cells.get("name"),
         None if frame is None else int(frame),
         (x1, y1, x2, y2),
-        1.0 if math.isnan(score) or score == -1 else score,
+        math.nan if score == -1 else score,
+        row.place,
+        first,
     )
 
 
@@ -94,20 +125,47 @@ def _csv(path: Path) -> Iterator[Box]:
         kind = row.cells.get("class", "person").lower()
         if not re.search("[a-z]", kind):
             raise FlickerError(f"{row.place}: the class is {kind!r}; name it, such as person")
-        if kind in ("person", "people", "pedestrian", "human"):
+        if kind in _PEOPLE:
             yield _box(row, first=0)
 
 
-def _mot(path: Path, text: str) -> Iterator[Box]:
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = re.split(r"\s*;\s*" if ";" in line else r"\s*,\s*|\s+", line.strip(",; \t"))
-        if cells == [""]:
+def _cells(line: str, like: str) -> list[str]:
+    """A line's cells, if it is separated as the other is."""
+    separator = next((each for each in ";,\t" if each in like), None)
+    return [cell.strip() for cell in line.strip(",; \t").split(separator)]
+
+
+def _start_of_mot(lines: list[str]) -> int | None:
+    """The first line of numbers, if no more than titles, `sep=` or MOT's own header precede it."""
+    for number, line in enumerate(lines[:_MOST_TITLES]):
+        if re.fullmatch(r"\s*\d[\d.]*(?:[,;\s]+[-+.\d][-+.\deE]*){3}.*", line):
+            above = (_cells(other, line) for other in lines[:number] if "bb_left" not in other)
+            width = min(len(_cells(line, line)), 6)
+            return None if any(len(cells) >= width for cells in above) else number
+    return None
+
+
+def _mot_people(path: Path) -> Collection[int]:
+    """The classes of people: as `labels.txt` names them, or else as in MOT's ground truth."""
+    if not (labels := labels_beside(path)).is_file() or labels == path:
+        return _MOT_PEOPLE
+    names = [as_name(line) for line in read_text(labels).splitlines() if line.strip()]
+    people = [number for number, name in enumerate(names, 1) if name in _PEOPLE]
+    if not people and len(names) > 1:
+        raise FlickerError(f"{labels}: names no class of people; call them person there")
+    return [-1, *(people or [1])]
+
+
+def _mot(path: Path, lines: list[str], start: int) -> Iterator[Box]:
+    people = _mot_people(path)
+    for number, line in enumerate(lines[start:], start + 1):
+        if not any(cells := _cells(line, line)):
             continue
         row = Row(f"{path}, line {number}", dict(zip(_MOT_COLUMNS, cells, strict=False)), True)
         if not 6 <= len(cells) <= 10:
             raise FlickerError(f"{row.place}: MOT's rows have 6 to 10 numbers, not {len(cells)}")
         box = _box(row, first=1)
-        if box.score != 0 and (len(cells) != 9 or row.number("class") in _MOT_PEOPLE):
+        if box.score != 0 and (len(cells) != 9 or row.number("class") in people):
             yield box
 
 
@@ -125,7 +183,7 @@ def _coco(path: Path) -> Iterator[Box]:
                 cells = dict(zip(("x1", "y1", "width", "height"), label["bbox"], strict=True))
                 image = label["image_id"]
                 cells |= {"frame": image} if names is None else {"name": names[image]}
-                cells["score"] = label.get("score", 1)
+                cells["score"] = label.get("score", "")
                 texts = {key: str(value) for key, value in cells.items()}
                 yield _box(Row(f"{path}, annotation {number}", texts, False), first=0)
     except KeyError as error:
