@@ -15,20 +15,23 @@ import flicker
 ROOT = Path(__file__).parents[1]
 
 
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+def run(*command, **options):
+    words = list(map(str, command))
+    done = subprocess.run(words, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
-def test_an_install_from_git_runs_a_film_without_the_extras(sample, sample_results, monkeypatch):
+def test_the_wheel_alone_runs_a_film_with_an_empty_path(sample, sample_results, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     venv.create("env")
-    pip = (sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-compile")
-    run(*pip, f"git+{ROOT.as_uri()}")
+    pip = (sys.executable, "-m", "pip", "--python", "env/bin/python")
+    run(*pip, "wheel", "--no-deps", f"git+{ROOT.as_uri()}")
+    run(*pip, "install", "--no-compile", *Path().glob("flicker_pose-*.whl"))
     assert not list(Path("env").glob("lib/*/site-packages/torch"))
-    assert "72 frames" in run("env/bin/flicker", "run", sample)
+    said = run("env/bin/flicker", "run", sample, "--workers=2", env={"PATH": ""}, timeout=600)
+    assert "72 frames" in said
     found = flicker.open_results("sample.poses.h5").people
     np.testing.assert_allclose(found.joints, sample_results.people.joints, atol=0.1)
 
