@@ -10,7 +10,8 @@ from flicker.files import protect_inputs
 from flicker.pipeline.draft import Draft, is_finished
 from flicker.pipeline.job import Job, Outcome, Status
 from flicker.pipeline.pool import Pool
-from flicker.pipeline.segments import Rows, cut_into_segments
+from flicker.pipeline.segments import Rows
+from flicker.pipeline.spans import find_rows
 from flicker.video.source import open_source
 
 
@@ -32,7 +33,7 @@ def process_film(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None 
 def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> Outcome:
     with open_source(job.film, pool.decoder_threads) as source, closing(Draft(job)) as draft:
         draft.resume()
-        for rows in pool.map(cut_into_segments(source, job.settings.selection, draft.last)):
+        for rows in find_rows(pool, job, source, draft.last):
             draft.append(rows)
             if on_stored:
                 on_stored(rows)

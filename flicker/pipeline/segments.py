@@ -22,7 +22,7 @@ from flicker.video.source import Source
 
 #: Segments hold this many frames to process, counted from the film's first. Their bounds decide
 #: which frames the detector sees, so they follow from the film alone.
-_GROUP = 8
+GROUP = 8
 #: A segment ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if
 #: that has 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
@@ -119,12 +119,13 @@ class Rows:
         return cls(frames, people, resume and Bookmark(*resume), damage)
 
 
-def cut_into_segments(source: Source, selection: Selection, last: Rows | None) -> Iterator[Segment]:
-    """The segments of a film, after those that ended with the rows `last`."""
-    done = int(last.frames["index"][-1]) if last else -1
+def cut_into_segments(
+    source: Source, frames: Iterator[Frame], selection: Selection, done: int = -1
+) -> Iterator[Segment]:
+    """The segments of consecutive frames of a source. Those up to the index `done` are context."""
     recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=LOOK_BACK)
     segment, size, began = None, 0, time.perf_counter()
-    for frame in source.frames(last.resume if last else None):
+    for frame in frames:
         if selection.has_ended(frame.time):
             break
         if not selection.has_begun(frame.time):
@@ -138,7 +139,7 @@ def cut_into_segments(source: Source, selection: Selection, last: Rows | None) -
             segment.decode_seconds.append(time.perf_counter() - began)
             segment.damage, size = source.damage, size + kept.nbytes
         recent.append((kept, source.marker()))
-        ends_group = (frame.index + 1) % (_GROUP * selection.every) == 0
+        ends_group = (frame.index + 1) % (GROUP * selection.every) == 0
         if segment and (ends_group or len(segment.frames) >= _MOST_FRAMES or size >= _MOST_BYTES):
             yield replace(segment, resume=recent[0][1]())
             segment, size = None, 0

@@ -13,7 +13,7 @@ from flicker.video.selection import Selection
 @pytest.fixture
 def segments(sample):
     with Film(sample) as film:
-        return list(cut_into_segments(film, Selection(every=3), None))
+        return list(cut_into_segments(film, film.frames(), Selection(every=3)))
 
 
 @pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs anonymous files")

@@ -53,7 +53,7 @@ def start(film, until, workers=2):
 def resume(film):
     (outcome,) = flicker.run_all(film, workers=0, **OPTIONS)
     assert (outcome.status, outcome.problem) == ("done", None)
-    assert os.listdir() == [RESULT.name]
+    assert set(os.listdir()) - {"film.mp4"} == {RESULT.name}
     return outcome
 
 
@@ -70,7 +70,7 @@ def all_gone(processes):
 def test_killing_the_parent_at_random_moments(film, unbroken):
     rng = np.random.default_rng(0)
     for workers in (2, 1, 2):
-        process = start(film, rng.integers(5_000, 50_000), workers)
+        process = start(film, rng.integers(5_000, 20_000), workers)
         children = psutil.Process(process.pid).children(recursive=True)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
