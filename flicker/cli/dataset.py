@@ -112,6 +112,9 @@ def review(
     folder: Folder,
     labeller: Annotated[str | None, Option(metavar="NAME", help="[default: the page asks]")] = None,
     labellers: Annotated[int, Option(min=1, metavar="N", help="How many see each person.")] = 1,
+    settle: Annotated[
+        bool, Option("--settle", help="Show the disputes, and make decisions that stand.")
+    ] = False,
     port: Annotated[
         int, Option(min=0, max=65535, help="[default: any free one]", show_default=False)
     ] = 0,
@@ -119,12 +122,13 @@ def review(
 ) -> None:
     """Serve the page on which to correct the joints, on this machine only."""
     from flicker.annotation.labels import checked_name
-    from flicker.annotation.review.desk import Desk
     from flicker.annotation.review.server import ReviewServer
+    from flicker.annotation.review.session import ReviewSession
     from flicker.annotation.workspace import Workspace
 
     name = None if labeller is None else checked_name(labeller)
-    with ReviewServer(Desk(Workspace.open(folder), labellers), port, name) as server:
+    session = ReviewSession(Workspace.open(folder), labellers, settle=settle)
+    with ReviewServer(session, port, name) as server:
         print(server.url, flush=True)
         complain("every edit is saved at once; stop with Ctrl-C")
         if browser:

@@ -1,12 +1,16 @@
 """The review page as a labeller uses it."""
 
 import os
-import signal
+import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 from selenium import webdriver
+from selenium.webdriver.support.select import Select
 
-from tests.support.commands import reply_of, spawn, wait_for
+from flicker.annotation.review.server import ReviewServer
+from flicker.annotation.review.session import ReviewSession
+from flicker.annotation.workspace import Workspace
 
 _FLAGS = (
     "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync "
@@ -19,33 +23,60 @@ def start_chromium(binary, driver):
     options.binary_location = binary
     for flag in _FLAGS.split() + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(f"--{flag}")
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+    browser = webdriver.Chrome(options, webdriver.ChromeService(driver))
+    browser.set_script_timeout(300)
+    return browser
 
 
 @contextmanager
-def reviewing(driver, folder, name):
-    """Run the command and sign in. At the end the server is killed without warning."""
-    server = spawn("dataset", "review", folder, "--no-browser")
-    try:
-        driver.get(server.stdout.readline().strip())
-        wait_for(driver.find_element("id", "name").is_displayed)
-        driver.find_element("id", "name").send_keys(name + webdriver.Keys.ENTER)
+def serving(folder, name=None, **options):
+    """A review server in this process."""
+    with ReviewServer(ReviewSession(Workspace.open(Path(folder)), **options), 0, name) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def reviewing(driver, folder, name, person="", **options):
+    """The page, open for one labeller."""
+    with serving(folder, name, **options) as server:
+        driver.get(f"{server.url}#{person}")
         yield Page(driver, server)
-    finally:
-        server.send_signal(signal.SIGKILL)
-        reply_of(server)
 
 
 class Page:
     def __init__(self, driver, server):
         self.driver, self.server = driver, server
-        self._settle()
+        self.wait()
 
-    def _settle(self):
-        wait_for(lambda: self.driver.execute_script("return document.body.dataset.busy") == "0", 60)
+    def wait(self):
+        """Until the page has saved everything and takes input."""
+        self.driver.execute_async_script(
+            "const poll = () =>"
+            "  document.body.dataset.busy === '0' ? arguments[0]() : setTimeout(poll, 10);"
+            "poll()"
+        )
+
+    def reload(self):
+        self.driver.refresh()
+        self.wait()
+
+    def find(self, selector):
+        return self.driver.find_elements("css selector", selector)
 
     def text(self, name):
         return self.driver.find_element("id", name).text
+
+    def click(self, selector):
+        self.find(selector)[0].click()
+        self.wait()
+
+    def choose(self, name, option):
+        Select(self.driver.find_element("id", name)).select_by_visible_text(option)
+        self.wait()
 
     @property
     def person(self):
@@ -53,9 +84,10 @@ class Page:
         return int(number) if number else None
 
     def press(self, keys):
+        """Each key in turn, or each string of a list at once."""
         for key in keys:
             webdriver.ActionChains(self.driver).send_keys(key).perform()
-            self._settle()
+            self.wait()
 
     def _box(self, name):
         return self.driver.execute_script(
@@ -73,10 +105,10 @@ class Page:
         x, y, width, height = self._box("frame")
         return x + (pixel[0] + 0.5) * width / size[0], y + (pixel[1] + 0.5) * height / size[1]
 
-    def drag(self, joint, to):
+    def drag(self, start, to):
         actions = webdriver.ActionChains(self.driver, duration=0)
         mouse = actions.w3c_actions.pointer_action
-        mouse.move_to_location(*map(round, self.on_screen(joint))).pointer_down()
+        mouse.move_to_location(*map(round, start)).pointer_down()
         mouse.move_to_location(*map(round, to)).pointer_up()
         actions.perform()
-        self._settle()
+        self.wait()

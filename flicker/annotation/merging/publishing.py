@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,9 +59,7 @@ def dataset_of(workspace: Workspace, merged: Mapping[int, Consensus]) -> Dataset
             for number, box in listed.items()
             if merged[number].joints is None and merged[number].origin not in _NOBODY
         ]
-        ignored += _bystanders(
-            workspace.detections.get(image, np.empty((0, 4))), [*listed.values()]
-        )
+        ignored += bystanders(workspace, image, listed.values())
         ignored = [box for box in ignored if (box[2:] - box[:2] >= 1).all()]
         people += kept
         if ignored:
@@ -72,8 +70,9 @@ def dataset_of(workspace: Workspace, merged: Mapping[int, Consensus]) -> Dataset
     return Dataset(workspace.folder, "coco", tuple(people), boxes, regions=regions)
 
 
-def _bystanders(detections: Array, listed: list[Array]) -> list[Array]:
-    """The detections that are left when each listed box has taken its own."""
+def bystanders(workspace: Workspace, image: str, listed: Iterable[Array]) -> list[Array]:
+    """The detections in an image that are left when each listed box has taken its own."""
+    detections = workspace.detections.get(image, np.empty((0, 4)))
     for box in listed:
         if len(detections) and (overlaps := overlap(detections, box)).max() >= _SAME_PERSON:
             detections = np.delete(detections, overlaps.argmax(), 0)
