@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from flicker.pipeline.job import Outcome
     from flicker.pipeline.run import run, run_all
     from flicker.poses import JOINT_NAMES, Poses
+    from flicker.rendering.drawing import draw
     from flicker.results import Results, open_results
 
 __version__ = "0.3.0"
@@ -26,6 +27,7 @@ __all__ = [
     "PoseEstimator",
     "Poses",
     "Results",
+    "draw",
     "find",
     "open_results",
     "run",
@@ -44,6 +46,7 @@ _HOMES = {
     "PoseEstimator": "estimation.estimator",
     "Poses": "poses",
     "Results": "results",
+    "draw": "rendering.drawing",
     "find": "analysis.search",
     "open_results": "results",
     "run": "pipeline.run",

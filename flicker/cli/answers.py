@@ -101,7 +101,7 @@ class Answer:
 
 
 def _write_csv(path: Path, kind: type, rows: Sequence[Any]) -> None:
-    from flicker.export.tidy import as_text
+    from flicker.export.tables import as_text
 
     def cell(name: str, value: object) -> object:
         if isinstance(value, str) and as_text(value) != value:

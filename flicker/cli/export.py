@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,34 +10,72 @@ from typer import Exit, Option
 
 from flicker.cli import options
 from flicker.cli.output import complain, say
-from flicker.errors import FlickerError
 
-
-class Format(StrEnum):
-    CSV = "csv"
-    COCO = "coco"
-    SLEAP = "sleap"
-    DLC = "dlc"
+Format = StrEnum("Format", "csv wide parquet eaf openpose coco sleap dlc")
+Units = StrEnum("Units", "pixels torsos")
 
 
 def command(
     inputs: options.ResultFiles,
-    to: Annotated[Format, Option(help="Tidy CSV, COCO keypoints, SLEAP or DeepLabCut CSV.")],
+    to: Annotated[
+        Format,
+        Option(
+            help="A table with a row a joint (csv) or a row a person (wide, parquet), or a file "
+            "for ELAN, OpenPose's readers, COCO's tools, SLEAP or DeepLabCut."
+        ),
+    ],
     output: Annotated[
-        str | None, Option("--output", "-o", help="A file, or a folder. [default: this folder]")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file or a folder. One .csv or .parquet can take many films. "
+            "[default: this folder]",
+        ),
     ] = None,
+    track: options.Tracks = None,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, help="Leave out joints that are less sure.")
+    ] = None,
+    units: Annotated[
+        Units, Option(help="In tables: pixels, or torso heights from between the shoulders.")
+    ] = Units.pixels,
+    empty_frames: Annotated[
+        bool, Option("--empty-frames", help="In wide tables: a row for a frame without people.")
+    ] = False,
+    speeds: Annotated[bool, Option("--speeds", help="In wide tables: each joint's speed.")] = False,
+    pictures: Annotated[
+        bool, Option("--pictures", help="For coco: also write the frames, into images/.")
+    ] = False,
+    video: options.Video = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write results in another tool's format."""
-    from flicker.export.files import export, plan_exports
-    from flicker.results import open_results
+    from flicker.cli.batch import Batch, list_results
+    from flicker.export import formats
+    from flicker.export.subset import Options, Subset
 
-    status = 0
-    for path, target in plan_exports(inputs, to, output):
-        try:
-            export(open_results(path), to, target, overwrite=overwrite)
-            say(target)
-        except FlickerError as error:
-            complain(str(error))
-            status = 1
-    raise Exit(status)
+    chosen = Options(min_confidence, units, empty_frames, speeds, pictures, video)
+    formats.check_options(to, chosen)
+    targets = formats.plan_exports(inputs, list_results(inputs), to, output)
+    batch = Batch(targets, track)
+    labels = formats.film_labels(batch.sources)
+
+    def films() -> Iterator[Subset]:
+        for path, label in labels.items():
+            with batch.attempt():
+                yield Subset(*batch.open(path), chosen, label)
+
+    if len(set(targets.values())) < len(targets) and labels:
+        (table,) = set(targets.values())
+        formats.export_table(films(), to, table, with_names=batch.has_names, overwrite=overwrite)
+        say(table)
+    else:
+        for film in films():
+            with batch.attempt():
+                target = targets[film.results.path]
+                if note := formats.export(film, to, target, overwrite=overwrite):
+                    complain(note)
+                say(target)
+    raise Exit(batch.status)

@@ -34,6 +34,12 @@ Alpha = Annotated[
 UseCascade = Annotated[bool, Option("--cascade/--no-cascade", help="Prune modes, or try them all.")]
 Start = Annotated[str | None, Option(metavar="TIME", help="From this time: seconds or 1:23:45.")]
 End = Annotated[str | None, Option(metavar="TIME", help="Up to this time.")]
+Tracks = Annotated[
+    list[str] | None, Option("--track", metavar="ID_OR_NAME", help="Only this track; repeatable.")
+]
+Video = Annotated[
+    Path | None, Option(metavar="FILM|DIR", help="Where the films are, if they have moved.")
+]
 Images = Annotated[
     Path | None, Option(metavar="DIR", help="The pictures' folder, if not in a usual place.")
 ]

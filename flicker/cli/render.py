@@ -2,48 +2,54 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Exit, Option
 
 from flicker.cli import options
 from flicker.cli.output import say
 
 
 def command(
-    results: Annotated[Path, Argument(metavar="RESULTS", help="A results file.")],
+    inputs: options.ResultFiles,
     output: Annotated[
-        Path | None,
+        str | None,
         Option(
             "--output",
             "-o",
-            help="A video (.mp4, .mov, .mkv) or a contact sheet (.png, .jpg). "
+            metavar="PATH",
+            help="A video (.mp4, .mov, .mkv), a contact sheet (.png, .jpg) or a folder. "
             "[default: NAME.overlay.mp4]",
         ),
     ] = None,
     start: options.Start = None,
     end: options.End = None,
-    video: Annotated[Path | None, Option(help="The film, if it has moved.")] = None,
+    track: options.Tracks = None,
+    video: options.Video = None,
     min_confidence: Annotated[
         float | None, Option(min=0, max=1, help="Hide joints that are less sure. [default: 0.3]")
     ] = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Draw the poses on their film, as a video or a contact sheet."""
+    """Draw the poses on their films, as videos or a contact sheet."""
+    from flicker.cli.batch import Batch, list_results
     from flicker.poses import MIN_CONFIDENCE
-    from flicker.rendering.overlay import render
-    from flicker.results import open_results
+    from flicker.rendering.overlay import OVERLAY, Painter, render
+    from flicker.results.layout import film_name
+    from flicker.results.library import plan_outputs
     from flicker.video.selection import Selection
 
-    written = render(
-        open_results(results),
-        output,
-        Selection.of(1, start, end),
-        film=video,
-        min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
-        overwrite=overwrite,
-        progress=not quiet,
-    )
-    say(written)
+    stretch = Selection.of(1, start, end)
+    least = MIN_CONFIDENCE if min_confidence is None else min_confidence
+    targets = plan_outputs(inputs, list_results(inputs), output, OVERLAY, film_name)
+    batch = Batch(targets, track)
+    for path in batch.sources:
+        with batch.attempt():
+            painter = Painter(*batch.open(path), least)
+            say(
+                render(
+                    painter, targets[path], stretch, video, overwrite=overwrite, progress=not quiet
+                )
+            )
+    raise Exit(batch.status)

@@ -1,4 +1,5 @@
 """Results in the formats of other tools, one module a format.
 
-`files.py` chooses the paths and writes each whole or not at all.
+`formats.py` lists the formats and writes each whole or not at all. `subset.py` is what they all
+start from: the chosen people of one film, with the options of the export.
 """

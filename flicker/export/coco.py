@@ -12,17 +12,24 @@ from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 
+from flicker.export.subset import Subset
 from flicker.poses import (
     BONES,
     COCO_JOINT_NAMES,
     COCO_PLACES,
-    MIN_CONFIDENCE,
     MODEL_LABELLED,
     Array,
 )
-from flicker.results.reader import Results
+from flicker.rendering.overlay import as_processed
+from flicker.results import Results
+from flicker.results.layout import film_name
+from flicker.video.seeking import frames_at
 
 Record: TypeAlias = dict[str, Any]
+
+#: What follows `picture_stem` in the names of a film's pictures.
+PICTURES = r"-\d{8}\.jpg"
+_JPEG_QUALITY = 92
 
 UNLABELLED, HIDDEN, VISIBLE = 0, 1, 2
 CATEGORY = {
@@ -80,14 +87,26 @@ def is_inside(joints: Array, image: Record) -> Array:
     return np.asarray(((joints >= 0) & (joints < (image["width"], image["height"]))).all(-1))
 
 
-def save_coco(results: Results, path: Path) -> None:
+def save_coco(film: Subset, path: Path) -> None:
     """Write results. An image's id is its frame's index."""
-    source = Path(results.attrs["source"])
     info = {
-        "description": f"Poses in {source.name}, model-labelled by flicker",
-        "version": results.attrs["flicker_version"],
+        "description": f"Poses in {film.film}, model-labelled by flicker",
+        "version": film.results.attrs["flicker_version"],
     }
-    write_coco(path, info, _images(results, source.stem), _annotations(results))
+    write_coco(path, info, _images(film), _annotations(film))
+
+
+def save_pictures(film: Subset, video: Path, folder: Path) -> None:
+    """Write the pictures that `save_coco` names."""
+    frames = frames_at(video, film.frames["index"], film.frames["time"])
+    for image, frame in zip(_images(film), frames, strict=True):
+        picture = as_processed(frame, (image["width"], image["height"]))
+        picture.save(folder / image["file_name"], quality=_JPEG_QUALITY)
+
+
+def picture_stem(results: Results) -> str:
+    """How a film's pictures' names start: without its suffix, unless its results needed that."""
+    return results.film if film_name(results.path) == results.film else Path(results.film).stem
 
 
 def _write_list(file: TextIO, key: str, records: Iterable[Record]) -> None:
@@ -97,14 +116,13 @@ def _write_list(file: TextIO, key: str, records: Iterable[Record]) -> None:
     file.write("]")
 
 
-def _images(results: Results, film: str) -> Iterator[Record]:
-    columns = (
-        results.frames[name].tolist() for name in ("index", "width", "height", "time", "shot")
-    )
+def _images(film: Subset) -> Iterator[Record]:
+    stem = picture_stem(film.results)
+    columns = (film.frames[n].tolist() for n in ("index", "width", "height", "time", "shot"))
     for index, width, height, time, shot in zip(*columns, strict=True):
         yield {
             "id": index,
-            "file_name": f"{film}-{index:08}.jpg",
+            "file_name": f"{stem}-{index:08}.jpg",
             "width": width,
             "height": height,
             "time": time,
@@ -112,22 +130,27 @@ def _images(results: Results, film: str) -> Iterator[Record]:
         }
 
 
-def _annotations(results: Results) -> Iterator[Record]:
-    frames, people = results.frames, results.people
-    for person, row in enumerate(frames["index"].searchsorted(people["frame"])):
+def _annotations(film: Subset) -> Iterator[Record]:
+    frames, people = film.frames, film.people
+    for person, row in enumerate(people["row"]):
         image = {name: int(frames[name][row]) for name in ("width", "height")}
         image["id"] = int(frames["index"][row])
         joints, confidence = people["joints"][person], people["confidence"][person]
         scores = np.zeros(len(COCO_JOINT_NAMES))
         scores[COCO_PLACES] = confidence
+        labelled, track = (
+            is_inside(joints, image) & film.is_wanted(confidence),
+            people["track"][person],
+        )
         yield annotation(
             person + 1,
             image,
             joints,
-            is_inside(joints, image) * np.where(confidence >= MIN_CONFIDENCE, VISIBLE, HIDDEN),
+            labelled * np.where(film.is_sure(confidence), VISIBLE, HIDDEN),
             people["torso"][person],
             origin=MODEL_LABELLED,
-            track_id=int(people["track"][person]),
+            track_id=int(track),
+            **({"track_name": film.names[track]} if track in film.names else {}),
             score=round(float(people["score"][person]), 4),
             keypoint_scores=scores.round(4).tolist(),
         )

@@ -1,45 +1,84 @@
-"""DeepLabCut's multi-animal CSV. Its tables are dense by individual, so there is one a shot."""
+"""DeepLabCut's multi-animal CSV.
+
+Its readers take a row's place for its frame, and it has columns for every individual in every row.
+So a table starts at the film's first frame, and what it costs is its empty cells.
+"""
 
 from __future__ import annotations
 
-import csv
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from flicker.poses import JOINT_NAMES
-from flicker.results.reader import Results
+from flicker.export.subset import Subset
+from flicker.export.tables import csv_cell
+from flicker.poses import JOINT_NAMES, Array
+
+#: What follows a film's name in the names of its files.
+FILES = r"-(shot\d{4,}\.csv|shots\.csv|tracks\.tsv)"
 
 _COORDINATES = ("x", "y", "likelihood")
+_WIDTH = len(JOINT_NAMES) * len(_COORDINATES)
+#: A table a shot may take so many cells, or so many for each that is filled.
+_FREE_CELLS, _CELLS_PER_FILLED = 10_000_000, 10
 
 
-def shots_with_people(results: Results) -> list[int]:
-    """The numbers of the shots that have a table."""
-    rows = results.frames["index"].searchsorted(results.people["frame"])
-    return np.unique(results.frames["shot"][rows]).tolist()
+def save_dlc(film: Subset, folder: Path, name: str) -> None:
+    """Write a table for each shot with people, or one for all if those would be mostly empty."""
+    people, labels = film.in_every_frame(), film.individuals()
+    shots = list(_shots(film, people))
+    cells = _WIDTH * sum(end * len(np.unique(people["track"][rows])) for _, rows, end in shots)
+    if cells <= max(_FREE_CELLS, _CELLS_PER_FILLED * _WIDTH * len(people["frame"])):
+        tables = [(f"shot{shot:04}", rows, end) for shot, rows, end in shots]
+    else:
+        labels, tables = film.individuals(shared=True), [("shots", slice(None), shots[-1][2])]
+        _write_tracks(folder / f"{name}-tracks.tsv", people, labels)
+    for suffix, rows, end in tables:
+        with (folder / f"{name}-{suffix}.csv").open("w", encoding="utf-8", newline="") as file:
+            _write_table(file, film, {n: column[rows] for n, column in people.items()}, labels, end)
 
 
-def save_dlc(results: Results, shot: int, path: Path) -> None:
-    """Write one shot: a row for each processed frame, and empty cells where a track is absent."""
-    people, indices = results.people, results.frames["index"][results.frames["shot"] == shot]
-    rows = slice(results.rows_at(indices[0]).start, results.rows_at(indices[-1]).stop)
-    tracks = np.unique(people["track"][rows])
+def _shots(film: Subset, people: dict[str, Array]) -> Iterator[tuple[int, slice, int]]:
+    """Each shot with people: its number, their rows, and the index after its last frame."""
+    shots = film.frames["shot"][people["row"]]
+    for shot in np.unique(shots).tolist():
+        last = film.frames["index"][film.frames["shot"].searchsorted(shot, "right") - 1]
+        yield shot, slice(*shots.searchsorted([shot, shot + 1])), int(last) + 1
+
+
+def _write_table(
+    file: TextIO, film: Subset, people: dict[str, Array], labels: dict[int, str], end: int
+) -> None:
+    tracks, frames = people["track"].tolist(), people["frame"].tolist()
+    places = {label: n for n, label in enumerate(dict.fromkeys(labels[t] for t in tracks))}
     columns = [
-        ("flicker", f"track_{track}", joint, coordinate)
-        for track in tracks
+        ("flicker", csv_cell(label), joint, coordinate)
+        for label in places
         for joint in JOINT_NAMES
         for coordinate in _COORDINATES
     ]
-    width = len(JOINT_NAMES) * len(_COORDINATES)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerows(
-            zip(("scorer", "individuals", "bodyparts", "coords"), *columns, strict=True)
-        )
-        for index in indices.tolist():
-            cells, here = [""] * len(columns), results.rows_at(index)
-            for row in range(here.start, here.stop):
-                values = np.column_stack([people["joints"][row], people["confidence"][row]])
-                at = width * int(tracks.searchsorted(people["track"][row]))
-                cells[at : at + width] = [f"{value:.4f}" for value in values.ravel().tolist()]
-            table.writerow([index, *cells])
+    for level in zip(("scorer", "individuals", "bodyparts", "coords"), *columns, strict=True):
+        file.write(",".join(level) + "\r\n")
+    values = np.dstack([people["joints"], people["confidence"]])
+    values[~film.is_wanted(people["confidence"]), :2] = np.nan
+    row, filled = 0, ",%.4f" * _WIDTH
+    for index in range(end):
+        # pandas would take a first row of empty cells for one more line of the header.
+        cells = [("," if index else ",nan") * _WIDTH] * len(places)
+        while row < len(frames) and frames[row] == index:
+            text = filled % tuple(values[row].ravel().tolist())
+            cells[places[labels[tracks[row]]]] = text.replace("nan", "")
+            row += 1
+        file.write(f"{index}{''.join(cells)}\r\n")
+
+
+def _write_tracks(path: Path, people: dict[str, Array], labels: dict[int, str]) -> None:
+    """Write which track each individual stands for, and when."""
+    tracks, frames = people["track"].tolist(), people["frame"].tolist()
+    last = dict(zip(tracks, frames, strict=True))
+    first = dict(zip(tracks[::-1], frames[::-1], strict=True))
+    lines = ["individual\ttrack\tfirst_frame\tlast_frame"]
+    lines += [f"{csv_cell(label)}\t{t}\t{first[t]}\t{last[t]}" for t, label in labels.items()]
+    path.write_text("\n".join(lines) + "\n", "utf-8")

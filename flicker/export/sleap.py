@@ -1,40 +1,124 @@
-"""SLEAP's `.slp`, through sleap-io."""
+"""SLEAP's `.slp`.
+
+sleap-io writes a file of one instance, which settles all that changes between the format's
+revisions. Its three tables are then filled from arrays, since an object a person takes too much
+memory for a film.
+"""
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
+import h5py
 import numpy as np
 
 from flicker.errors import require_extra
-from flicker.poses import BONES, JOINT_NAMES, MIN_CONFIDENCE
-from flicker.results.reader import Results
+from flicker.export.subset import Subset, blocks
+from flicker.poses import BONES, JOINT_NAMES, N_JOINTS, Array
+from flicker.video.frames import Frame
+from flicker.video.seeking import frames_at
 
 
-def save_sleap(results: Results, path: Path) -> None:
-    """Write predicted instances with their tracks. Unsure joints are marked as not visible."""
+def save_sleap(film: Subset, path: Path, video: Path | None) -> None:
+    """Write predicted instances with their tracks. Unsure joints are marked as not visible.
+
+    Args:
+        video: The film, whose stored pixels SLEAP draws on. Without it, joints stay as they are.
+    """
+    people, labels = film.in_every_frame(), film.individuals()
+    tracks = {label: number for number, label in enumerate(dict.fromkeys(labels.values()))}
+    people["track"] = np.array([tracks[labels[track]] for track in people["track"].tolist()])
+    first = next(frames_at(video, [0])) if video else None
+    source = str(video.absolute()) if video else film.results.attrs["source"]
+    with path.open("w+b") as stream:
+        stream.write(_template(path, source, list(tracks)))
+        with h5py.File(stream, "r+") as file:
+            _fill_frames(file, people["frame"])
+            _fill_instances(file, people)
+            points, example = _emptied(file, "pred_points", N_JOINTS * len(people["frame"]))
+            for rows in blocks(len(people["frame"])):
+                joints, confidence = people["joints"][rows], people["confidence"][rows]
+                if first:
+                    sizes = [film.frames[n][people["row"][rows]] for n in ("width", "height")]
+                    joints = _as_sleap_shows(joints, np.column_stack(sizes), first)
+                block = example.repeat(confidence.size)
+                block["x"], block["y"] = joints.reshape(-1, 2).T
+                block["score"], block["visible"] = confidence.flat, film.is_sure(confidence).flat
+                points[N_JOINTS * rows.start : N_JOINTS * rows.stop] = block
+
+
+def _template(path: Path, source: str, tracks: list[str]) -> bytes:
+    """A file with the video, the skeleton, the tracks and one instance."""
     require_extra("sleap", "sleap_io")
     import sleap_io
 
     skeleton = sleap_io.Skeleton(list(JOINT_NAMES), edges=list(BONES), name="flicker")
-    video = sleap_io.Video(results.attrs["source"], open_backend=False)
-    people = results.people
-    tracks = {n: sleap_io.Track(f"track_{n}") for n in np.unique(people["track"]).tolist()}
-    frames: dict[int, list[sleap_io.PredictedInstance]] = {}
-    for row, frame in enumerate(people["frame"].tolist()):
-        instance = sleap_io.PredictedInstance.from_numpy(
-            people["joints"][row].astype(float),
-            skeleton=skeleton,
-            point_scores=people["confidence"][row].astype(float),
-            score=float(people["score"][row]),
-            track=tracks[int(people["track"][row])],
-        )
-        instance.points["visible"] = people["confidence"][row] >= MIN_CONFIDENCE
-        frames.setdefault(frame, []).append(instance)
+    video = sleap_io.Video(source, open_backend=False)
+    instance = sleap_io.PredictedInstance.from_numpy(np.ones((N_JOINTS, 2)), skeleton=skeleton)
     labels = sleap_io.Labels(
-        [sleap_io.LabeledFrame(video, index, list(found)) for index, found in frames.items()],
+        [sleap_io.LabeledFrame(video, 0, [instance])],
         videos=[video],
         skeletons=[skeleton],
-        tracks=list(tracks.values()),
+        tracks=[sleap_io.Track(name) for name in tracks],
     )
-    sleap_io.save_slp(labels, str(path), verbose=False)
+    memory, unused = io.BytesIO(), f"{path}.slp"
+
+    # sleap-io opens its file by name, with a lock that network file systems may refuse.
+    class InMemory(h5py.File):  # type: ignore[misc]
+        def __init__(self, name: Any, mode: str = "r", **options: Any) -> None:
+            if str(name) == unused:
+                name, mode = memory, mode if memory.getvalue() else "w"
+            super().__init__(name, mode, **options)
+
+    with mock.patch.object(h5py, "File", InMemory):
+        sleap_io.save_slp(labels, unused, verbose=False)
+    return memory.getvalue()
+
+
+def _emptied(file: h5py.File, name: str, length: int) -> tuple[h5py.Dataset, Array]:
+    """A table of the template made anew with so many rows, and the first row that it had."""
+    example = file[name][:1]
+    del file[name]
+    return file.create_dataset(name, (length,), example.dtype), example
+
+
+def _fill_frames(file: h5py.File, frames: Array) -> None:
+    # A film without people gets one empty frame, since `movement` can't read a file with none.
+    indices = np.unique(frames) if len(frames) else np.zeros(1, int)
+    table, example = _emptied(file, "frames", len(indices))
+    rows = example.repeat(len(indices))
+    rows["frame_id"], rows["frame_idx"] = np.arange(len(indices)), indices
+    rows["instance_id_start"] = frames.searchsorted(indices)
+    rows["instance_id_end"] = frames.searchsorted(indices, "right")
+    table[:] = rows
+
+
+def _fill_instances(file: h5py.File, people: dict[str, Array]) -> None:
+    numbers = np.arange(len(people["frame"]))
+    table, example = _emptied(file, "instances", len(numbers))
+    rows = example.repeat(len(numbers))
+    rows["instance_id"], rows["track"], rows["score"] = numbers, people["track"], people["score"]
+    rows["frame_id"] = np.unique(people["frame"], return_inverse=True)[1]
+    rows["point_id_start"], rows["point_id_end"] = N_JOINTS * numbers, N_JOINTS * (numbers + 1)
+    table[:] = rows
+
+
+def _as_sleap_shows(joints: Array, sizes: Array, first: Frame) -> Array:
+    """Joints (N x 11 x 2) in frames of these sizes (N x 2), moved to SLEAP's picture of them.
+
+    Its usual reader, OpenCV, turns the stored pixels and scales all frames to the first one's size.
+    It doesn't crop, stretch or mirror them.
+    """
+    display, stored = first.display, np.array(first.stored_size)
+    shares = (joints + 0.5) / sizes[:, None]
+    shares = np.where([display.flip_x, display.flip_y], 1 - shares, shares)
+    shares = shares[..., ::-1] if display.transpose else shares
+    left, right, top, bottom = display.crop
+    places = shares * (stored - (left + right, top + bottom)) + (left, top)
+    if display.transpose:
+        places, stored = places[..., ::-1], stored[::-1]
+    flips = (not display.flip_y, display.flip_y) if display.transpose else (display.flip_x,) * 2
+    return np.where(flips, stored - places, places) - 0.5

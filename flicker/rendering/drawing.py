@@ -4,39 +4,104 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from numbers import Real
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from flicker.poses import BONES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, Array, Poses, box_height
+from flicker.errors import UsageError
+from flicker.poses import (
+    BONES,
+    HIPS,
+    LEFT_ARM,
+    MIN_CONFIDENCE,
+    NOSE,
+    RIGHT_ARM,
+    Array,
+    Poses,
+    box_height,
+)
 
 _COLOURS = ("#00e5ff", "#ffb300", "#76ff03", "#ff4fa3", "#b388ff", "#ff5722", "#ffff66", "#448aff")
 _LEFT = {*LEFT_ARM, HIPS[0]}
 _ARMS = {*LEFT_ARM, *RIGHT_ARM}
 _SHEET_COLUMNS = 4
+#: The usual fonts of Linux, macOS and Windows. They have more scripts than Pillow's own.
+_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
+_LONGEST_LABEL = 24
 
 
-def draw_poses(picture: Array, poses: Poses, tracks: Array, min_confidence: float) -> Image.Image:
-    """A copy of the picture with each person in the colour of their track.
+def draw(image: Array, poses: Poses, min_confidence: float = MIN_CONFIDENCE) -> Array:
+    """A new RGB array with the poses drawn on it, and the numbers of those that have a track.
+
+    Args:
+        image: Height x width x 3, uint8.
+        min_confidence: Joints that are less sure are left out, with their bones.
+    """
+    if not isinstance(image, np.ndarray | Image.Image):
+        raise UsageError(f"the image must be an RGB array, not {type(image).__name__}")
+    image = np.asarray(image)
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise UsageError(
+            f"the image must be height x width x 3 and uint8, not {image.shape} {image.dtype}"
+        )
+    if not isinstance(poses, Poses):
+        raise UsageError(f"the poses must be flicker.Poses, not {type(poses).__name__}")
+    if not (isinstance(min_confidence, Real) and 0 <= min_confidence <= 1):
+        raise UsageError(f"min_confidence must be from 0 to 1, not {min_confidence!r}")
+    colours = np.where(poses.track < 0, np.arange(len(poses)), poses.track)
+    labels = ["" if track < 0 else str(track) for track in poses.track.tolist()]
+    return np.array(draw_poses(image, poses, colours, float(min_confidence), labels))
+
+
+def draw_poses(
+    picture: Array, poses: Poses, colours: Array, min_confidence: float, labels: Sequence[str] = ()
+) -> Image.Image:
+    """A copy of the picture with each person in the colour of a number, and with their label.
 
     Joints on the person's left are white and the others black. Unsure joints are left out.
     """
     image = Image.fromarray(picture)
     pen = ImageDraw.Draw(image)
-    people = zip(poses.joints.tolist(), poses.confidence, box_height(poses.torso), strict=True)
-    for track, (joints, confidence, height) in zip(tracks.tolist(), people, strict=True):
-        colour, shown = _COLOURS[track % len(_COLOURS)], confidence >= min_confidence
+    inks = [_COLOURS[number % len(_COLOURS)] for number in colours.tolist()]
+    sure = (poses.confidence >= min_confidence) & np.isfinite(poses.joints).all(2)
+    heights = np.nan_to_num(box_height(poses.torso))
+    for ink, joints, shown, height in zip(inks, poses.joints.tolist(), sure, heights, strict=True):
         width = round(float(np.clip(height / 30, 2, max(min(image.size) / 90, 2))))
         for a, b in BONES:
             if shown[a] and shown[b]:
-                pen.line(joints[a] + joints[b], colour, width if b in _ARMS else max(width // 2, 1))
+                pen.line(joints[a] + joints[b], ink, width if b in _ARMS else max(width // 2, 1))
         for joint in np.flatnonzero(shown).tolist():
             (x, y), radius = joints[joint], width * (1.3 if joint <= HIPS[1] else 0.7)
-            fill = colour if HIPS[1] < joint <= NOSE else "white" if joint in _LEFT else "black"
-            pen.ellipse(
-                (x - radius, y - radius, x + radius, y + radius), fill, colour, width // 3 + 1
-            )
+            fill = ink if HIPS[1] < joint <= NOSE else "white" if joint in _LEFT else "black"
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, ink, width // 3 + 1)
+    if any(labels):
+        for ink, label, shown, box in zip(inks, labels, sure, poses.box, strict=True):
+            if label and shown.any() and np.isfinite(box).all():
+                draw_label(image, label, (box[0] + box[2]) / 2, box[1], ink)
     return image
+
+
+def draw_label(image: Image.Image, text: str, x: float, y: float, ink: str = "white") -> None:
+    """Write on a black patch that stands centred on a point, or as near as the picture allows."""
+    text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
+    size = max(min(image.size) // 28, 11)
+    width, height = _font(size).getlength(text) + size / 2, 1.4 * size
+    left = max(min(x - width / 2, image.width - width), 0)
+    top = max(min(y, image.height) - height, 0)
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((left, top, left + width, top + height), "black")
+    pen.text((round(left + width / 2), round(top + height / 2)), text, ink, _font(size), "mm")
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    for name in _FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
 
 
 def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], columns: int = 0) -> Image.Image:
@@ -45,7 +110,7 @@ def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], columns: int = 0) ->
     columns = columns or (_SHEET_COLUMNS if width >= height else 3 * _SHEET_COLUMNS // 2)
     columns = min(len(tiles), columns)
     sheet = Image.new("RGB", (columns * width, math.ceil(len(tiles) / columns) * height))
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    pen, font = ImageDraw.Draw(sheet), _font(14)
     for number, (tile, caption) in enumerate(tiles):
         x, y = number % columns * width, number // columns * height
         sheet.paste(tile, (x, y))

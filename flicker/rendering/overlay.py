@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import itertools
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,119 +15,165 @@ import numpy as np
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from flicker.errors import FlickerError, UsageError, reason
-from flicker.files import check_output, protect_inputs, writing
-from flicker.pictures import PICTURE_SUFFIXES
-from flicker.poses import MIN_CONFIDENCE, Array
-from flicker.rendering.drawing import contact_sheet, draw_poses
+from flicker.errors import FlickerError, UsageError, printable, reason
+from flicker.files import protect_inputs, writing
+from flicker.pictures import PICTURE_SUFFIXES, count_frames
+from flicker.poses import MIN_CONFIDENCE, Poses
+from flicker.rendering.drawing import contact_sheet, draw_label, draw_poses
 from flicker.results import Results
-from flicker.results.layout import film_name
 from flicker.results.provenance import is_film_of
+from flicker.video.display import Margins
 from flicker.video.frames import Frame
 from flicker.video.reader import Film
+from flicker.video.seeking import Playhead, frames_at
 from flicker.video.selection import Selection, format_time
-from flicker.video.source import Source, open_source
 from flicker.video.writer import VIDEO_SUFFIXES, write_video
 
+#: How an overlay's name ends, unless it is given another. That of a photograph ends in `.png`.
+OVERLAY = ".overlay.mp4"
 _TILES, _TILE_SIDE = 24, 480
 
 
+class Painter:
+    """Draws the people of some tracks, or of all, on the frames of their film."""
+
+    def __init__(
+        self,
+        results: Results,
+        tracks: Sequence[int] | None = None,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> None:
+        self.results, self._tracks, self._min_confidence = results, tracks, min_confidence
+        self._names = results.track_names
+        first = {name: track for track, name in sorted(self._names.items(), reverse=True)}
+        self._colours = {track: first[name] for track, name in self._names.items()}
+
+    def __call__(self, frame: Frame, side: int = 0) -> Image.Image:
+        """A frame with the poses of the last processed one, shrunk to a longest `side` if given."""
+        frames = self.results.frames
+        row = frames["index"].searchsorted(frame.index, "right") - 1
+        image = as_processed(frame, (frames["width"][row], frames["height"][row]))
+        poses = self.results.at(int(frames["index"][row]))
+        if self._tracks is not None:
+            chosen = np.isin(poses.track, self._tracks)
+            poses = Poses(**{name: column[chosen] for name, column in poses.columns().items()})
+        if 0 < side < max(image.size):
+            scale, image = side / max(image.size), ImageOps.contain(image, (side, side))
+            joints = (poses.joints + 0.5) * scale - 0.5
+            poses = replace(poses, joints=joints, torso=poses.torso * scale)
+        tracks = poses.track.tolist()
+        colours = np.array([self._colours.get(track, track) for track in tracks])
+        labels = [self._names.get(track, str(track)) for track in tracks]
+        return draw_poses(np.asarray(image), poses, colours, self._min_confidence, labels)
+
+
+def as_processed(frame: Frame, size: tuple[int, int]) -> Image.Image:
+    """A frame's picture at the size that results give for it.
+
+    Stored results may be of a reading that ignored the film's crop or a change of its aspect.
+    """
+    uncropped = replace(frame, display=frame.display._replace(crop=Margins()))
+    image = Image.fromarray((uncropped if uncropped.size == size else frame).picture())
+    return image if image.size == size else image.resize(size)
+
+
 def render(
-    results: Results,
-    output: Path | None = None,
+    painter: Painter,
+    output: Path,
     stretch: Selection | None = None,
-    *,
     film: Path | None = None,
-    min_confidence: float = MIN_CONFIDENCE,
+    *,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Path:
     """Write an overlay video or a contact sheet, as the output's suffix says. Returns its path."""
-    film = film or find_film(results)
-    still = film.suffix.lower() in PICTURE_SUFFIXES
-    output = output or Path(f"{film_name(results.path)}.overlay.{'png' if still else 'mp4'}")
+    results, stretch = painter.results, stretch or Selection()
+    film = film_of(results, film)
+    if output.name.endswith(OVERLAY) and _is_photograph(film):
+        output = output.with_suffix(".png")
     is_sheet = output.suffix.lower() in PICTURE_SUFFIXES
     if not is_sheet and output.suffix.lower() not in VIDEO_SUFFIXES:
         raise UsageError(f"{output}: name a video ({', '.join(VIDEO_SUFFIXES)}), .png or .jpg")
     protect_inputs(output, film, results.path)
-    check_output(output, overwrite=overwrite)
-    if not is_film_of(results, film):
-        raise FlickerError(f"{film}: is not the film that {results.path} was made from")
-    stretch = stretch or Selection()
-    times = results.frames["time"].tolist()
-    chosen = results.frames["index"][
-        [stretch.has_begun(t) and not stretch.has_ended(t) for t in times]
-    ]
-    if not len(chosen):
+    times = results.frames["time"]
+    rows = range(*(bisect_left(times, True, key=k) for k in (stretch.has_begun, stretch.has_ended)))
+    if not rows:
         raise FlickerError(f"{results.path}: has no frame in the chosen stretch")
-    last = chosen[-1] + (0 if is_sheet else results.attrs["settings"]["every"] - 1)
-    with open_source(film) as source, writing(output, overwrite=overwrite) as partial:
-        read = tqdm(
-            source.frames(),
-            total=last + 1,
-            unit="frame",
-            leave=False,
-            disable=None if progress else True,
-        )
-        frames = itertools.islice(read, chosen[0], last + 1)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with writing(output, overwrite=overwrite) as partial:
         if is_sheet:
-            _sheet(results, frames, chosen, min_confidence).save(partial)
+            _sheet(painter, film, rows, progress).save(partial)
         else:
-            shown = itertools.takewhile(lambda frame: not stretch.has_ended(frame.time), frames)
-            _video(results, source, shown, min_confidence, partial)
-        read.close()
+            _video(painter, film, rows, stretch, partial, progress)
     return output
+
+
+def film_of(results: Results, given: Path | None = None) -> Path:
+    """The film that results were made from: the given one, one in a given folder, or as found."""
+    places = [given] if given else []
+    if given and given.is_dir():
+        places = [path for path in given.rglob("*") if path.name == results.film]
+    places = places or [find_film(results)]
+    for film in places:
+        if is_film_of(results, film):
+            return film
+    raise FlickerError(f"{places[0]}: is not the film that {results.path} was made from")
 
 
 def find_film(results: Results) -> Path:
     """The film where it was, or else beside its results."""
     recorded = Path(results.attrs["source"])
-    for path in (recorded, results.path.with_name(recorded.name)):
+    for path in (recorded, results.path.with_name(results.film)):
         if path.exists():
             return path
+        # Results hold a replacement character for the bytes of a name that aren't UTF-8.
+        for match in sorted(glob.glob(glob.escape(str(path)).replace("\ufffd", "*"))):
+            if is_film_of(results, Path(match)):
+                return Path(match)
     raise FlickerError(f"{recorded}: the film is no longer there; name it with --video")
 
 
-def _drawn(results: Results, frame: Frame, min_confidence: float, side: int = 0) -> Image.Image:
-    """A frame with the poses of the last processed one, shrunk to a longest `side` if given."""
-    indices = results.frames["index"]
-    index = int(indices[indices.searchsorted(frame.index, "right") - 1])
-    picture, poses = frame.picture(), results.at(index)
-    if 0 < side < max(frame.size):
-        picture = np.asarray(ImageOps.contain(Image.fromarray(picture), (side, side)))
-        scale = side / max(frame.size)
-        poses = replace(poses, joints=(poses.joints + 0.5) * scale - 0.5, torso=poses.torso * scale)
-    return draw_poses(
-        picture, poses, results.people["track"][results.rows_at(index)], min_confidence
-    )
+def _is_photograph(film: Path) -> bool:
+    return film.suffix.lower() in PICTURE_SUFFIXES and count_frames(film) == 1
 
 
-def _sheet(
-    results: Results, frames: Iterable[Frame], chosen: Array, min_confidence: float
-) -> Image.Image:
-    rows = np.linspace(0, len(chosen) - 1, min(len(chosen), _TILES)).round().astype(int)
-    wanted = set(chosen[rows].tolist())
-    side = 0 if len(wanted) == 1 else _TILE_SIDE
+def _counted(frames: Iterator[Frame], film: Path, total: int, progress: bool) -> Iterator[Frame]:
+    hidden = None if progress else True  # None leaves it to whether stderr is a terminal
+    yield from tqdm(frames, printable(film.name), total, False, unit="frame", disable=hidden)
+
+
+def _sheet(painter: Painter, film: Path, rows: range, progress: bool) -> Image.Image:
+    chosen = np.linspace(rows[0], rows[-1], min(len(rows), _TILES)).round().astype(int)
+    frames = frames_at(film, *(painter.results.frames[n][chosen] for n in ("index", "time")))
+    if len(chosen) == 1:
+        return painter(next(frames))
     tiles = [
-        (_drawn(results, frame, min_confidence, side), f"{frame.index}  {format_time(frame.time)}")
-        for frame in frames
-        if frame.index in wanted
+        (painter(frame, _TILE_SIDE), f"{frame.index}  {format_time(frame.time)}")
+        for frame in _counted(frames, film, len(chosen), progress)
     ]
-    if len(tiles) == 1:
-        return tiles[0][0]
     return contact_sheet([(ImageOps.pad(tile, tiles[0][0].size), text) for tile, text in tiles])
 
 
 def _video(
-    results: Results, source: Source, frames: Iterator[Frame], min_confidence: float, path: Path
+    painter: Painter, film: Path, rows: range, stretch: Selection, path: Path, progress: bool
 ) -> None:
-    first = next(frames)
-    pictures = (
-        (_drawn(results, frame, min_confidence), frame.time - first.time)
-        for frame in itertools.chain([first], frames)
-    )
-    sound = (source.path, source.origin + first.time) if isinstance(source, Film) else None
-    try:
-        write_video(path, pictures, source.rate, sound)
-    except av.FFmpegError as error:
-        raise OSError(reason(error)) from error
+    results = painter.results
+    index, start = int(results.frames["index"][rows[0]]), float(results.frames["time"][rows[0]])
+    count = int(results.frames["index"][rows[-1]]) + results.attrs["settings"]["every"] - index
+
+    def pictures(frames: Iterator[Frame]) -> Iterator[tuple[Image.Image, float]]:
+        for frame in _counted(itertools.islice(frames, count), film, count, progress):
+            if stretch.has_ended(frame.time):
+                return
+            image = painter(frame)
+            draw_label(image, format_time(frame.time), 0, 0)
+            yield image, frame.time - start
+
+    with closing(Playhead(film)) as playhead:
+        frames = itertools.chain([playhead.go_to(index, start)], playhead.following)
+        source = playhead.source
+        sound = (film, source.origin + start) if isinstance(source, Film) else None
+        try:
+            write_video(path, pictures(frames), source.rate, sound)
+        except av.FFmpegError as error:
+            raise OSError(reason(error)) from error

@@ -12,12 +12,13 @@ from av.video.reformatter import VideoReformatter
 from flicker.pictures import to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
-from flicker.video.hdr import HDR_TRANSFERS, tone_map
 
 # FFmpeg's numbers for colour matrices.
 _BT709, _BT601, _BT2020 = 1, 6, 9
 _CONVERTIBLE = frozenset({0, 1, 4, 5, 6, 7, 9})
 _FULL_RANGE = 2
+# And for the transfer functions of HDR.
+_HDR_TRANSFERS = {16: "pq", 18: "hlg"}
 
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
 
@@ -100,8 +101,10 @@ class Frame:
         picture = _convert("picture", field, self.display.stretched(width), height, "BILINEAR")
         left, top, width, height = self.display.window(width, height)
         picture = picture[top : top + height, left : left + width]
-        if self.transfer in HDR_TRANSFERS:
-            picture = tone_map(np.ascontiguousarray(picture), self.transfer)
+        if self.transfer in _HDR_TRANSFERS:
+            from flicker.video.hdr import tone_map  # spares other films the import of numba
+
+            picture = tone_map(np.ascontiguousarray(picture), _HDR_TRANSFERS[self.transfer])
         if self.display.transpose:
             picture = picture.transpose(1, 0, 2)
         flipped = picture[:: -1 if self.display.flip_y else 1, :: -1 if self.display.flip_x else 1]
@@ -122,7 +125,7 @@ class Frame:
         """The tagged colour matrix if FFmpeg can convert it, or else the usual one for the size."""
         if self.colour_matrix in _CONVERTIBLE:
             return self.colour_matrix
-        if self.transfer in HDR_TRANSFERS or self.colour_matrix == _BT2020 + 1:
+        if self.transfer in _HDR_TRANSFERS or self.colour_matrix == _BT2020 + 1:
             return _BT2020
         if self.pixel_format.startswith("yuvj"):
             return _BT601

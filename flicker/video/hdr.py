@@ -9,10 +9,6 @@ import numpy as np
 from flicker.jit import kernel
 from flicker.poses import Array
 
-# FFmpeg's numbers for the transfer functions.
-_PQ, _HLG = 16, 18
-HDR_TRANSFERS = (_PQ, _HLG)
-
 #: Diffuse white in cd/m2 (BT.2408), and the multiple of it beyond which all is white.
 _WHITE, _BRIGHTEST = 203.0, 4.0
 _KNEE, _STEPS = 0.6, 16384
@@ -21,16 +17,16 @@ _BT2020_TO_BT709 = np.array(
 )
 
 
-def tone_map(picture: Array, transfer: int) -> Array:
-    """An RGB picture coded as PQ or HLG with BT.2020 primaries, as ordinary RGB."""
+def tone_map(picture: Array, transfer: str) -> Array:
+    """An RGB picture coded as `pq` or `hlg` with BT.2020 primaries, as ordinary RGB."""
     return _apply(picture, _light(transfer), _display_curve())
 
 
 @cache
-def _light(transfer: int) -> Array:
+def _light(transfer: str) -> Array:
     """The light of each code value, in steps of the display curve."""
     code = np.linspace(0, 1, 256)
-    if transfer == _PQ:
+    if transfer == "pq":
         power = code ** (1 / 78.84375)
         ratio = np.maximum(power - 0.8359375, 0) / (18.8515625 - 18.6875 * power)
         nits = 10000 * ratio ** (1 / 0.1593017578125)

@@ -1,34 +1,25 @@
-import shutil
+"""What holds for every format, and the formats of single pictures."""
+
+import errno
+import json
+import os
+import stat
 from pathlib import Path
 
-import h5py
 import numpy as np
-import pandas as pd
 import pytest
-import sleap_io
+from PIL import Image
+from pose_format.utils.openpose import load_openpose_directory
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import flicker
 from flicker.datasets import load_dataset
-from flicker.poses import MIN_CONFIDENCE
+from flicker.export import dlc
+from flicker.export.formats import FORMATS
 from tests.support.commands import call
-from tests.support.films import encode, scenery, walkers
-
-
-def exported(results, to):
-    reply = call("export", results.path, "--to", to)
-    assert (reply.status, reply.err) == (0, "")
-    return reply.out.strip()
-
-
-def test_pandas_reads_the_tidy_table(sample_results):
-    table, people = pd.read_csv(exported(sample_results, "csv")), sample_results.people
-    assert tuple(table.joint[:11]) == flicker.JOINT_NAMES
-    np.testing.assert_allclose(table[["x", "y"]], people.joints.reshape(-1, 2), atol=1e-3)
-    np.testing.assert_allclose(table.confidence, people.confidence.ravel(), atol=1e-4)
-    np.testing.assert_array_equal(table[["frame", "track"]][::11].T, [people.frame, people.track])
-    np.testing.assert_allclose(table.time, table.frame / 24, atol=1e-4)
+from tests.support.films import difference, encode, walkers
+from tests.support.staged import exported, stage
 
 
 def test_pycocotools_reads_and_scores_the_keypoints(sample_results):
@@ -40,57 +31,98 @@ def test_pycocotools_reads_and_scores_the_keypoints(sample_results):
     evaluation.accumulate()
     evaluation.summarize()
     assert evaluation.stats[0] == pytest.approx(1)
-    joints = load_dataset(Path(path)).joints
-    expected = sample_results.people.joints
-    inside = ((expected >= 0) & (expected < (640, 480))).all(2, keepdims=True)
-    np.testing.assert_allclose(joints, np.where(inside, expected, np.nan), atol=1e-3)
 
 
-def test_sleap_io_reads_the_tracks(sample_results):
-    labels, people = sleap_io.load_slp(exported(sample_results, "sleap")), sample_results.people
-    instances = [(frame.frame_idx, one) for frame in labels for one in frame.instances]
-    assert tuple(labels.skeleton.node_names) == flicker.JOINT_NAMES
-    assert [index for index, _ in instances] == people.frame.tolist()
-    assert [one.track.name for _, one in instances] == [f"track_{n}" for n in people.track]
-    expected = np.where(people.confidence[..., None] >= MIN_CONFIDENCE, people.joints, np.nan)
-    np.testing.assert_allclose([one.numpy() for _, one in instances], expected, atol=1e-3)
+def test_coco_labels_no_joint_outside_the_frame():
+    results = stage("a.h5", [(0, 3)], size=(400, 100))
+    path, joints = exported(results, "coco"), results.people.joints
+    inside = joints[..., 1] < 100
+    assert 0 < inside[0].sum() == COCO(path).anns[1]["num_keypoints"] < 11
+    expected = np.where(inside[..., None], joints, np.nan)
+    np.testing.assert_allclose(load_dataset(path).joints, expected, atol=1e-3)
 
 
-def test_pandas_reads_a_deeplabcut_table_for_each_shot(sample_results):
-    first, last = sorted(Path(exported(sample_results, "dlc")).iterdir())
-    assert (first.name, last.name) == ("sample-shot0000.csv", "sample-shot0002.csv")
-    table = pd.read_csv(last, header=[0, 1, 2, 3], index_col=0)
-    assert table.columns.names == ["scorer", "individuals", "bodyparts", "coords"]
-    assert table.index.tolist() == list(range(48, 72))
-    nose = [table.loc[60, ("flicker", "track_1", "nose", axis)] for axis in "xy"]
-    np.testing.assert_allclose(nose, sample_results.at(60).joints[0, -1], atol=1e-3)
+def test_the_pictures_that_coco_names_can_be_written():
+    pictures = walkers(9)
+    film = encode("a.mp4", pictures, rate=25)
+    results = stage("a.h5", [(0, 9)], frames=9, every=4, film=film, size=(160, 120))
+    images = COCO(exported(results, "coco", "--pictures")).imgs
+    assert sorted(os.listdir("images")) == [image["file_name"] for image in images.values()]
+    with Image.open(Path("images", images[8]["file_name"])) as saved:
+        assert difference(np.asarray(saved), pictures[8]) < 4
 
 
-@pytest.mark.parametrize("to", ["csv", "coco", "sleap", "dlc"])
+def test_pose_format_reads_the_openpose_files():
+    confidence = np.append([0.8, 0.8, 0.1], np.full(8, 0.8))
+    results = stage("a.h5", [(2, 6), (4, 8)], frames=10, confidence=confidence)
+    folder = exported(results, "openpose", "--min-confidence", 0.5)
+    pose = load_openpose_directory(folder)
+    names, points = pose.header.components[0].points, pose.body.data
+    assert points.shape[:2] == (10, 2)
+    for place, ours in enumerate(flicker.JOINT_NAMES):
+        side, _, part = ours.rpartition("_")
+        found = points[5, :, names.index(side[:1].upper() + part.title())].filled(np.nan)
+        expected = np.nan if ours == "left_wrist" else results.at(5).joints[:, place]
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+    np.testing.assert_allclose(points[5, 0, 1], results.at(5).joints[0, [0, 3]].mean(0))
+    record = json.loads((folder / "a_000000000007_keypoints.json").read_text())
+    assert [person["person_id"] for person in record["people"]] == [[1]]
+
+
+@pytest.mark.parametrize("to", FORMATS)
 def test_a_film_without_people(to):
-    results = flicker.run(encode("a.mp4", [scenery(0)] * 2), workers=0)
-    assert not len(results.people.frame)
-    assert Path(exported(results, to)).exists()
+    assert exported(stage("a.h5", [], film=encode("a.mp4", walkers(1))), to).exists()
 
 
-@pytest.mark.usefixtures("plugins")
-def test_a_films_name_is_never_a_formula():
-    results = flicker.run(encode("=1+1.mp4", walkers(2)), detector="squares", workers=0)
-    assert set(pd.read_csv(exported(results, "csv")).film) == {"'=1+1.mp4"}
+@pytest.mark.parametrize("to", FORMATS)
+def test_an_export_replaces_nothing_unasked(to):
+    results = stage("a.h5", [(0, 2)], frames=2, film=encode("a.mp4", walkers(2)))
+    path = exported(results, to)
+    file = min(path.iterdir()) if path.is_dir() else path
+    file.write_text("mine")
+    file.chmod(0o600)
+    assert call("export", results.path, "--to", to).refused("--overwrite")
+    assert file.read_text() == "mine"
+    exported(results, to, "--overwrite")
+    assert file.read_bytes() != b"mine"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
-def test_an_export_replaces_nothing_unasked(sample_results):
-    Path("sample.poses.csv").write_text("mine")
-    assert call("export", sample_results.path, "--to", "csv").refused("--overwrite")
-    assert Path("sample.poses.csv").read_text() == "mine"
+def test_a_failure_leaves_no_half_of_a_folder(monkeypatch):
+    def fill_the_disk(file, film, people, labels, end):
+        if end > 30:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    results = stage("a.h5", [(0, 30), (30, 60)], cuts=[30])
+    monkeypatch.setattr(dlc, "_write_table", fill_the_disk)
+    assert call("export", results.path, "--to", "dlc").refused("No space left")
+    assert os.listdir() == ["a.h5"]
 
 
-def test_results_of_a_newer_format_are_refused(sample_results):
-    with h5py.File(shutil.copy(sample_results.path, "new.h5"), "r+") as file:
-        file.attrs["format_version"] = 2
-    assert call("info", "new.h5").refused("newer flicker")
+def test_replacing_a_folder_removes_only_its_own_stale_files():
+    results = stage("a.h5", [(0, 30), (30, 60)], cuts=[30])
+    (exported(results, "dlc") / "notes.csv").write_text("mine")
+    exported(results, "dlc", "--track", 1, "--overwrite")
+    assert sorted(os.listdir("a.dlc")) == ["a-shot0001.csv", "notes.csv"]
 
 
-def test_a_frame_that_was_not_processed_is_an_error(sample_results):
-    with pytest.raises(KeyError, match="frame 72"):
-        sample_results.at(72)
+def test_every_result_that_is_not_whole_is_named():
+    stage("shelf/good.poses.h5", [(0, 2)])
+    stage("shelf/short.poses.h5", [(0, 2)], damaged=True, damage="the file is cut short")
+    Path("shelf/broken.poses.h5").write_text("not HDF5")
+    Path("shelf/busy.poses.h5.partial").write_text("rows")
+    reply = call("export", "shelf", "--to", "csv", "-o", "out.v2/")
+    assert reply.status == 1
+    assert sorted(os.listdir("out.v2")) == ["good.poses.csv", "short.poses.csv"]
+    broken, busy, short = reply.err.splitlines()
+    assert "broken.poses.h5: is not" in broken
+    assert "busy.poses.h5: is unfinished" in busy
+    assert "short.poses.h5: lacks part of its film" in short
+
+
+def test_options_that_cannot_apply_are_refused():
+    path = stage("a.h5", [(0, 2)]).path
+    assert call("export", path, "--to", "coco", "--units", "torsos").refused("--units", status=2)
+    assert call("export", path, "--to", "csv", "--track", "host").refused("'host'", status=2)
+    assert call("export", path, "--to", "coco", "--pictures").refused("--video")
+    assert os.listdir() == ["a.h5"]

@@ -14,3 +14,17 @@ def test_noisy_bars_are_found_on_every_side(rng):
 def test_nothing_shows_of_a_black_picture():
     first, last = between_bars(np.zeros((9, 9, 3), np.uint8))
     assert (first == last).all()
+
+
+def test_a_very_dark_picture_has_only_its_true_bars(rng):
+    picture = rng.integers(4, 18, size=(90, 120, 3), dtype=np.uint8)
+    picture[40:50, 30:90] = 255  # a subtitle
+    assert (between_bars(picture) + 0.5).tolist() == [[0, 0], [120, 90]]
+    picture[:12] = picture[-12:] = 0
+    assert (between_bars(picture) + 0.5).tolist() == [[0, 12], [120, 78]]
+
+
+def test_a_black_backdrop_is_no_bar():
+    y, x = np.mgrid[:400, :600]
+    lit = (abs(x - 300) + abs(y - 200) < 150)[..., None].repeat(3, 2) * np.uint8(200)
+    assert (between_bars(lit) + 0.5).tolist() == [[0, 0], [600, 400]]

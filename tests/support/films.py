@@ -1,5 +1,6 @@
 """Making small films."""
 
+import struct
 from fractions import Fraction
 from pathlib import Path
 
@@ -66,3 +67,19 @@ def walkers(count, seed=0):
 def difference(first, second):
     """The mean difference of two pictures, in grey levels."""
     return np.abs(first.astype(float) - second).mean()
+
+
+def with_crop(path, left, right, top, bottom):
+    """Give an MP4 of `encode` a clean aperture. Its index is at its end, so no frame moves."""
+    content = bytearray(path.read_bytes())
+    index = content.rindex(b"moov")
+    entry = content.index(b"avc1", index) - 4
+    width, height = struct.unpack_from(">HH", content, entry + 32)
+    window = width - left - right, 1, height - top - bottom, 1, left - right, 2, top - bottom, 2
+    box = struct.pack(">I4s8i", 40, b"clap", *window)
+    end = entry + struct.unpack_from(">I", content, entry)[0]
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        at = content.index(name, index) - 4
+        struct.pack_into(">I", content, at, struct.unpack_from(">I", content, at)[0] + len(box))
+    path.write_bytes(content[:end] + box + content[end:])
+    return path

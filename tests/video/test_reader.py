@@ -115,7 +115,7 @@ def test_untagged_colour_goes_by_the_size_whichever_way_up(size, matrix, upright
     np.testing.assert_allclose(decode("a.y4m")[0].picture()[9, 9], (200, 60, 30), atol=3)
 
 
-@pytest.mark.parametrize(("transfer", "white", "grey"), [(16, 0.58, 0.38), (18, 0.75, 0.38)])
+@pytest.mark.parametrize(("transfer", "white", "grey"), [("pq", 0.58, 0.38), ("hlg", 0.75, 0.38)])
 def test_hdr_reference_levels_come_out_as_ordinary_ones(transfer, white, grey):
     codes = np.round(255 * np.array([[0, grey, white]]))[..., None].repeat(3, 2).astype(np.uint8)
     np.testing.assert_allclose(hdr.tone_map(codes, transfer)[0, :, 0], [0, 102, 245], atol=8)

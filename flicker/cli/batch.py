@@ -1,0 +1,77 @@
+"""Going through many results files, so that a bad one is named and doesn't stop the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from flicker.cli.output import complain
+from flicker.errors import FlickerError, UsageError
+from flicker.results import Results, open_results
+from flicker.results.journal import journal_path
+from flicker.results.layout import SUFFIX
+from flicker.results.library import expand
+
+_UNFINISHED = journal_path(Path(SUFFIX)).name
+
+
+def list_results(inputs: Sequence[Path]) -> dict[Path, Path]:
+    """As `find_results`, but with those that are unfinished and the folders that can't be read."""
+
+    def finished(path: Path) -> Path:
+        return path.with_name(path.name.replace(_UNFINISHED, SUFFIX))
+
+    def is_wanted(path: Path) -> bool:
+        return path.name.endswith((SUFFIX, _UNFINISHED)) or path.is_dir()
+
+    found = expand(inputs, is_wanted, f"results (*{SUFFIX})")
+    return {
+        path if path in inputs else finished(path): finished(below) for path, below in found.items()
+    }
+
+
+class Batch:
+    """The results of one command, with the tracks that were asked for.
+
+    Attributes:
+        sources: The film of each file that can be read and has such a track.
+        has_names: Whether any of those has a track with a name.
+        status: The exit status so far.
+    """
+
+    def __init__(self, paths: Iterable[Path], tracks: list[str] | None) -> None:
+        paths = list(paths)
+        self.status, self.has_names, self._several = 0, False, len(paths) > 1
+        self.sources: dict[Path, str] = {}
+        self._tracks: dict[Path, list[int] | None] = {}
+        for path in paths:
+            with self.attempt():
+                self._admit(open_results(path), tracks)
+        if tracks and not self.sources and not self.status:
+            raise UsageError(f"none of the results has the track {', '.join(tracks)}")
+
+    def _admit(self, results: Results, tracks: list[str] | None) -> None:
+        chosen = results.select_tracks(tracks, missing_ok=self._several) if tracks else None
+        if chosen != []:
+            self.has_names |= bool(results.track_names)
+            self.sources[results.path], self._tracks[results.path] = results.attrs["source"], chosen
+
+    def open(self, path: Path) -> tuple[Results, list[int] | None]:
+        """A file of `sources` and its chosen tracks, or None for all."""
+        results = open_results(path)
+        if results.attrs["damaged"]:
+            complain(f"{path}: lacks part of its film ({results.attrs['damage']})")
+            self.status = 1
+        return results, self._tracks[path]
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Report the failure of the work on one file, and go on."""
+        try:
+            yield
+        except FlickerError as error:
+            if not self._several:
+                raise
+            complain(str(error))
+            self.status = 1

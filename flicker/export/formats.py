@@ -1,0 +1,178 @@
+"""The formats that there are, and writing each whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from flicker.errors import FlickerError, UsageError, reason
+from flicker.export import coco, dlc, eaf, openpose, sleap, tables
+from flicker.export.subset import Options, Subset
+from flicker.files import check_output, protect_inputs, writing
+from flicker.rendering.overlay import film_of
+from flicker.results import Results
+from flicker.results.layout import film_name
+from flicker.results.library import plan_outputs
+
+
+class Format(NamedTuple):
+    """What a format's outputs are called, and which of the `Options` it takes."""
+
+    suffix: str
+    options: tuple[str, ...]
+
+
+_WIDE_OPTIONS = ("min_confidence", "units", "empty_frames", "speeds")
+FORMATS = {
+    "csv": Format(".poses.csv", ("min_confidence", "units")),
+    "wide": Format(".wide.csv", _WIDE_OPTIONS),
+    "parquet": Format(".parquet", _WIDE_OPTIONS),
+    "eaf": Format(".eaf", ("video",)),
+    "openpose": Format(".openpose", ("min_confidence",)),
+    "coco": Format(".coco.json", ("min_confidence", "pictures", "video")),
+    "sleap": Format(".slp", ("min_confidence", "video")),
+    "dlc": Format(".dlc", ("min_confidence",)),
+}
+#: The formats that can hold many films in one file.
+TABLES, _TABLE_SUFFIXES = ("csv", "wide", "parquet"), (".csv", ".parquet")
+#: Those that are a folder of files: what writes them, and what follows the film's name in theirs.
+_FOLDERS: dict[str, tuple[Callable[[Subset, Path, str], None], str]] = {
+    "dlc": (dlc.save_dlc, dlc.FILES),
+    "openpose": (openpose.save_openpose, openpose.FILES),
+}
+_WITHOUT_FILM = {
+    "sleap": "without it, joints are for the frames as a player shows them",
+    "eaf": "without it, ELAN will ask for it",
+}
+
+
+def check_options(to: str, options: Options) -> None:
+    """Raise if an option is given that the format has no use for."""
+    for field in fields(options):
+        if getattr(options, field.name) != field.default and field.name not in FORMATS[to].options:
+            takers = ", ".join(name for name, f in FORMATS.items() if field.name in f.options)
+            raise UsageError(f"--{field.name.replace('_', '-')} is for {takers}, not for {to}")
+    if not 0 <= (options.min_confidence or 0) <= 1:
+        raise UsageError("--min-confidence must be from 0 to 1")
+
+
+def plan_exports(
+    inputs: Sequence[Path], files: dict[Path, Path], to: str, output: str | None
+) -> dict[Path, Path]:
+    """The export of each results file. Tables share one if the output names a file."""
+    is_file = output and not output.endswith(("/", os.sep)) and not os.path.isdir(output)
+    if output and is_file and to in TABLES and Path(output).suffix.lower() in _TABLE_SUFFIXES:
+        return dict.fromkeys(files, Path(output))
+    if output and to in _FOLDERS and list(inputs) == list(files) and len(files) == 1:
+        return dict.fromkeys(files, Path(output))
+    return plan_outputs(inputs, files, output, FORMATS[to].suffix, film_name)
+
+
+def film_labels(sources: dict[Path, str]) -> dict[Path, str]:
+    """For each results file the name of its film, with as much more as tells it from the others.
+
+    Args:
+        sources: The path of each one's film.
+    """
+    parts = {source: PureWindowsPath(source).parts for source in sources.values()}  # either slash
+    names = {source: parts[source][-1] for source in parts}
+    for depth in range(2, max(map(len, parts.values()), default=0) + 1):
+        counts = Counter(names.values())
+        for source in [source for source, name in names.items() if counts[name] > 1]:
+            names[source] = PureWindowsPath(*parts[source][-depth:]).as_posix()
+    labels = {path: names[source] for path, source in sources.items()}
+    runs = Counter(labels.values())
+    labels = {p: f"{label} ({p})" if runs[label] > 1 else label for p, label in labels.items()}
+    return {path: os.fsencode(label).decode(errors="replace") for path, label in labels.items()}
+
+
+def export_table(
+    films: Iterable[Subset], to: str, output: Path, *, with_names: bool, overwrite: bool
+) -> None:
+    """Write one of the `TABLES`. Films are read one at a time."""
+
+    def protected() -> Iterator[Subset]:
+        for film in films:
+            _protect(output, film.results)
+            yield film
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with writing(output, overwrite=overwrite) as partial:
+        if to == "csv":
+            tables.save_csv(protected(), partial, with_names=with_names)
+        else:
+            (tables.save_wide if to == "wide" else tables.save_parquet)(protected(), partial)
+
+
+def export(film: Subset, to: str, output: Path, *, overwrite: bool = False) -> str | None:
+    """Write one film in any format. Returns a note for the user, if there is one."""
+    results, options, name = film.results, film.options, film_name(film.results.path)
+    if to in TABLES:
+        export_table([film], to, output, with_names=bool(film.names), overwrite=overwrite)
+        return None
+    _protect(output, results, *filter(None, [options.video]))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if to in _FOLDERS:
+        save, pattern = _FOLDERS[to]
+        with _writing_folder(output, re.escape(name) + pattern, overwrite=overwrite) as folder:
+            save(film, folder, name)
+        return None
+    with writing(output, overwrite=overwrite) as partial:
+        if to == "coco":
+            coco.save_coco(film, partial)
+            if options.pictures:
+                video, pictures = film_of(results, options.video), output.with_name("images")
+                pattern = re.escape(coco.picture_stem(results)) + coco.PICTURES
+                with _writing_folder(pictures, pattern, overwrite=overwrite) as folder:
+                    coco.save_pictures(film, video, folder)
+            return None
+        try:
+            found, note = film_of(results, options.video), None
+        except FlickerError as error:
+            if options.video:
+                raise
+            found, note = None, f"{error} ({_WITHOUT_FILM[to]})"
+        (sleap.save_sleap if to == "sleap" else eaf.save_eaf)(film, partial, found)
+    return note
+
+
+def _protect(output: Path, results: Results, *others: Path) -> None:
+    protect_inputs(output, results.path, Path(results.attrs["source"]), *others)
+
+
+@contextmanager
+def _writing_folder(folder: Path, pattern: str, *, overwrite: bool) -> Iterator[Path]:
+    """Yield a temporary folder. If the block succeeds, its files replace those that match."""
+    existed = folder.is_dir()
+    if os.path.lexists(folder) and not existed:
+        raise FlickerError(f"{folder}: this export is many files, and needs a folder")
+    earlier = {p.name for p in folder.glob("*") if re.fullmatch(pattern, p.name)}
+    for name in sorted(earlier):
+        check_output(folder / name, overwrite=overwrite)
+    try:
+        with TemporaryDirectory(
+            prefix=".flicker-", dir=folder if existed else folder.parent
+        ) as top:
+            staged = Path(top, "files")
+            staged.mkdir()
+            yield staged
+            if not existed:
+                staged.rename(folder)
+                return
+            for path in list(staged.iterdir()):
+                if path.name in earlier:
+                    shutil.copymode(folder / path.name, path)
+                    earlier.remove(path.name)
+                path.replace(folder / path.name)
+        for name in earlier:
+            (folder / name).unlink()
+    except OSError as error:
+        raise FlickerError(f"{folder}: can't write ({reason(error)})") from error

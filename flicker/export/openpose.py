@@ -1,0 +1,50 @@
+"""OpenPose's JSON: a file for each frame, with our joints in their places among BODY_25."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from flicker.export.subset import Subset
+from flicker.poses import HIPS, SHOULDERS, Array
+
+#: What follows a film's name in the names of its files.
+FILES = r"_\d{12}_keypoints\.json"
+
+_BODY_POINTS = 25
+#: Where each of our joints is in BODY_25, and its neck and mid-hip, which are between two of ours.
+_PLACES, _MIDDLES = [5, 6, 7, 2, 3, 4, 12, 9, 16, 15, 0], {1: SHOULDERS, 8: HIPS}
+_OTHER_PARTS = (
+    "face_keypoints_2d hand_left_keypoints_2d hand_right_keypoints_2d pose_keypoints_3d "
+    "face_keypoints_3d hand_left_keypoints_3d hand_right_keypoints_3d"
+).split()
+
+
+def save_openpose(film: Subset, folder: Path, name: str) -> None:
+    """Write a file for each processed frame, empty ones too. A person's id is their track."""
+    people, indices = film.people, film.frames["index"]
+    starts = people["frame"].searchsorted(indices).tolist()
+    for index, start, end in zip(indices.tolist(), starts, [*starts[1:], len(film)], strict=True):
+        points = _body_25(film, people["joints"][start:end], people["confidence"][start:end])
+        records = [
+            {"person_id": [track], "pose_keypoints_2d": pose} | dict.fromkeys(_OTHER_PARTS, ())
+            for track, pose in zip(people["track"][start:end].tolist(), points, strict=True)
+        ]
+        path = folder / f"{name}_{index:012}_keypoints.json"
+        path.write_text(json.dumps({"version": 1.3, "people": records}), "utf-8")
+
+
+def _body_25(film: Subset, joints: Array, confidence: Array) -> list[list[float]]:
+    """For each person x, y and confidence of 25 points, with zeros for those not found."""
+    points = np.zeros((len(joints), _BODY_POINTS, 3))
+    points[:, _PLACES, :2], points[:, _PLACES, 2] = joints, confidence
+    for place, pair in _MIDDLES.items():
+        points[:, place, :2], points[:, place, 2] = (
+            joints[:, pair].mean(1),
+            confidence[:, pair].min(1),
+        )
+    points = points.round(4)
+    points[(points[..., 2] == 0) | ~film.is_wanted(points[..., 2])] = 0
+    return points.reshape(-1, 3 * _BODY_POINTS).tolist()

@@ -1,0 +1,123 @@
+"""The people of one film that an export takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from flicker.poses import MIN_CONFIDENCE, Array
+from flicker.results import Results
+
+_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `flicker export` that change what is written, by the same names."""
+
+    min_confidence: float | None = None
+    units: str = "pixels"
+    empty_frames: bool = False
+    speeds: bool = False
+    pictures: bool = False
+    video: Path | None = None
+
+
+class Subset:
+    """Some tracks of a results file, or all.
+
+    Attributes:
+        chosen: Their rows of `results.people`.
+        people: Their columns, and `row`, which is each one's row of `frames`.
+        names: The names of those tracks that have one.
+        film: The film's name, for tables.
+    """
+
+    def __init__(
+        self,
+        results: Results,
+        tracks: Sequence[int] | None = None,
+        options: Options | None = None,
+        film: str | None = None,
+    ) -> None:
+        self.results, self.frames, self.options = results, results.frames, options or Options()
+        self.film = film or results.film
+        self.chosen = slice(None) if tracks is None else np.isin(results.people["track"], tracks)
+        self.people = {name: column[self.chosen] for name, column in results.people.items()}
+        self.people["row"] = self.frames["index"].searchsorted(self.people["frame"])
+        self.names = results.track_names
+
+    def __len__(self) -> int:
+        return len(self.people["frame"])
+
+    def is_wanted(self, confidence: Array) -> Array:
+        """Which joints pass `--min-confidence`. Without it, all do."""
+        return np.asarray(confidence >= (self.options.min_confidence or 0))
+
+    def is_sure(self, confidence: Array) -> Array:
+        """Which joints count as visible, in formats that say so."""
+        least = self.options.min_confidence
+        return np.asarray(confidence >= (MIN_CONFIDENCE if least is None else least))
+
+    def neighbours(self) -> tuple[Array, Array]:
+        """The rows of each one's track in the processed frames before and after; else its own."""
+        order = self.people["track"].argsort(kind="stable")
+        steps = np.diff([self.people["track"][order], self.people["row"][order]])
+        linked = (steps[0] == 0) & (steps[1] == 1)
+        before, after = np.arange(len(self)), np.arange(len(self))
+        before[order[1:][linked]], after[order[:-1][linked]] = order[:-1][linked], order[1:][linked]
+        return before, after
+
+    def in_every_frame(self) -> dict[str, Array]:
+        """The people, with more rows for the frames that `--every` passed over.
+
+        Clients that take a row for a frame need them for speeds. They lie on the straight line
+        between a track's poses in consecutive processed frames, with the lower confidence.
+        """
+        people, (_, following) = self.people, self.neighbours()
+        counts = np.maximum(people["frame"][following] - people["frame"], 1)
+        before = np.repeat(np.arange(len(self)), counts)
+        steps = np.arange(len(before)) - np.repeat(counts.cumsum() - counts, counts)
+        in_order = (people["frame"][before] + steps).argsort(kind="stable")
+        before, steps = before[in_order], steps[in_order]
+        rows = {n: people[n][before] for n in ("frame", "row", "track", "score", "confidence")}
+        rows["frame"] += steps
+        rows["joints"], new = people["joints"][before], np.flatnonzero(steps)
+        after, share = following[before[new]], (steps[new] / counts[before[new]])[:, None, None]
+        rows["joints"][new] += share * (people["joints"][after] - rows["joints"][new])
+        rows["confidence"][new] = np.minimum(rows["confidence"][new], people["confidence"][after])
+        return rows
+
+    def individuals(self, *, shared: bool = False) -> dict[int, str]:
+        """What to call each track in a format that has a column or a tier for each individual.
+
+        That is `track_N`, or its name. No two of one label are seen at once: the second is
+        `NAME_2`.
+
+        Args:
+            shared: Call all tracks without a name `person`, so that they take turns in as few
+                individuals as there are people at once.
+        """
+        tracks, first = np.unique(self.people["track"], return_index=True)
+        last = len(self) - 1 - np.unique(self.people["track"][::-1], return_index=True)[1]
+        starts, ends = self.people["frame"][first], self.people["frame"][last]
+        labels: dict[int, str] = {}
+        busy_until: dict[str, int] = {}
+        for place in starts.argsort(kind="stable"):
+            track = int(tracks[place])
+            name = self.names.get(track, "person" if shared else f"track_{track}")
+            label, number = name, 1
+            while busy_until.get(label, -1) >= starts[place]:
+                number += 1
+                label = f"{name}_{number}"
+            # Two empty frames between strangers keep clients from taking the jump for a speed.
+            labels[track], busy_until[label] = label, ends[place] + 2 * (track not in self.names)
+        return labels
+
+
+def blocks(count: int) -> Iterator[slice]:
+    """Slices that cover so many rows, each small enough to turn into text. At least one."""
+    return (slice(start, min(start + _BLOCK, count)) for start in range(0, count or 1, _BLOCK))

@@ -1,0 +1,159 @@
+"""Tables for R, pandas and spreadsheets: tidy CSV, wide CSV and Parquet. Each takes many films."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from flicker.errors import require_extra
+from flicker.export.subset import Subset, blocks
+from flicker.poses import JOINT_NAMES, N_JOINTS, SHOULDERS, Array, box_height
+from flicker.results.layout import Table
+from flicker.results.people import person_columns
+
+#: The version of the Parquet file's columns.
+FORMAT_VERSION = 1
+#: The columns of whole numbers that an empty frame lacks, which tables hold as floats.
+_OPTIONAL_INTEGERS = ("track",)
+_TIDY_START = ("film", "frame", "time", "shot", "track", "score")
+
+
+def as_text(cell: str) -> str:
+    """A name as a cell that no spreadsheet will run as a formula."""
+    is_formula = cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+def save_csv(films: Iterable[Subset], path: Path, *, with_names: bool = False) -> None:
+    """Write a row for each joint of each person in each frame."""
+    tables = (table for film in films for table in _tidy(film))
+    _write_csv(path, ({n: c for n, c in t.items() if with_names or n != "name"} for t in tables))
+
+
+def save_wide(films: Iterable[Subset], path: Path) -> None:
+    """Write a row for each person in each frame."""
+    _write_csv(path, (table for film in films for table in _wide(film)))
+
+
+def save_parquet(films: Iterable[Subset], path: Path) -> None:
+    """Write the wide table with types, and with nulls for its empty cells."""
+    require_extra("parquet", "pyarrow")
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    def typed(name: str, column: Array) -> pa.Array:
+        if column.dtype == object:
+            return pa.array(column, pa.string())
+        array = pa.array(column, from_pandas=True)
+        return array.cast(pa.int32()) if name in _OPTIONAL_INTEGERS else array
+
+    with path.open("wb") as file, ExitStack() as stack:
+        writer = None
+        for table in (table for film in films for table in _wide(film)):
+            columns = {name: typed(name, column) for name, column in table.items()}
+            batch = pa.table(columns, metadata={"flicker_format": str(FORMAT_VERSION)})
+            writer = writer or stack.enter_context(pa.parquet.ParquetWriter(file, batch.schema))
+            writer.write_table(batch)
+
+
+def _tidy(film: Subset) -> Iterator[Table]:
+    people, whole = film.people, _person_table(film)
+    for rows in blocks(len(film)):
+        table = {name: whole[name][rows].repeat(N_JOINTS) for name in _TIDY_START}
+        table["joint"] = np.tile(np.array(JOINT_NAMES, object), rows.stop - rows.start)
+        table["x"], table["y"] = _places(film, "joints", rows).reshape(-1, 2).T
+        table["confidence"] = people["confidence"][rows].ravel()
+        table["x_raw"], table["y_raw"] = _places(film, "joints_raw", rows).reshape(-1, 2).T
+        table["name"] = whole["name"][rows].repeat(N_JOINTS)
+        wanted = film.is_wanted(table["confidence"])
+        yield {name: column[wanted] for name, column in table.items()}
+
+
+def _wide(film: Subset) -> Iterator[Table]:
+    table, places = _person_table(film), _places(film, "joints", slice(None))
+    places = np.where(film.is_wanted(film.people["confidence"])[..., None], places, np.nan)
+    for joint, name in enumerate(JOINT_NAMES):
+        table[f"{name}_x"], table[f"{name}_y"] = places[:, joint].T
+    table["fps"] = np.full(len(film), _rate(film))
+    if film.options.speeds:
+        table |= {
+            f"{n}_speed": speeds for n, speeds in zip(JOINT_NAMES, _speeds(film).T, strict=True)
+        }
+    if film.options.empty_frames:
+        table = _with_empty_frames(film, table)
+    for rows in blocks(len(table["frame"])):
+        yield {name: column[rows] for name, column in table.items()}
+
+
+def _person_table(film: Subset) -> Table:
+    table = {name: column[film.chosen] for name, column in person_columns(film.results).items()}
+    return table | {"film": np.full(len(film), film.film, object)}
+
+
+def _rate(film: Subset) -> float:
+    indices, times = film.frames["index"], film.frames["time"]
+    return float((indices[-1] - indices[0]) / (times[-1] - times[0])) if len(times) > 1 else np.nan
+
+
+def _with_empty_frames(film: Subset, table: Table) -> Table:
+    rows = np.setdiff1d(np.arange(len(film.frames["index"])), film.people["row"])
+    known = {name: column[rows] for name, column in film.frames.items()}
+    known |= {"frame": known["index"], "name": np.full(len(rows), None)}
+    known |= {"film": np.full(len(rows), film.film, object), "fps": np.full(len(rows), _rate(film))}
+    order = np.append(film.people["row"], rows).argsort(kind="stable")
+    unknown = np.full(len(rows), np.nan, np.float32)
+    return {n: np.append(column, known.get(n, unknown))[order] for n, column in table.items()}
+
+
+def _places(film: Subset, column: str, rows: slice) -> Array:
+    """Joints in the export's units: pixels, or torso heights from mid-shoulders."""
+    joints = film.people[column][rows]
+    if film.options.units == "pixels":
+        return joints
+    return _from_neck(joints) / box_height(film.people["torso"][rows])[:, None, None]
+
+
+def _from_neck(joints: Array) -> Array:
+    return joints - joints[:, SHOULDERS].mean(1, keepdims=True)
+
+
+def _speeds(film: Subset) -> Array:
+    """Units a second (N x 11), from the track's poses in the processed frames on either side."""
+    people, (before, after) = film.people, film.neighbours()
+    joints, times = people["joints"], film.frames["time"][people["row"]]
+    spans = np.where(before == after, np.nan, times[after] - times[before])
+    if film.options.units == "torsos":
+        joints, spans = _from_neck(joints), spans * box_height(people["torso"])
+    wanted = film.is_wanted(people["confidence"])
+    speeds = np.linalg.norm(joints[after] - joints[before], axis=2) / spans[:, None]
+    return np.where(wanted & wanted[before] & wanted[after], speeds, np.nan)
+
+
+def _write_csv(path: Path, tables: Iterable[Table]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, table in enumerate(tables):
+            if number == 0:
+                file.write(",".join(table) + "\r\n")
+            columns = [_cells(name, column) for name, column in table.items()]
+            file.writelines(",".join(row) + "\r\n" for row in zip(*columns, strict=True))
+
+
+def _cells(name: str, column: Array) -> list[str]:
+    """A column as text, with NaN and None as empty cells. Equal values are formatted once."""
+    if column.dtype == object:
+        cells = {text: csv_cell(text or "") for text in set(column.tolist())}
+        return [cells[text] for text in column.tolist()]
+    whole = column.dtype.kind == "i" or name in _OPTIONAL_INTEGERS
+    pattern = "%d" if whole else "%.6f" if name in ("time", "fps") else "%.4f"
+    values, places = np.unique(column, return_inverse=True)
+    texts = ["" if value != value else pattern % value for value in values.tolist()]
+    return np.array(texts, object)[places].tolist()
+
+
+def csv_cell(text: str) -> str:
+    """A user's text as a cell of a CSV file."""
+    text = as_text(text)
+    return '"{}"'.format(text.replace('"', '""')) if set(text) & set(',;"\r\n\t') else text
