@@ -71,7 +71,7 @@ class Body:
 
     def __init__(self, bodies: Bodies, timeline: Timeline) -> None:
         self.left, self.right = Arm(bodies, LEFT_ARM), Arm(bodies, RIGHT_ARM)
-        self.timeline = timeline
+        self._bodies, self._timeline = bodies, timeline
 
     @property
     def between_wrists(self) -> Array:
@@ -86,16 +86,28 @@ class Body:
         """A rule's score for the arm that keeps it better, lowered by doubt about the wrist."""
         return np.fmax(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
 
-    def turn(self, series: Array, seconds: float) -> Array:
+    def dip(self, series: Array, seconds: float) -> Array:
         """How far a series falls to each row and rises again after it, within so many seconds."""
-        before, after = (self.timeline.extreme(np.fmax, series, s) for s in (-seconds, seconds))
+        before, after = (self._timeline.extreme(np.fmax, series, s) for s in (-seconds, seconds))
         return np.minimum(before, after) - series
 
-    def nearby(self, series: Array, seconds: float) -> Array:
+    def most_nearby(self, series: Array, seconds: float) -> Array:
         """The most of a series within so many seconds of each row."""
-        return self.timeline.extreme(
-            np.fmax, self.timeline.extreme(np.fmax, series, seconds), -seconds
-        )
+        ahead = self._timeline.extreme(np.fmax, series, seconds)
+        return self._timeline.extreme(np.fmax, ahead, -seconds)
+
+    def without_spikes(self, series: Array) -> Array:
+        """The median of each row and its neighbours, where frames come quickly enough for that."""
+        rows = self._timeline.rows_in(0.04)
+        before, after = (self._timeline.shifted(series, n) for n in (-rows, rows))
+        return np.clip(series, np.minimum(before, after), np.maximum(before, after))
+
+    @property
+    def trunk_stillness(self) -> Array:
+        """A factor for ranking, never 0: low while someone jumps or bends, and so swings arms."""
+        height = self._bodies.neck.imag
+        moved = self.most_nearby(height, 0.4) + self.most_nearby(-height, 0.4)
+        return 1 / (1 + (moved / abs(self._bodies.spine) / 0.3) ** 2)
 
 
 def _mirrored(places: Array) -> Array:

@@ -87,5 +87,6 @@ def _largest(poses: Poses, source: str) -> Poses:
     usable = sure[:, SHOULDERS].any(1) & (sure.sum(1) >= _FEWEST_SURE_JOINTS)
     if not usable.any():
         raise FlickerError(f"{source}: too little of the person is sure to search for their pose")
-    row = np.where(usable, box_height(poses.torso), -np.inf).argmax()
+    prominence = box_height(poses.torso) * poses.confidence.mean(1)  # a large ghost isn't meant
+    row = np.where(usable, prominence, -np.inf).argmax()
     return Poses(**{name: column[[row]] for name, column in poses.columns().items()})

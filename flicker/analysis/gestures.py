@@ -29,7 +29,8 @@ def hand_raised(body: Body) -> Array:
     def raised(arm: Arm) -> Array:
         return all_of(grade(arm.reach.imag, 0.2, 1), grade(abs(arm.wrist - _HEAD), 0.4, 0.7))
 
-    return body.either(raised) - np.fmax(body.both(raised), 0) / 2
+    other_is_down = body.either(lambda arm: -arm.reach.imag) > 0
+    return body.either(raised) / np.where(other_is_down, 1, 2)
 
 
 def arms_crossed(body: Body) -> Array:
@@ -46,7 +47,11 @@ def arms_crossed(body: Body) -> Array:
 def arms_spread(body: Body) -> Array:
     """Both arms reach out to their own sides, nearer to level than to upright."""
     return body.both(
-        lambda arm: all_of(grade(arm.reach.real, 0.5, 1.1), grade(abs(arm.elevation), 45, 0))
+        lambda arm: all_of(
+            grade(arm.reach.real, 0.5, 1.1),
+            grade(abs(arm.elevation), 45, 0),
+            grade(arm.straightness, 0.8, 1),
+        )
     )
 
 
@@ -87,28 +92,36 @@ def pointing(body: Body) -> Array:
 
 
 def wave(body: Body) -> Array:
-    """A raised hand, clear of the head and of the other hand, swings from side to side."""
+    """A raised hand, clear of the head and of the other hand, swings to one side and back."""
 
     def waving(arm: Arm) -> Array:
-        across = arm.forearm.real
-        swing = np.fmax(body.turn(across, 0.4), body.turn(-across, 0.4))
+        across = body.without_spikes(arm.wrist.real)
+        swing = np.fmax(body.dip(across, 0.5), body.dip(-across, 0.5))
+        upright = grade(arm.forearm.imag / abs(arm.forearm), 0.5, 1)
+        high = grade(arm.reach.imag, -0.3, 0.3) / 2  # a close-up shows no elbow
         return all_of(
-            grade(body.nearby(swing, 0.3), 0.1, 0.4),
-            grade(arm.forearm.imag, 0.1, 0.4),
-            grade(arm.reach.imag, -0.4, 0),
-            grade(abs(arm.wrist - _HEAD), 0.4, 0.7),
+            grade(body.most_nearby(swing, 0.3), 0.08, 0.3),
+            np.where(np.isnan(upright), high, upright),
+            grade(arm.reach.imag, -0.6, -0.2),
+            grade(arm.wrist.real, 0, 0.4),
+            grade(abs(arm.wrist - _HEAD), 0.35, 0.65),
         )
 
-    hands_meet = body.nearby(grade(abs(body.between_wrists), 0.4, 0), 0.4) > 0
-    return np.where(hands_meet, 0, body.either(waving))
+    hands_meet = body.most_nearby(-abs(body.between_wrists), 0.8) > -0.5
+    return np.where(hands_meet, 0, body.either(waving)) * body.trunk_stillness
 
 
 def clap(body: Body) -> Array:
-    """The wrists meet in front of the trunk and part again, quickly."""
+    """With the forearms lifted, the wrists meet and part again quickly."""
     gap = abs(body.between_wrists)
-    meeting = all_of(grade(body.turn(gap, 0.3), 0.1, 0.4), grade(gap, 0.5, 0.2))
-    clapping = body.nearby(meeting, 0.3)
-    return body.both(lambda arm: all_of(clapping, grade(arm.wrist.imag, -0.8, -0.5)))
+    meeting = all_of(grade(body.dip(gap, 0.3), 0.05, 0.3), grade(gap, 0.6, 0.25))
+    clapping = body.most_nearby(meeting, 0.3)
+
+    def lifted(arm: Arm) -> Array:
+        at_chest, overhead = grade(arm.elbow.imag, -0.1, -0.5), grade(arm.wrist.imag, 0.6, 1) / 3
+        return all_of(clapping, grade(arm.forearm.imag, -0.1, 0.3), np.maximum(at_chest, overhead))
+
+    return body.both(lifted) * body.trunk_stillness
 
 
 GESTURES: dict[str, Callable[[Body], Array]] = {

@@ -2,42 +2,71 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from flicker.poses import MIRRORED, N_JOINTS, Array, Poses
+from flicker.poses import EYES, HIPS, LEFT_ARM, MIRRORED, NOSE, RIGHT_ARM, Array, Poses
 from flicker.results.motion import Bodies
 
-#: How much each joint counts. Arms tell poses apart; shoulders and hips only show a turned trunk.
-_WEIGHTS = np.float32([1, 2, 3, 1, 2, 3, 0.5, 0.5, 0.3, 0.3, 1])
-#: In torsos: a joint this far from its place counts half.
-_TOLERANCE = np.float32([0.15, 0.25, 0.35, 0.15, 0.25, 0.35, 0.2, 0.2, 0.2, 0.2, 0.2])
-#: How much the trunk's direction in the picture counts, and the radians at which it counts half.
-_TILT_WEIGHT, _TILT_TOLERANCE = 1.5, 0.35
 #: A joint counts in full from this confidence.
 _SURE = 0.6
+#: In torsos: a limb that looks this short points at the camera, and its direction counts half.
+_STUB = 0.1
+
+
+class _Feature(NamedTuple):
+    """A place or a direction in each pose, and the difference at which a match counts half."""
+
+    values: Array
+    confidence: Array | float
+    weight: float
+    tolerance: float
+
+    @property
+    def sureness(self) -> Array:
+        return np.where(np.isnan(self.values), 0, np.minimum(self.confidence / _SURE, 1))
+
+
+def _features(bodies: Bodies) -> Iterator[_Feature]:
+    """Arms tell poses apart. Their directions hold even where a torso's size is misjudged."""
+
+    def joint(number: int, weight: float, tolerance: float) -> _Feature:
+        return _Feature(bodies.place(number), bodies.confidence(number), weight, tolerance)
+
+    def limb(start: _Feature, end: _Feature) -> _Feature:
+        way = end.values - start.values
+        confidence = np.minimum(start.confidence, end.confidence)
+        return _Feature(way * (1 / (abs(way) + _STUB)), confidence, 2, 0.5)
+
+    for arm in (LEFT_ARM, RIGHT_ARM):
+        shoulder, elbow, wrist = map(joint, arm, (1, 1, 2), (0.2, 0.35, 0.5))
+        yield from (shoulder, elbow, wrist, limb(shoulder, elbow), limb(elbow, wrist))
+    yield from (joint(number, 0.4, 0.3) for number in (*HIPS, *EYES))
+    yield joint(NOSE, 1, 0.3)
+    yield _Feature(bodies.spine * (1 / abs(bodies.spine)), 1.0, 1.5, 0.35)
 
 
 def likeness(pose: Poses, bodies: Bodies, *, mirror: bool) -> Array:
-    """From 0 to 1 for each of the bodies: the weighted share of the pose's joints that it matches.
+    """From 0 to 1 for each of the bodies: the weighted share of one pose that it matches.
 
-    A joint that is unsure in the one `pose` is left out. Unsure in a body, it doesn't match.
+    What is unsure in the pose is left out. What is unsure in a body doesn't match.
     """
-    model = Bodies(pose.columns(), np.arange(1))
-    places = np.concatenate([model.place(joint) for joint in range(N_JOINTS)])
-    weights = np.where(np.isnan(places), 0, _WEIGHTS * np.minimum(pose.confidence[0] / _SURE, 1))
-    direction = model.spine[0] / abs(model.spine[0])
-    views = [(places, weights, direction)]
-    if mirror:
-        views.append((-places[MIRRORED].conj(), weights[MIRRORED], -direction.conj()))
-    directions = bodies.spine * (1 / abs(bodies.spine))
-    totals = [_TILT_WEIGHT * _nearness(directions - tilt, _TILT_TOLERANCE) for *_, tilt in views]
-    for joint in range(N_JOINTS):
-        found, sure = bodies.place(joint), np.minimum(bodies.confidence(joint) / _SURE, 1)
-        for total, (places, weights, _) in zip(totals, views, strict=True):
-            total += weights[joint] * sure * _nearness(found - places[joint], _TOLERANCE[joint])
-    return np.max(totals, axis=0) / (weights.sum() + _TILT_WEIGHT)
+    views = Poses.concatenate([pose, _mirrored(pose)] if mirror else [pose])
+    examples = Bodies(views.columns(), np.arange(len(views)))
+    matched = np.zeros((len(views), len(bodies.spine)), np.float32)
+    possible = np.zeros((len(views), 1), np.float32)
+    for example, found in zip(_features(examples), _features(bodies), strict=True):
+        weights = example.weight * example.sureness[:, None]
+        offsets = found.values - example.values[:, None]
+        nearness = 1 / (1 + (offsets.real**2 + offsets.imag**2) / example.tolerance**2)
+        matched += weights * found.sureness * np.fmax(nearness, 0)
+        possible += weights
+    return (matched / possible).max(0)
 
 
-def _nearness(offsets: Array, tolerance: float) -> Array:
-    """1 for no offset, a half at the tolerance, and 0 for NaN."""
-    return np.fmax(tolerance**2 / (tolerance**2 + offsets.real**2 + offsets.imag**2), 0)
+def _mirrored(pose: Poses) -> Poses:
+    joints = pose.joints[:, MIRRORED] * np.float32([-1, 1])
+    return replace(pose, joints=joints, confidence=pose.confidence[:, MIRRORED], angle=-pose.angle)

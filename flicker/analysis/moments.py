@@ -10,7 +10,7 @@ from flicker.poses import Array
 from flicker.results.motion import LONGEST_GAP, Timeline, starts_of
 
 #: In seconds: what holds for less is taken for an error of the pose model.
-_SHORTEST = 0.15
+_SHORTEST = 0.12
 
 
 class Stretches(NamedTuple):

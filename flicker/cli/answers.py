@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from flicker.cli.output import as_json_text, complain, print_json, print_table, say
-from flicker.errors import FlickerError, UsageError
+from flicker.cli.output import as_json_text, complain, print_json, say
+from flicker.errors import FlickerError, UsageError, printable
 
 if TYPE_CHECKING:
     from flicker.results import Results
@@ -95,9 +95,30 @@ class Answer:
         elif self._output is not None:
             say(self._output)
         elif rows:
-            print_table(list(line(rows[0])), [list(line(row).values()) for row in rows])
+            _print_lines([line(row) for row in rows])
         if not rows:
             complain(f"found no {kind.__name__.lower()}s")
+
+
+def _print_lines(lines: list[dict[str, object]]) -> None:
+    """A table of unbroken lines. `print_table` would take a minute over a shelf's shots."""
+    from rich.cells import cell_len
+
+    columns = []
+    for heading in lines[0]:
+        values = [line[heading] for line in lines]
+        texts = [heading, *map(_shown, values)]
+        width = max(map(cell_len, texts))
+        align = str.rjust if any(isinstance(value, int | float) for value in values) else str.ljust
+        columns.append([align(text, width + len(text) - cell_len(text)) for text in texts])
+    for cells in zip(*columns, strict=True):
+        print("  ".join(cells).rstrip())
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return "-" if value is None else printable(value)
 
 
 def _write_csv(path: Path, kind: type, rows: Sequence[Any]) -> None:

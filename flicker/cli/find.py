@@ -84,6 +84,6 @@ def _line(moment: Moment) -> dict[str, object]:
         "score": moment.score,
         "results": moment.results,
         "track": moment.track,
-        "name": moment.name or "-",
+        "name": moment.name,
         **{name: format_time(getattr(moment, name)) for name in ("start", "end", "time")},
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -31,8 +30,8 @@ def command(
             "seconds": shot.length,
             "transition": shot.transition,
             "people": shot.people,
-            "size": math.nan if shot.size is None else shot.size,
-            "scale": shot.scale or "-",
+            "size": shot.size,
+            "scale": shot.scale,
         }
 
     answer = Answer(inputs, output, TABLE_SUFFIXES, overwrite=overwrite, as_json=as_json)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,15 +84,15 @@ def _names(texts: list[str]) -> dict[str, str]:
 def _line(track: Track) -> dict[str, object]:
     from flicker.video.selection import format_time
 
-    speeds = {"left wrist": track.left_wrist_speed, "right wrist": track.right_wrist_speed}
     return {
         "results": track.results,
         "track": ",".join(map(str, track.tracks)),
-        "name": track.name or "-",
+        "name": track.name,
         "shot": track.shot,
         "start": format_time(track.start),
         "end": format_time(track.end),
         "seconds": track.screen_time,
         **{name: getattr(track, name) for name in ("size", "x", "y", "sure")},
-        **{name: math.nan if speed is None else speed for name, speed in speeds.items()},
+        "left wrist": track.left_wrist_speed,
+        "right wrist": track.right_wrist_speed,
     }

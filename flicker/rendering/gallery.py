@@ -37,8 +37,7 @@ _PAGE = f"""<!doctype html>
   main {{ display: grid; grid-template-columns: repeat(auto-fill, {_SIDE}px); gap: 1.2rem 0.6rem; }}
   figure {{ margin: 0; }}
   figcaption > * {{ display: block; }}
-  span, code {{ color: #aaa; }}
-  code {{ font-size: 11px; user-select: all; }}
+  span {{ color: #aaa; }}
 </style>
 """
 
@@ -125,8 +124,9 @@ def _figure(sighting: Sighting, thumbnail: Image.Image) -> str:
     source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
     heading, details = escape(sighting.heading), escape(sighting.details)
     return (
-        f'<figure><img src="{source}" width="{_SIDE}" height="{_SIDE}" alt="{heading}">'
+        f'<figure title="{escape(printable(sighting.results))}">'
+        f'<img src="{source}" width="{_SIDE}" height="{_SIDE}" alt="{heading}">'
         f"<figcaption><b>{heading}</b><span>{details}</span>"
         f"<span>{format_time(sighting.start)} to {format_time(sighting.end)}</span>"
-        f"<code>{escape(printable(sighting.results))}</code></figcaption></figure>\n"
+        "</figcaption></figure>\n"
     )
