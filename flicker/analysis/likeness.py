@@ -68,5 +68,5 @@ def likeness(pose: Poses, bodies: Bodies, *, mirror: bool) -> Array:
 
 
 def _mirrored(pose: Poses) -> Poses:
-    joints = pose.joints[:, MIRRORED] * np.float32([-1, 1])
+    joints = pose.joints[:, MIRRORED] * np.array([-1, 1], np.float32)
     return replace(pose, joints=joints, confidence=pose.confidence[:, MIRRORED], angle=-pose.angle)

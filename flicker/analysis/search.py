@@ -6,9 +6,10 @@ import heapq
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -78,23 +79,24 @@ class Search:
         self._gesture = "" if gesture is None else gesture_name(gesture)
         self._pose = None if like is None else example_pose(like)
         self._top = top or (None if like is None else DEFAULT_TOP)
-        self._mirror, self._track, self._has_met_track = mirror, track, False
+        self._mirror, self._tracks = mirror, None if track is None else _listed(track)
+        self._unmet = self._tracks or []
         self._best: list[Moment] = []
 
     def add(self, results: Results) -> None:
         """Search a film."""
-        wanted = self._track
-        tracks = None if wanted is None else results.select_tracks(wanted, missing_ok=True)
+        select = partial(results.select_tracks, missing_ok=True)
+        tracks = None if self._tracks is None else select(self._tracks)
+        self._unmet = [track for track in self._unmet if not select(track)]
         if tracks != []:
-            self._has_met_track = True
             self._best += self._moments_of(results, tracks)
         if self._top:
             self._best = heapq.nlargest(self._top, self._best, lambda moment: moment.score)
 
     def best(self) -> list[Moment]:
         """The moments so far, best first."""
-        if self._track is not None and not self._has_met_track:
-            raise UsageError(f"none of the results has the track {self._track!r}")
+        if self._unmet:
+            raise UsageError(f"none of the results has the track {self._unmet[0]!r}")
         return sorted(self._best, key=lambda moment: -moment.score)
 
     def _stretches(self, bodies: Bodies, timeline: Timeline) -> Stretches:
@@ -165,9 +167,14 @@ def gesture_moments(results: Results) -> dict[str, list[Moment]]:
     }
 
 
+def _listed(given: Any) -> list[Any]:
+    """One thing or many, as a list."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    return list(given) if several else [given]
+
+
 def _opened(shelf: Shelf) -> Iterator[Results]:
-    several = isinstance(shelf, Iterable) and not isinstance(shelf, str | bytes)
-    given = list(shelf) if several else [shelf]  # type: ignore[arg-type]
+    given = _listed(shelf)
     if wrong := [item for item in given if not isinstance(item, Results | str | os.PathLike)]:
         raise UsageError(f"results are paths or open Results, not {type(wrong[0]).__name__}")
     yield from (item for item in given if isinstance(item, Results))

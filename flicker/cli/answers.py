@@ -6,21 +6,17 @@ import csv
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Exit, Option
+from typer import Exit
 
 from flicker.cli.output import as_json_text, complain, print_json, say
-from flicker.errors import FlickerError, UsageError, printable
+from flicker.errors import UsageError, printable
 
 if TYPE_CHECKING:
     from flicker.results import Results
 
 TABLE_SUFFIXES, GALLERY_SUFFIXES = (".csv", ".json"), (".png", ".jpg", ".jpeg", ".html")
-
-Films = Annotated[
-    Path | None, Option("--video", help="The film or the films' folder, if they have moved.")
-]
 
 
 class Answer:
@@ -40,10 +36,10 @@ class Answer:
         overwrite: bool,
         as_json: bool,
     ) -> None:
+        from flicker.cli.batch import list_results
         from flicker.files import check_output, protect_inputs
-        from flicker.results.library import find_results
 
-        self.paths, self.status = list(find_results(inputs)), 0
+        self.paths, self.status = list(list_results(inputs)), 0
         self._output, self._overwrite, self._as_json = output, overwrite, as_json
         if output is not None:
             if output.suffix.lower() not in suffixes:
@@ -53,18 +49,17 @@ class Answer:
 
     def ask(self, question: Callable[[Results], Iterable[Any] | None]) -> list[Any]:
         """Every file's rows. One that fails is named, and stops nothing unless all do."""
-        from flicker.results import open_results
+        from flicker.cli.batch import Batch
 
+        batch, answered = Batch(self.paths, None), 0
         rows: list[Any] = []
-        failures = 0
-        for path in self.paths:
-            try:
-                rows += question(open_results(path)) or ()
-            except FlickerError as error:
-                complain(str(error))
-                self.status, failures = 1, failures + 1
-        if failures == len(self.paths):
+        for path in batch.sources:
+            with batch.attempt():
+                rows += question(batch.open(path)[0]) or ()
+                answered += 1
+        if not answered:
             raise Exit(1)
+        self.status = batch.status
         return rows
 
     def give(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from flicker.cli import options
-from flicker.cli.answers import GALLERY_SUFFIXES, TABLE_SUFFIXES, Answer, Films
+from flicker.cli.answers import GALLERY_SUFFIXES, TABLE_SUFFIXES, Answer
 
 if TYPE_CHECKING:
     from flicker.analysis.search import Moment
@@ -28,9 +28,7 @@ def command(
         Option(metavar="PICTURE|RESULTS@TIME[#TRACK]", help="The pose of the largest person here."),
     ] = None,
     mirror: Annotated[bool, Option(help="Let that pose's mirror image match too.")] = True,
-    track: Annotated[
-        list[str] | None, Option(metavar="ID_OR_NAME", help="Search only these tracks.")
-    ] = None,
+    track: options.Tracks = None,
     top: Annotated[
         int | None,
         Option(metavar="N", help="The most moments. [default: all of a gesture, 20 like a pose]"),
@@ -44,7 +42,7 @@ def command(
             "or a page (.html).",
         ),
     ] = None,
-    video: Films = None,
+    video: options.Video = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,

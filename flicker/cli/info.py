@@ -13,11 +13,11 @@ from flicker.errors import FlickerError
 
 def command(inputs: options.ResultFiles, as_json: options.Json = False) -> None:
     """Describe results files."""
+    from flicker.cli.batch import list_results
     from flicker.results import open_results
-    from flicker.results.library import find_results
     from flicker.results.summary import summarise
 
-    paths, summaries = find_results(inputs), []
+    paths, summaries = list_results(inputs), []
     for path in paths:
         try:
             summaries.append(summarise(open_results(path)))
@@ -50,6 +50,10 @@ def _lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
         ("ms a frame", ", ".join(f"{name} {ms:.1f}" for name, ms in s["ms_per_frame"].items())),
         ("written by", f"flicker {s['flicker_version']}, format {s['format_version']}"),
     ]
+    if s["names"]:
+        lines.append(("names", ", ".join(s["names"])))
+    if s["dropped_tracks"]:
+        lines.append(("dropped tracks", ", ".join(map(str, s["dropped_tracks"]))))
     if s["damaged"]:
         lines.append(("damaged", s["damage"]))
     if s["failed_frames"]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from flicker.cli import options
-from flicker.cli.answers import GALLERY_SUFFIXES, TABLE_SUFFIXES, Answer, Films
+from flicker.cli.answers import GALLERY_SUFFIXES, TABLE_SUFFIXES, Answer
 from flicker.cli.output import complain
 from flicker.errors import UsageError
 
@@ -34,7 +34,7 @@ def command(
         list[str] | None, Option(metavar="TRACKS", help="Bring dropped tracks back.")
     ] = None,
     join: Annotated[bool, Option(help="Give the tracks of one name one row in tables.")] = True,
-    video: Films = None,
+    video: options.Video = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,

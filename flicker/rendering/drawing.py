@@ -88,16 +88,18 @@ def draw_label(image: Image.Image, text: str, x: float, y: float, ink: str = "wh
     """Write on a black patch that stands centred on a point, or as near as the picture allows."""
     text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
     size = max(min(image.size) // 28, 11)
-    width, height = _font(size).getlength(text) + size / 2, 1.4 * size
+    width, height = font_of_size(size).getlength(text) + size / 2, 1.4 * size
     left = max(min(x - width / 2, image.width - width), 0)
     top = max(min(y, image.height) - height, 0)
     pen = ImageDraw.Draw(image)
     pen.rectangle((left, top, left + width, top + height), "black")
-    pen.text((round(left + width / 2), round(top + height / 2)), text, ink, _font(size), "mm")
+    pen.text(
+        (round(left + width / 2), round(top + height / 2)), text, ink, font_of_size(size), "mm"
+    )
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font_of_size(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     for name in _FONTS:
         with suppress(OSError):
             return ImageFont.truetype(name, size)
@@ -110,7 +112,7 @@ def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], columns: int = 0) ->
     columns = columns or (_SHEET_COLUMNS if width >= height else 3 * _SHEET_COLUMNS // 2)
     columns = min(len(tiles), columns)
     sheet = Image.new("RGB", (columns * width, math.ceil(len(tiles) / columns) * height))
-    pen, font = ImageDraw.Draw(sheet), _font(14)
+    pen, font = ImageDraw.Draw(sheet), font_of_size(14)
     for number, (tile, caption) in enumerate(tiles):
         x, y = number % columns * width, number // columns * height
         sheet.paste(tile, (x, y))

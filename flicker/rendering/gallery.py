@@ -10,11 +10,12 @@ from html import escape
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from flicker.errors import UsageError, printable
 from flicker.poses import Array, Poses, box_centre
-from flicker.rendering.sightings import FilmShelf, Sighting, pose_of, view
+from flicker.rendering.drawing import font_of_size
+from flicker.rendering.sightings import FilmShelf, Sighting, picture_of, pose_of, view
 from flicker.results import open_results
 from flicker.video.seeking import frames_at
 from flicker.video.selection import format_time
@@ -67,10 +68,13 @@ def _thumbnails(
         results, indices = open_results(path), list(numbers)
         times = results.frames["time"][results.frames["index"].searchsorted(indices)]
         for frame in frames_at(films.film_of(results), indices, times):
-            picture = frame.picture()
+            picture = picture_of(results, frame)
             for number in numbers[frame.index]:
                 pose = pose_of(results, sightings[number].track, frame.index)
-                yield number, view(picture, pose, _square_around(pose, frame.size), (_SIDE, _SIDE))
+                yield (
+                    number,
+                    view(picture, pose, _square_around(pose, picture.size), (_SIDE, _SIDE)),
+                )
 
 
 def _square_around(pose: Poses, frame_size: tuple[int, int]) -> Array:
@@ -87,7 +91,7 @@ def _square_around(pose: Poses, frame_size: tuple[int, int]) -> Array:
 def _sheet(
     sightings: Sequence[Sighting], thumbnails: Iterator[tuple[int, Image.Image]]
 ) -> Image.Image:
-    count, font = max(len(sightings), 1), ImageFont.load_default(14)
+    count, font = max(len(sightings), 1), font_of_size(13)
     columns = min(count, max(5, math.ceil(math.sqrt(count))))
     width, height = _SIDE + _GAP, _SIDE + _BAND + _GAP
     size = columns * width + _GAP, math.ceil(count / columns) * height + _GAP

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from flicker.errors import reason
-from flicker.rendering.sightings import FilmShelf, Sighting, pose_of, view
+from flicker.rendering.drawing import font_of_size
+from flicker.rendering.sightings import FilmShelf, Sighting, picture_of, pose_of, view
 from flicker.results import Results, open_results
 from flicker.results.motion import frame_ends
 from flicker.video.seeking import frames_from
@@ -82,13 +83,14 @@ def _clip(
         pose = pose_of(
             results, sighting.track, indices[indices.searchsorted(frame.index, "right") - 1]
         )
-        shown = np.multiply(size, np.divide(frame.size, size).max())
-        box = np.concatenate([frame.size - shown, frame.size + shown]) / 2
+        picture = picture_of(results, frame)
+        shown = np.multiply(size, np.divide(picture.size, size).max())
+        box = np.concatenate([picture.size - shown, picture.size + shown]) / 2
         text = f"{format_time(frame.time)}  {sighting.film}\n{sighting.details}"
-        yield _captioned(view(frame.picture(), pose, box, size), text), frame.time
+        yield _captioned(view(picture, pose, box, size), text), frame.time
 
 
 def _captioned(picture: Image.Image, text: str) -> Image.Image:
-    font = ImageFont.load_default(max(picture.size) // 40)
+    font = font_of_size(max(picture.size) // 40)
     ImageDraw.Draw(picture).text((8, 6), text, "white", font, stroke_width=2, stroke_fill="black")
     return picture

@@ -12,14 +12,14 @@ from PIL import Image
 from tqdm import tqdm
 
 from flicker.analysis.search import Moment
-from flicker.errors import FlickerError, printable
+from flicker.errors import printable
 from flicker.files import protect_inputs
 from flicker.poses import MIN_CONFIDENCE, Array, Poses
 from flicker.rendering.drawing import draw_poses
-from flicker.rendering.overlay import find_film
+from flicker.rendering.overlay import as_processed, film_of
 from flicker.results import Results
-from flicker.results.provenance import is_film_of
 from flicker.results.tracks import Track
+from flicker.video.frames import Frame
 from flicker.video.selection import format_time
 
 Item = TypeVar("Item")
@@ -75,22 +75,11 @@ class FilmShelf:
     def film_of(self, results: Results) -> Path:
         """The film that results were made from."""
         if results.path not in self._films:
-            places = self._places(results)
-            film = next((path for path in places if is_film_of(results, path)), None)
-            if film is None:
-                raise FlickerError(
-                    f"{places[0]}: is not the film that {results.path} was made from"
-                )
+            film = film_of(results, self._moved)
             if self._output:
                 protect_inputs(self._output, film)
             self._films[results.path] = film
         return self._films[results.path]
-
-    def _places(self, results: Results) -> list[Path]:
-        if self._moved and not self._moved.is_dir():
-            return [self._moved]
-        inside = self._moved.rglob("*") if self._moved else ()
-        return [path for path in inside if path.name == results.film] or [find_film(results)]
 
     def counted(self, items: Iterable[Item], total: int) -> Iterator[Item]:
         """The items, with a bar that counts them."""
@@ -103,10 +92,17 @@ def pose_of(results: Results, track: int, index: int) -> Poses:
     return Poses(**{name: column[poses.track == track] for name, column in poses.columns().items()})
 
 
-def view(picture: Array, pose: Poses, box: Array, size: tuple[int, int]) -> Image.Image:
+def picture_of(results: Results, frame: Frame) -> Image.Image:
+    """A frame's picture at the size that its poses were found at."""
+    frames = results.frames
+    row = frames["index"].searchsorted(frame.index, "right") - 1
+    return as_processed(frame, (frames["width"][row], frames["height"][row]))
+
+
+def view(picture: Image.Image, pose: Poses, box: Array, size: tuple[int, int]) -> Image.Image:
     """The part of a picture in a box of the size's shape, black beyond it, with the pose drawn."""
     left, top, right, bottom = np.round(box).astype(int).tolist()
-    part = Image.fromarray(picture).crop((left, top, right, bottom))
+    part = picture.crop((left, top, right, bottom))
     scale = np.divide(size, part.size)
     joints = (pose.joints + 0.5 - (left, top)) * scale - 0.5
     pose = replace(pose, joints=joints, torso=pose.torso * scale[1])

@@ -107,7 +107,7 @@ class Bodies:
     def _to_body(self) -> tuple[Array, Array]:
         """The factor that makes the spine `1j`, and the sign that makes their left positive."""
         factor = 1j / self.spine
-        return factor, np.where((self._across * factor).real > 0, *np.float32([1, -1]))
+        return factor, np.where((self._across * factor).real > 0, np.float32(1), np.float32(-1))
 
     def confidence(self, joint: int) -> Array:
         """A joint's confidences."""

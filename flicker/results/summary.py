@@ -29,6 +29,8 @@ def summarise(results: Results) -> dict[str, Any]:
         "sizes": [list(size) for size in sizes],
         "shots": len(np.unique(frames["shot"])),
         "tracks": len(np.unique(people["track"])),
+        "names": sorted(set(results.track_names.values())),
+        "dropped_tracks": results.dropped_tracks,
         "people": poses,
         "frames_with_people": len(np.unique(people["frame"])),
         "mean_confidence": dict(

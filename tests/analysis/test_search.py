@@ -90,7 +90,7 @@ def test_the_best_of_many_films_come_first_and_edits_hold():
         ({"gesture": ["wave"]}, "no gesture"),
         ({"gesture": "wave", "top": 0}, "--top"),
         ({"gesture": "wave", "top": "5"}, "--top"),
-        ({"gesture": "wave", "track": "host"}, "has the track 'host'"),
+        ({"gesture": "wave", "track": [0, "host"]}, "has the track 'host'"),
         ({"gesture": "wave", "results": None}, "not NoneType"),
         ({"gesture": "wave", "results": "nowhere"}, "no such file"),
         ({"like": 5}, "not int"),

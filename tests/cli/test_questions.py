@@ -111,6 +111,11 @@ def test_a_damaged_result_is_named_and_the_others_answer(talk):
         assert len(json.loads(reply.out)) >= 2
 
 
+def test_an_unfinished_result_is_not_left_out_in_silence(talk):
+    Path("results/next.poses.h5.partial").touch()
+    assert call(*FIND).refused("next.poses.h5", "unfinished")
+
+
 def test_tracks_are_named_dropped_and_restored(talk):
     def listed(*options):
         return [
@@ -119,7 +124,8 @@ def test_tracks_are_named_dropped_and_restored(talk):
 
     assert listed("--name=0,3=host", "--drop=1,2") == listed() == [("host", [0, 3])]
     assert listed("--restore=2", "--no-join") == [("host", [0]), (None, [2]), ("host", [3])]
-    assert call("info", "results", "--json").json[0]["tracks"] == 3
+    (info,) = call("info", "results", "--json").json
+    assert (info["tracks"], info["names"], info["dropped_tracks"]) == (3, ["host"], [1])
     assert call("tracks", "results", "-o", "tracks.png").status == 0
     tiles = np.hsplit(np.array(Image.open("tracks.png"))[:, 4:], 3)
     assert [channel(tile) for tile in tiles] == ["r", "b", "b"]
