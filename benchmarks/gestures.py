@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,14 @@ def main(results: Path, clips: Path, part: Part = Part.TEST) -> None:
     print_table(f"{len(videos)} clips of the {part} part", ("figure", "clips", "value"), rows)
 
 
+@cache
+def _held(path: str) -> flicker.Results:
+    """Results that read their file once, however often they are searched."""
+    results = flicker.open_results(path)
+    results.read = cache(results.read)  # type: ignore[method-assign,assignment]
+    return results
+
+
 def _of(paths: Iterable[str], *actions: str) -> list[str]:
     return [path for path in paths if Path(path).parent.name in actions]
 
@@ -66,7 +75,7 @@ def _of(paths: Iterable[str], *actions: str) -> list[str]:
 def _best_scores(paths: Iterable[str], gesture: str) -> dict[str, float]:
     """The clips that have a hit, best first."""
     scores: dict[str, float] = {}
-    for moment in flicker.find(list(paths), gesture=gesture):
+    for moment in flicker.find(map(_held, paths), gesture=gesture):
         scores.setdefault(moment.results, moment.score)
     return scores
 
@@ -80,7 +89,7 @@ def _average_precision(ranked: Iterable[str], wanted: Collection[str]) -> float:
 def _alike(path: str, videos: dict[str, str]) -> int:
     """The hits of a clip's action in other videos, for its middle frame; 0 if that is empty."""
     times = flicker.open_results(path).frames["time"]
-    others = [other for other, video in videos.items() if video != videos[path]]
+    others = [_held(other) for other, video in videos.items() if video != videos[path]]
     try:
         hits = flicker.find(others, like=f"{path}@{times[len(times) // 2]:f}", top=_HITS)
     except flicker.FlickerError:
