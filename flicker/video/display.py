@@ -96,7 +96,7 @@ def _pixel_aspect(frame: av.VideoFrame) -> float:
     """A frame's own pixel aspect. PyAV doesn't show it, but a filter can scale by it."""
     graph = av.filter.Graph()
     graph.link_nodes(
-        graph.add_buffer(frame, time_base=Fraction(1)),
+        graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1)),
         graph.add("crop", "16:2"),
         graph.add(
             "scale", f"w=round(clip(sar,0.1,6)*{_ASPECT_STEPS}):h=2:eval=frame:flags=neighbor"
@@ -114,7 +114,7 @@ def _requested_crop(stream: av.VideoStream) -> Margins:
     level = av.logging.get_level()
     av.logging.set_level(av.logging.INFO)
     try:
-        account = stream.container.dumps_format()
+        account = stream.container.dumps_format()  # type: ignore[attr-defined]
     finally:
         av.logging.set_level(level)
     ours = re.search(rf"^  Stream #0:{stream.index}\b.*(?:\n    .*)*", account, re.MULTILINE)

@@ -59,6 +59,7 @@ class Film:
         self.path, self._threads = path, threads
         self.damage: str | None = None
         self.origin = 0.0
+        self._last: tuple[av.VideoFrame, int, ClockState]
         self._open()
         stream, whole = self.stream, self._container.duration
         rates = (stream.guessed_rate, stream.average_rate)

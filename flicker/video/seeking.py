@@ -26,10 +26,14 @@ from flicker.video.source import Source, open_source
 _NEAR = 32
 #: The frames at a film's start that show whether its timestamps are sound.
 _TRIAL = 8
+#: FFmpeg's number for the field order of frames that have no fields.
+_PROGRESSIVE = 1
 #: Codecs whose packets are one frame each, with whether the decoder can check a packet undecoded.
 _COUNTABLE = dict.fromkeys(("h264", "hevc", "mpeg2video"), True) | dict.fromkeys(
-    ("vp9", "av1", "prores", "dnxhd", "mjpeg", "dvvideo", "ffv1", "huffyuv", "rawvideo"), False
+    "vp8 vp9 av1 prores dnxhd mjpeg dvvideo ffv1 huffyuv rawvideo".split(), False
 )
+#: The flag in a VP8 packet's first byte without which it is only a reference for other frames.
+_VP8_SHOWN = 0x10
 #: Codecs that reorder frames by one at most, so that timestamps of decoding order are enough.
 _SIMPLY_ORDERED = ("mpeg1video", "mpeg2video", "mpeg4")
 
@@ -101,7 +105,8 @@ class Playhead:
 
     def _rewind(self) -> None:
         self._files.close()
-        self.source = self._files.enter_context(open_source(self._path))
+        self.source: Source = open_source(self._path)
+        self._files.push(self.source)
         self.following = self.source.frames()
         self._index, self._time = -1, 0.0
         self._finder: _KeyframeFinder | None = None
@@ -144,8 +149,7 @@ class _KeyframeFinder:
     def __init__(self, film: Film) -> None:
         self._film, self._packets = film, _continuous(film)
         self._passed: list[_Keyframe] = []
-        with Film(film.path, threads=1) as trial:
-            self.origin = float(_first_frames(trial)[0].best_effort_timestamp * film.unit)
+        self.origin = float(_first_timestamps(film.path)[0] * film.unit)
 
     def before(self, ticks: int) -> _Keyframe | None:
         """The last keyframe that is shown by this timestamp. Timestamps must come in order."""
@@ -177,14 +181,15 @@ class _KeyframeFinder:
         return packet.dts + round(1 / self._film.unit)  # no frame waits a second to be shown
 
 
-def _first_frames(film: Film) -> list[av.VideoFrame]:
-    """A film's first frames, if they have rising timestamps that are their own."""
-    frames = list(itertools.islice(film.decode(film.packets()), _TRIAL))
-    stamps = [frame.best_effort_timestamp for frame in frames]
+def _first_timestamps(path: Path) -> list[int]:
+    """The timestamps of a film's first frames, if they rise and are the frames' own."""
+    with Film(path, threads=1) as film:
+        frames = list(itertools.islice(film.decode(film.packets()), _TRIAL))
+    stamps = [stamp for frame in frames if (stamp := frame.best_effort_timestamp) is not None]
     own = film.codec in _SIMPLY_ORDERED or stamps == [frame.pts for frame in frames]
-    if not frames or None in stamps or not own or (np.diff(stamps) <= 0).any():
+    if not stamps or len(stamps) < len(frames) or not own or (np.diff(stamps) <= 0).any():
         raise _Unreliable
-    return frames
+    return stamps
 
 
 def _continuous(film: Film) -> Iterator[tuple[int, Packet]]:
@@ -213,15 +218,14 @@ def _decode_up_to(decoded: Iterator[av.VideoFrame], ticks: int) -> av.VideoFrame
 
 
 def _count_up_to(film: Film, seconds: float) -> Bookmark | None:
-    with Film(film.path, threads=1) as trial:
-        first = _first_frames(trial)
+    first = _first_timestamps(film.path)
     # H.264 may give each field of an interlaced frame a packet.
-    in_fields = film.codec == "h264" and any(frame.interlaced_frame for frame in first)
+    in_fields = film.codec == "h264" and film.stream.codec_context.field_order > _PROGRESSIVE
     if film.codec not in _COUNTABLE or in_fields:
         raise _Unreliable
-    start = first[0].best_effort_timestamp
+    start = first[0]
     stamps, number, keyframe = _list_packets(film, start, start + seconds / film.unit)
-    if stamps[: len(first)].tolist() != [frame.pts for frame in first] or not np.diff(stamps).all():
+    if stamps[: len(first)].tolist() != first or not np.diff(stamps).all():
         raise _Unreliable
     if keyframe is None or keyframe.pts is None or keyframe.pts == start:
         return None
@@ -242,7 +246,8 @@ def _list_packets(film: Film, start: int, end: float) -> tuple[Array, int, Packe
             raise _Unreliable
         if packet.dts is not None and packet.dts > end:
             break
-        if packet.pts >= start and not packet.is_discard:
+        unseen = film.codec == "vp8" and not memoryview(packet)[0] & _VP8_SHOWN
+        if packet.pts >= start and not packet.is_discard and not unseen:
             stamps.append(packet.pts)
             if _COUNTABLE[film.codec]:
                 film.stream.decode(packet)  # raises for a packet that would give no frame

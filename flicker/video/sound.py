@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -72,7 +73,7 @@ class Sound:
 
 def _packets(
     source: InputContainer, track: av.AudioStream, origin: float
-) -> Iterator[tuple[av.Packet[av.AudioStream], float]]:
+) -> Iterator[tuple[av.Packet[Any], float]]:
     """The track's packets from about the origin on, each with the timestamp that then means 0.
 
     Where a broadcast's timestamps restart, the sound moves by as much as the pictures do.
@@ -105,7 +106,7 @@ def _packets(
 
 
 def _decoded(
-    track: av.AudioStream, packets: Iterator[tuple[av.Packet[av.AudioStream], float]]
+    track: av.AudioStream, packets: Iterator[tuple[av.Packet[Any], float]]
 ) -> Iterator[tuple[Array, int | None]]:
     """Samples (2 x n) with the place of the first in the output, if it is known."""
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}

@@ -74,7 +74,7 @@ def test_seeking_gives_the_frames_of_a_straight_read(name, decoded):
     assert len(decoded) < 70 or name in WITHOUT_TIMESTAMPS
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "open.mp4", "uneven.mkv", "a.ts"])
+@pytest.mark.parametrize("name", ["a.mp4", "open.mp4", "uneven.mkv", "a.ts", "a.webm"])
 def test_counting_packets_finds_a_keyframe_near_a_time(name):
     path = film(name, **KINDS[name])
     late = decode(path)[270]
