@@ -79,6 +79,7 @@ class Person:
         unknown: The NaN joints of which the labels say nothing. Other NaN joints don't show.
         unreviewed: The joints of a reviewed person that are still a model's.
         box, area: The person's extent, if the labels give it.
+        review_id: Their number on the review page, if that isn't `id`.
     """
 
     id: int
@@ -93,6 +94,7 @@ class Person:
     unreviewed: tuple[int, ...] = ()
     box: Array | None = None
     area: float | None = None
+    review_id: int | None = None
 
     @property
     def region(self) -> Region:

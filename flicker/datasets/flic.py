@@ -79,6 +79,7 @@ def _with_details(dataset: Dataset, details: dict[str, Any], images: Path) -> Da
             split=Split.VALIDATION
             if more["validation"] and person.split is Split.TRAIN
             else person.split,
+            review_id=int(more["id"]),
             unknown=tuple(more["unknown"]),
             unreviewed=tuple(more["unreviewed"]),
         )
@@ -136,7 +137,7 @@ def save_flic(dataset: Dataset, path: Path) -> None:
     details = {
         "people": [
             {"validation": p.split is Split.VALIDATION, "unknown": p.unknown}
-            | {"unreviewed": p.unreviewed}
+            | {"unreviewed": p.unreviewed, "id": p.review_id or p.id}
             for p in people
         ],
         "boxes": {picture.name: found.round(2) for picture, found in dataset.boxes.items()},

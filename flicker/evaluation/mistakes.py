@@ -38,13 +38,14 @@ def save_errors(dataset: Dataset, predicted: Array, path: Path, *, swap: bool) -
     oks = similarities(dataset, predicted)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["example", "image", "split", "oks", "mean_error", *JOINT_NAMES])
+        table.writerow(["example", "person", "image", "split", "oks", "mean_error", *JOINT_NAMES])
         for row in order:
             person = dataset.people[row]
             name = person.picture.name
             name = f"./{name}" if name.startswith(("=", "+", "-", "@")) else name  # not a formula
             cells = ["" if math.isnan(e) else f"{e:.2f}" for e in (means[row], *errors[row])]
-            table.writerow([person.id, name, person.split, f"{oks[row]:.4f}", *cells])
+            ids = person.id, person.review_id or person.id
+            table.writerow([*ids, name, person.split, f"{oks[row]:.4f}", *cells])
 
 
 def worst_sheet(dataset: Dataset, predicted: Array, *, swap: bool) -> Image.Image:
@@ -54,5 +55,11 @@ def worst_sheet(dataset: Dataset, predicted: Array, *, swap: bool) -> Image.Imag
         person, missed = dataset.people[row], np.isnan(predicted[row]).all()
         poses = {_LABEL: person.joints, _PREDICTION: predicted[row]}
         tile = portrait(read_picture(person.picture), torso_of(person.joints), poses, _TILE_SIDE)
-        tiles.append((tile, f"{person.id}: " + ("missed" if missed else f"error {means[row]:.0f}")))
+        tiles.append(
+            (
+                tile,
+                f"{person.review_id or person.id}: "
+                + ("missed" if missed else f"error {means[row]:.0f}"),
+            )
+        )
     return contact_sheet(tiles, _COLUMNS)

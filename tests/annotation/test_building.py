@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from collections import Counter
@@ -248,3 +249,13 @@ def test_hits_give_only_their_track_and_their_times(sample_results, name):
     assert [p.frame for p in Workspace.open(Path("set")).people.values()] == [50, 53, 60]
     Path("bad.json").write_text("[1]")
     assert run_build("bad.json").refused("bad.json", "flicker find")
+
+
+def test_find_feeds_a_build(sample_results):
+    like = f"{sample_results.path}@0"
+    assert call("find", sample_results.path, "--like", like, "--top=1", "-o", "a.csv").status == 0
+    (hit,) = csv.DictReader(Path("a.csv").read_text().splitlines())
+    assert run_build("a.csv", "--keep=all", "--allow=near-duplicate").status == 0
+    times = [person.time for person in Workspace.open(Path("set")).people.values()]
+    assert min(abs(time - float(hit["time"])) for time in times) < 1e-3
+    assert float(hit["start"]) - 1e-3 < min(times) <= max(times) < float(hit["end"]) + 1e-3

@@ -68,6 +68,7 @@ def test_only_reviewed_people_are_scored_unless_asked():
     write_workspace(FOLDER)
     Labels(FOLDER).save(label_of(1, "a", STANDING))
     merge()
+    assert load_dataset(FOLDER).people[0].review_id == 1
     for path in (FOLDER, FOLDER / "person_keypoints.json"):
         options = ("eval", path, "--split=all", "--json", "-q")
         assert call(*options).json["people"] == 1

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from loky import cpu_count
 from PIL import Image
 
 from flicker.annotation.building.candidates import pictures
@@ -20,9 +21,11 @@ from flicker.annotation.building.splitting import MARGIN, split_films
 from flicker.annotation.merging.publishing import publish
 from flicker.annotation.workspace import Instance, Workspace, exclusive, is_added
 from flicker.datasets import Split
-from flicker.errors import FlickerError
+from flicker.errors import FlickerError, UsageError
 from flicker.files import writing
+from flicker.pipeline.settings import Settings
 from flicker.results import open_results
+from flicker.video.selection import Selection
 
 _JPEG_QUALITY = 92
 #: The share of its candidates that `Keep.HARD` takes.
@@ -39,20 +42,29 @@ class Built(NamedTuple):
 
 
 def build(
-    inputs: Sequence[Path], folder: Path, plan: Plan, *, progress: bool = False, **options: Any
+    inputs: Sequence[Path],
+    folder: Path,
+    plan: Plan,
+    *,
+    workers: int | None = None,
+    progress: bool = False,
+    **options: Any,
 ) -> Built:
     """Add people from films, their results or hits in those, to a new or an existing dataset.
 
     The record is written before the images, so the same call finishes a stopped one.
 
     Args:
-        options: For `run`.
+        workers, options: As for `run`, on the films that come without their results.
     """
     if missing := next((path for path in inputs if not path.exists()), None):
         raise FlickerError(f"{missing}: no such file")
+    if (workers := cpu_count() if workers is None else workers) < 0:
+        raise UsageError(f"--workers must be 0 or more, not {workers}")
+    settings = Settings(smooth=False, selection=Selection.of(plan.every, None, None), **options)
     with exclusive(folder):
         workspace, problems = Workspace.read(folder), list[str]()
-        films = list(gather(inputs, workspace, plan, options | {"progress": progress}, problems))
+        films = list(gather(inputs, workspace, plan, settings, workers, progress, problems))
         picked = _choose(workspace, films, plan)
         last = max((number for number in workspace.people if not is_added(number)), default=0)
         workspace.people |= dict(enumerate(picked, last + 1))

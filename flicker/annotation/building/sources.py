@@ -7,9 +7,10 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,10 +26,12 @@ from flicker.annotation.building.identity import identify
 from flicker.annotation.building.picking import distinct
 from flicker.annotation.building.plan import Keep, Plan
 from flicker.annotation.workspace import Instance, Workspace
-from flicker.detection.plugins import DEFAULT_DETECTOR, check_films, resolve
+from flicker.detection.plugins import check_films
 from flicker.errors import FlickerError
 from flicker.files import file_digest, writing
-from flicker.pipeline.run import run
+from flicker.pipeline.batch import process_films
+from flicker.pipeline.job import Job, Status
+from flicker.pipeline.planning import plan_jobs
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
 from flicker.rendering.overlay import find_film
@@ -36,6 +39,8 @@ from flicker.results import Results, open_results
 from flicker.results.layout import SUFFIX
 from flicker.results.library import FILM_SUFFIXES, expand
 from flicker.results.provenance import is_film_of
+from flicker.video.container import open_container
+from flicker.video.writer import MARK
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,41 +61,64 @@ class FilmCandidates:
     left_out: Counter[str]
 
 
+class _Source(NamedTuple):
+    film: Path
+    results: Path
+    hits: list[Hit] | None
+
+
 def gather(
     inputs: Sequence[Path],
     workspace: Workspace,
     plan: Plan,
-    options: dict[str, Any],
+    settings: Settings,
+    workers: int,
+    progress: bool,
     problems: list[str],
 ) -> Iterator[FilmCandidates]:
     """Each film once, however it is named. What goes wrong with one is added to `problems`.
 
     Args:
-        options: For `run`, on films that come without their results.
+        settings, workers: For the films that come without their results.
     """
-    found = _expand(inputs)
-    method, seen = _method(options, list(found)), set()
+    found, sources, jobs = _expand(inputs), dict[str, _Source](), list[Job]()
+    check_films(settings.detector, settings.detector_options, list(found))
+    method = hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
     for path in sorted(found, key=lambda path: not _is_results(path)):
         try:
-            given = open_results(path) if _is_results(path) else None
-            digest = given.attrs["settings"]["film_digest"] if given else file_digest(path)
-            film = find_film(given) if given else path
-            if given and not is_film_of(given, film):
-                raise FlickerError(f"{film}: is not the film that {path} was made from")
-            if (name := identify(workspace, film, digest)) in seen:
+            film, digest = _film_of(path)
+            if (name := identify(workspace, film, digest)) in sources:
                 continue
-            own = workspace.work / f"{digest}-{method}-{plan.every}{SUFFIX}"
-            results = given or run(film, own, every=plan.every, smooth=False, **options)
-            if results.attrs["damaged"]:
-                problems.append(f"{film}: {results.attrs['damage']}; kept what could be read")
-            seen.add(name)
             workspace.films[name].source, workspace.films[name].digest = (
                 str(film.absolute()),
                 digest,
             )
-            yield _select(name, film, results, found[path], workspace, plan, options["progress"])
+            results = path if _is_results(path) else workspace.work / f"{digest}-{method}{SUFFIX}"
+            jobs += [] if results == path else plan_jobs([film], results, settings, False)
+            sources[name] = _Source(film, results, found[path])
         except FlickerError as error:
             problems.append(str(error))
+    outcomes = process_films(jobs, workers, progress=progress) if jobs else []
+    failed = {each.output: each.problem for each in outcomes if each.status is Status.FAILED}
+    for name, (film, path, hits) in sources.items():
+        try:
+            if path in failed:
+                raise FlickerError(failed[path])
+            if (results := open_results(path)).attrs["damaged"]:
+                problems.append(f"{film}: {results.attrs['damage']}; kept what could be read")
+            yield _select(name, film, results, hits, workspace, plan, progress)
+        except FlickerError as error:
+            problems.append(str(error))
+
+
+def _film_of(path: Path) -> tuple[Path, str]:
+    """A film, or that of a results file, and the digest of its bytes."""
+    if not _is_results(path):
+        return path, file_digest(path)
+    film = find_film(results := open_results(path))
+    if not is_film_of(results, film):
+        raise FlickerError(f"{film}: is not the film that {path} was made from")
+    return film, results.attrs["settings"]["film_digest"]
 
 
 def _expand(inputs: Sequence[Path]) -> dict[Path, list[Hit] | None]:
@@ -106,23 +134,16 @@ def _expand(inputs: Sequence[Path]) -> dict[Path, list[Hit] | None]:
 
 def _is_wanted(path: Path) -> bool:
     """An overlay from `flicker render` has skeletons drawn on it, so it is not wanted."""
-    is_film = path.suffix.lower() in FILM_SUFFIXES and not path.stem.endswith(".overlay")
-    return is_film or path.name.endswith(SUFFIX)
+    if path.suffix.lower() not in FILM_SUFFIXES or path.stem.endswith(".overlay"):
+        return path.name.endswith(SUFFIX)
+    with suppress(FlickerError, OSError), open_container(path) as container:
+        tags = {key.lower(): text for key, text in container.metadata.items()}
+        return not tags.get("comment", "").startswith(MARK)
+    return True
 
 
 def _is_results(path: Path) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5")
-
-
-def _method(options: dict[str, Any], films: list[Path]) -> str:
-    """A digest of what finds the people. It names the results, so that only like ones resume."""
-    name, given = resolve(
-        options.get("detector", DEFAULT_DETECTOR), options.get("detector_options")
-    )
-    check_films(name, given, films)
-    settings = Settings(options.get("model", "default"), name, detector_options=given)
-    settings.estimator()  # a fault in the settings is one message, not one a film
-    return hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
 
 
 def _select(

@@ -73,8 +73,10 @@ export function draw() {
   $("frame").style.filter = state.brightness ? `brightness(${1.25 ** state.brightness})` : "";
   $("overlay").classList.toggle("off", !state.overlay);
   const pixel = 1 / pixelsPerUnit();
-  const text = ([x, y], words, kind = "") =>
-    shape("text", { x: x + 11 * pixel, y: y + 4 * pixel, "font-size": 12 * pixel, class: kind }, words);
+  const text = ([x, y], words, kind = "") => {
+    const gap = kind === "right" ? -11 : 11;
+    return shape("text", { x: x + gap * pixel, y: y + 4 * pixel, "font-size": 12 * pixel, class: kind }, words);
+  };
   $("overlay").replaceChildren(
     ...person.regions.map(([x, y, x2, y2]) => shape("rect", { x, y, width: x2 - x, height: y2 - y })),
     ...person.neighbours.map(({ id, joints }) => {
