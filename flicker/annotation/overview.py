@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ def describe(
     if not shown:
         raise FlickerError(f"{path}: has nobody with a torso")
     (folder := output or Path()).mkdir(parents=True, exist_ok=True)
-    drawings = {
+    drawings: dict[Path, Callable[[], Image.Image]] = {
         folder / "sheet.png": lambda: sheet(shown),
         folder / "modes.png": lambda: mode_averages(shown, loaded),
     }

@@ -80,7 +80,9 @@ def build(
             detector=detector,
             detector_options=split_options(detector_options),
         )
-    counts = Counter((person.film, workspace.split(person)) for person in workspace.people.values())
+    counts = Counter(
+        (person.film, str(workspace.split(person))) for person in workspace.people.values()
+    )
 
     def totals(films: Iterable[str]) -> dict[str, int]:
         splits = Counter[str]()

@@ -99,7 +99,8 @@ def _with_boxes(dataset: Dataset, boxes: dict[Path, Array]) -> Dataset:
     for picture, rows in dataset.by_picture().items():
         if (found := boxes.get(picture)) is not None:
             necks = np.stack([dataset.people[row].joints[SHOULDERS].mean(0) for row in rows])
-            holds = ((found[:, None, :2] < necks) & (necks < found[:, None, 2:])).all(2).any(1)
+            inside: Array = (found[:, None, :2] < necks) & (necks < found[:, None, 2:])
+            holds = np.any(inside.all(2), axis=1)
             regions[picture] = list(map(Region.of, found[~holds]))
     return replace(dataset, boxes={**dataset.boxes, **boxes}, regions=regions)
 

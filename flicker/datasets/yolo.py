@@ -93,7 +93,7 @@ def _skeleton(path: Path, settings: Any) -> tuple[int, list[str], int]:
 
 def _splits(path: Path, settings: Any) -> dict[Path, Split]:
     """Each picture's part. Test pictures are in no other, and `val` may just repeat `train`."""
-    splits = {}
+    splits: dict[Path, Split] = {}
     for split in (Split.VALIDATION, Split.TRAIN, Split.TEST):
         for key in (key for key, named in SPLIT_NAMES.items() if named is split):
             entries = settings.get(key) or []

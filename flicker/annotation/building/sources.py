@@ -93,9 +93,9 @@ def gather(
                 str(film.absolute()),
                 digest,
             )
-            results = path if _is_results(path) else workspace.work / f"{digest}-{method}{SUFFIX}"
-            jobs += [] if results == path else plan_jobs([film], results, settings, False)
-            sources[name] = _Source(film, results, found[path])
+            poses = path if _is_results(path) else workspace.work / f"{digest}-{method}{SUFFIX}"
+            jobs += [] if poses == path else plan_jobs([film], poses, settings, False)
+            sources[name] = _Source(film, poses, found[path])
         except FlickerError as error:
             problems.append(str(error))
     outcomes = process_films(jobs, workers, progress=progress) if jobs else []

@@ -66,11 +66,15 @@ def consensus(person: Instance, labels: Iterable[Label]) -> Consensus:
         weights[accepted],
     )
     poses[weights == _SILENT] = np.nan
-    joints, asked, disputed = poses[0], weights.any(0), []
+    joints, asked, disputed = poses[0], weights[0] != _SILENT, []
     if len(accepted) > 1:
         order, sides_tied = side_order(poses, person.joints)
         poses, weights = reordered(poses, order), reordered(weights, order)
-        joints, asked, disputed = person.pose.copy(), weights.any(0), [SIDES] * sides_tied
+        joints, asked, disputed = (
+            person.pose.copy(),
+            weights.max(0) != _SILENT,
+            [SIDES] * sides_tied,
+        )
         for joint in np.flatnonzero(asked):
             votes = poses[weights[:, joint] == weights[:, joint].max(), joint]
             if (place := _place(votes, NEAR * person.height)) is None:

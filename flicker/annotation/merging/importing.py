@@ -147,7 +147,7 @@ class Importer:
         if found.rejection or placed.sum() < _LEAST_JOINTS:
             return None
         if not box_height(torso := torso_of(pose)) >= 1:
-            torso = torso_box(pose[placed].mean(0), max(np.ptp(pose[placed], axis=0).max(), 1))
+            torso = torso_box(pose[placed].mean(0), np.ptp(pose[placed], axis=0).max(initial=1))
         joints = np.where(placed[:, None], pose, box_centre(torso))
         number = min(0, *self._workspace.people) - 1
         person = replace(frame, torso=torso.round(2), joints=joints, confidence=1.0 * placed)

@@ -20,7 +20,8 @@ _KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _ASSETS = {file.name: file for file in files(__package__).joinpath("page").iterdir()}
 _WRONG_ADDRESS = "this address is no longer valid; open the one that the command last printed"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
+    "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

@@ -263,7 +263,7 @@ class ReviewSession:
     def add(self, beside: int, neck: list[float], hips: list[float]) -> int:
         """A missed person in another's frame, with the model's pose. They exist once labelled."""
         frame, ends = self.workspace.people[beside], np.array([neck, hips], float).reshape(2, 2)
-        height = np.linalg.norm(ends[0] - ends[1])
+        height = np.hypot(*(ends[0] - ends[1]))
         if not (height >= _SHORTEST_TORSO and np.abs(ends).max() < 3 * max(frame.size)):
             raise UsageError("drag from between the shoulders to between the hips")
         torso = torso_box(ends.mean(0), height).round(2)
