@@ -20,9 +20,9 @@ class Recipe(StrEnum):
 
 
 _OPTIONS_OF = {
-    Recipe.DEFAULT: {"steps", "from", "teacher"},
+    Recipe.DEFAULT: {"steps", "from", "relearn", "teacher", "negatives"},
     Recipe.PAPER: {"rounds", "cascaded", "modes", "sightings"},
-    Recipe.DETECTOR: {"steps", "negatives"},
+    Recipe.DETECTOR: {"steps", "from", "relearn", "negatives"},
 }
 
 
@@ -35,8 +35,12 @@ def command(
     ],
     recipe: Annotated[Recipe, Option(help="What to train.")] = Recipe.DEFAULT,
     start: Annotated[
-        str | None, Option("--from", metavar="NAME|PATH", help="default: a model to fine-tune.")
+        str | None,
+        Option("--from", metavar="NAME|PATH", help="A model or a detector to fine-tune."),
     ] = None,
+    relearn: Annotated[
+        bool, Option("--relearn", help="With --from: train at the full rate, for much new data.")
+    ] = False,
     teacher: Annotated[
         bool, Option("--teacher", help="default: also learn from a ResNet's labels of bystanders.")
     ] = False,
@@ -62,9 +66,12 @@ def command(
         "modes": modes,
     }
     named |= {"sightings": sightings, "cascaded": cascaded, "from": start, "teacher": teacher}
+    named |= {"relearn": relearn}
     given = {name: value for name, value in named.items() if value}
     if stray := sorted(given.keys() - _OPTIONS_OF[recipe]):
         raise UsageError(f"--{stray[0]} has no meaning for the {recipe} recipe")
+    if relearn and not start:
+        raise UsageError("--relearn goes with --from")
     if images and len(paths) > 1:
         raise UsageError("--images goes with one dataset; put the others' pictures in images/")
     require_extra(
@@ -83,8 +90,7 @@ def command(
         if recipe == Recipe.DETECTOR:
             from flicker.training.detector.recipe import DetectorSettings, train_detector
 
-            given.pop("negatives", None)
-            detector = DetectorSettings(seed=seed, **given)
+            detector = DetectorSettings(steps, start, relearn, seed)
             train_detector(
                 datasets, negatives, output, detector, overwrite=overwrite, progress=not quiet
             )
@@ -96,5 +102,7 @@ def command(
             if recipe == Recipe.PAPER:
                 train_paper(run, ModecSettings(**given))
             else:
-                train_default(run, steps, start, teacher=teacher)
+                train_default(
+                    run, steps, start, relearn=relearn, teacher=teacher, negatives=negatives
+                )
     say(output)

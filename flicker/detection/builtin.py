@@ -12,9 +12,10 @@ from flicker.errors import FlickerError, UsageError
 from flicker.features.network import Network
 from flicker.features.resample import resample
 from flicker.files import SHIPPED_MODELS, check_version, require_file
-from flicker.poses import Array, box_centre, box_height, overlap
+from flicker.poses import Array, box_centre, box_height, overlap, upward
 
-FORMAT, FORMAT_VERSION = "flicker-detector", 1
+FORMAT, FORMAT_VERSION = "flicker-detector", 2
+SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
 
 #: The thumbnail's area in pixels. Its sides are whole multiples of the network's largest stride.
 _AREA, _MULTIPLE = 70_000, 32
@@ -45,7 +46,7 @@ class TorsoDetector:
             raise UsageError(
                 f"the detector's threshold must be over 0 and up to 1, not {threshold}"
             )
-        path = weights or SHIPPED_MODELS / "detector.onnx"
+        path = weights or SHIPPED_DETECTOR
         require_file(path)
         try:
             self._network = Network(path.read_bytes())
@@ -65,9 +66,12 @@ class TorsoDetector:
         maps = self._network(planes)[0]
         scores = 1 / (1 + np.exp(-maps[0].astype(np.float64)))
         rows, columns = np.nonzero(scores >= _VOTING * self.threshold)
-        boxes = grid.decode(maps[1:, rows, columns].T, grid.cell_centres(rows, columns))
-        boxes, kept = merge_votes(boxes, scores[rows, columns], self.threshold)
-        return Detections(grid.rescale(boxes, size / thumbnail), kept)
+        values = maps[1:, rows, columns].T
+        if len(maps) == 4:  # version 1 knew only upright people
+            values = np.hstack([values, np.tile(upward(0.0), (len(values), 1))])
+        boxes, ups = grid.decode(values, grid.cell_centres(rows, columns))
+        boxes, angles, kept = merge_votes(boxes, ups, scores[rows, columns], self.threshold)
+        return Detections(grid.rescale(boxes, size / thumbnail), kept, angles=angles)
 
 
 def thumbnail_size(size: Array) -> Array:
@@ -78,17 +82,21 @@ def thumbnail_size(size: Array) -> Array:
     return np.asarray(np.clip(np.round(scaled / _MULTIPLE), 2, 64) * _MULTIPLE, int)
 
 
-def merge_votes(boxes: Array, scores: Array, threshold: float) -> tuple[Array, Array]:
+def merge_votes(
+    boxes: Array, ups: Array, scores: Array, threshold: float
+) -> tuple[Array, Array, Array]:
     """One box a person: the weighted mean of those that agree with the best one left."""
     heights = box_height(boxes)
-    necks = box_centre(boxes) - heights[:, None] * [0, 0.5]
-    people, kept, left = [], [], scores.copy()
+    necks = box_centre(boxes) + heights[:, None] * ups / 2
+    people, angles, kept, left = [], [], [], scores.copy()
     while len(left) and left.max() >= threshold:
         best = int(left.argmax())
         shared = overlap(boxes, boxes[best])
-        weights = np.where(shared > _SAME_BOX, left, 0) ** 4
+        weights = np.where((shared > _SAME_BOX) & (ups @ ups[best] >= 0), left, 0) ** 4
+        x, y = weights @ ups
+        angles.append(np.arctan2(x, -y))
         people.append(weights @ boxes / weights.sum())
         kept.append(left[best])
         near = np.linalg.norm(necks - necks[best], axis=1) < 0.25 * heights[best]
         left[(shared > _SAME_PERSON) | near] = 0
-    return np.reshape(people, (-1, 4)), np.array(kept)
+    return np.reshape(people, (-1, 4)), np.array(angles), np.array(kept)

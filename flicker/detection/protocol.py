@@ -43,11 +43,14 @@ class Detections:
         scores: N, from 0 to 1.
         whole_people: Whether each box holds all that shows of a person instead. flicker then
             finds the torso in it.
+        angles: N, each torso's direction from hips to shoulders, in radians clockwise from
+            upright; None if unknown.
     """
 
     boxes: Array
     scores: Array
     whole_people: bool = False
+    angles: Array | None = None
 
     def __post_init__(self) -> None:
         boxes, scores = checked_boxes(self.boxes), np.array(self.scores, np.float32)
@@ -55,6 +58,11 @@ class Detections:
             raise UsageError(f"{len(boxes)} boxes need as many scores, each from 0 to 1")
         object.__setattr__(self, "boxes", boxes)
         object.__setattr__(self, "scores", scores)
+        if self.angles is not None:
+            angles = np.array(self.angles, np.float32)
+            if angles.shape != scores.shape or not np.isfinite(angles).all():
+                raise UsageError(f"{len(boxes)} boxes need as many angles, each a finite number")
+            object.__setattr__(self, "angles", angles)
 
     def __len__(self) -> int:
         return len(self.scores)

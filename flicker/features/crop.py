@@ -8,6 +8,15 @@ import numpy as np
 
 from flicker.poses import Array, box_centre, box_height
 
+#: A torso that leans less than this, in radians, is cut out unturned, which is quicker.
+_UPRIGHT = 0.2
+
+
+def crop_angle(angle: float) -> float:
+    """How far a crop is turned for a torso's direction: not at all, and then smoothly in full."""
+    angle = (float(angle) + np.pi) % (2 * np.pi) - np.pi
+    return angle * min(max(abs(angle) / _UPRIGHT - 1, 0), 1)
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -11,12 +11,16 @@ from flicker.features.crop import Crop
 from flicker.features.network import Network
 from flicker.features.patch import fill_outside
 from flicker.features.resample import resample
-from flicker.poses import Array
+from flicker.poses import N_JOINTS, Array
 
 #: The side of a cell in the network's input, in pixels.
 CELL = 4
 #: The input's fourth plane inside the picture. Outside it, all four are 0.
 INSIDE = 128
+#: The verifier's outputs: the logit that a person is there; their torso's offset in torso heights,
+#: its log height and its upward vector; the logits that they face away, and that each joint shows.
+PERSON, TORSO, AWAY, SHOWS = 0, slice(1, 6), 6, slice(7, 7 + N_JOINTS)
+VERDICT_SIZE = SHOWS.stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,5 +59,5 @@ class Channels:
         """The channels of a crop's RGB planes."""
         masked = np.concatenate([planes, np.full_like(planes[:1], INSIDE)])
         fill_outside(masked.transpose(1, 2, 0), (frame + 0.5) * CELL - 0.5, 0)
-        sides, fine = self.network(masked)
+        sides, fine, *_ = self.network(masked)
         return LearnedPatch(frame, (sides[0], sides[1]), (fine[0], fine[1]))

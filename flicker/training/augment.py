@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import io
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from PIL import Image
 
 from flicker.jit import kernel
-from flicker.poses import MIRRORED, Array
+from flicker.poses import MIRRORED, N_JOINTS, Array
 
 _MAX_SAMPLES = 3
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,15 +34,18 @@ class View:
         mirror: bool = False,
     ) -> View:
         """The view that moves the point `source` to `target` and scales and turns about it."""
-        cos, sin = np.cos(angle), np.sin(angle)
-        stretch = np.diag([scale * aspect * (-1 if mirror else 1), scale])
-        linear = np.array([[cos, -sin], [sin, cos]]) @ stretch
-        return cls(np.column_stack([linear, target - linear @ source]))
+        cos, sin = scale * math.cos(angle), scale * math.sin(angle)
+        wide = -aspect if mirror else aspect
+        matrix = np.array([[cos * wide, -sin, 0], [sin * wide, cos, 0]])
+        matrix[:, 2] = target - matrix[:, :2] @ source
+        return cls(matrix)
 
-    @property
+    @cached_property
     def inverse(self) -> Array:
         """The map back (2 x 3)."""
-        return np.linalg.inv(np.vstack([self.matrix, [0, 0, 1]]))[:2].astype(np.float32)
+        (a, b, x), (c, d, y) = self.matrix.tolist()
+        adjugate = [[d, -b, b * y - d * x], [-c, a, c * x - a * y]]
+        return np.array(adjugate, np.float32) / np.float32(a * d - b * c)
 
     def points(self, points: Array) -> Array:
         """Where points (... x 2) land."""
@@ -45,8 +53,12 @@ class View:
 
     def joints(self, joints: Array) -> Array:
         """Where poses (... x 11 x 2) land. A mirrored person's left arm is the right one."""
-        moved = self.points(joints)
-        return moved[..., MIRRORED, :] if np.linalg.det(self.matrix[:, :2]) < 0 else moved
+        return self.points(joints)[..., self.sides(np.arange(N_JOINTS)), :]
+
+    def sides(self, values: Array) -> Array:
+        """A value for each joint, with left and right exchanged if the view mirrors."""
+        (a, b, _), (c, d, _) = self.matrix
+        return values[MIRRORED] if a * d < b * c else values
 
     def boxes(self, boxes: Array) -> Array:
         """The upright boxes (K x 4) around where boxes land."""
@@ -56,8 +68,8 @@ class View:
     def picture(self, picture: Array, width: int, height: int, *, extend: bool) -> Array:
         """The new RGB picture. Beyond the old one it is black, or with `extend` like the edge."""
         inverse = self.inverse
-        shrink = np.sqrt(abs(np.linalg.det(inverse[:, :2])))
-        samples = int(np.clip(round(shrink + 0.1), 1, _MAX_SAMPLES))
+        (a, b, _), (c, d, _) = inverse.tolist()
+        samples = min(max(round(abs(a * d - b * c) ** 0.5), 1), _MAX_SAMPLES)
         return _warp(picture, inverse, width, height, samples, extend)
 
 
@@ -108,12 +120,38 @@ def recolour(picture: Array, rng: np.random.Generator) -> Array:
     """The picture as another film might show it: tinted, faded, dark or black and white."""
     grey = rng.random() < 0.2
     gain = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.02 if grey else 0.1, (3, 1)))
-    if rng.random() < 0.12:
-        gain *= rng.uniform(0.25, 0.6)
+    if rng.random() < 0.1:
+        gain *= np.exp(rng.triangular(-2.4, -0.6, -0.5))
     fog = rng.uniform(0, 0.25) if rng.random() < 0.25 else 0.0
-    curves = gain * np.linspace(0, 1, 256) ** np.exp(rng.normal(-0.05, 0.3))
+    curves = gain * _LEVELS ** np.exp(rng.normal(-0.05, 0.3))
     curves = np.clip(255 * (fog + (1 - fog) * curves) + 0.5, 0, 255).astype(np.uint8)
     return _grade(picture, 0.0 if grey else rng.uniform(0.5, 1.4), curves)
+
+
+def degrade(picture: Array, rng: np.random.Generator) -> Array:
+    """The picture, at times with motion blur or the blocks of heavy compression."""
+    if rng.random() < 0.12:
+        picture = _smear(picture, *rng.normal(0, 2.5, 2))
+    if rng.random() < 0.1:
+        packed = io.BytesIO()
+        Image.fromarray(picture).save(packed, "JPEG", quality=int(rng.integers(15, 60)))
+        picture = np.array(Image.open(packed))
+    return picture
+
+
+@kernel
+def _smear(picture: Array, dx: float, dy: float) -> Array:
+    """The mean of the picture along a line of this length and direction."""
+    height, width, _ = picture.shape
+    lines, steps = picture.reshape(height, -1), int(max(abs(dx), abs(dy))) + 2
+    sums = np.zeros(lines.shape, np.float32)
+    for share in np.linspace(-0.5, 0.5, steps):
+        across, down = 3 * round(share * dx), round(share * dy)
+        for y in range(height):
+            line, total = lines[min(max(y + down, 0), height - 1)], sums[y]
+            for x in range(3 * width):
+                total[x] += line[np.uintp(x + across if 0 <= x + across < 3 * width else x)]
+    return (sums / steps + 0.5).astype(np.uint8).reshape(picture.shape)
 
 
 @kernel

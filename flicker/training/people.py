@@ -23,6 +23,28 @@ def sizes(joints: Array) -> Array:
     return np.where(np.isnan(height), guess, height)
 
 
+def spines(joints: Array) -> Array:
+    """Mid-shoulders and mid-hips (N x 2 x 2) of poses; NaN where they can't be told.
+
+    One hip stands for both. Without any, the torso hangs straight down, unless the head does.
+    """
+    neck, hips = joints[:, SHOULDERS].mean(1), joints[:, HIPS]
+    pelvis = np.where(np.isnan(hips), hips[:, ::-1], hips).mean(1)
+    hanging = neck + sizes(joints)[:, None] * [0, 1]
+    across = abs(joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]])
+    upright = joints[:, NOSE, 1] < neck[:, 1]
+    upright |= np.isnan(joints[:, NOSE, 1]) & (across[:, 1] < 0.4 * across[:, 0])
+    hanging[~upright] = np.nan
+    return np.stack([neck, np.where(np.isnan(pelvis), hanging, pelvis)], axis=1)
+
+
+def facing(joints: Array) -> Array:
+    """The shoulders' widths in torsos: positive from the front, and negative from behind."""
+    x, y = (joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]]).T
+    up_x, up_y = -np.diff(spines(joints), axis=1)[:, 0].T
+    return np.asarray((up_x * y - up_y * x) / (up_x**2 + up_y**2 + 1e-9))
+
+
 def training_parts(datasets: Sequence[Dataset]) -> tuple[list[Dataset], list[Dataset]]:
     """Each dataset's training part and its validation part. Test people are in neither.
 

@@ -9,11 +9,23 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.detector.network import JOINTS, NECK, PERSON, TORSO, TorsoNetwork
+from flicker.training.detector.network import (
+    JOINTS,
+    NECK,
+    PERSON,
+    TORSO,
+    TorsoNetwork,
+    stored_weights,
+)
 from flicker.training.detector.samples import Sampler
-from flicker.training.networks.loop import Schedule, descend
+from flicker.training.networks.importing import unfold
+from flicker.training.networks.layers import fold
+from flicker.training.networks.loop import Schedule, fit_module
 
 _BATCH, _RATE, _WEIGHT_DECAY = 24, 0.003, 0.1
+_RELEARNING_RATE, _FINE_TUNING_RATE = 0.002, 0.0002
+#: What the errors of a torso's offset, its log height and its direction count for.
+_TORSO_WEIGHTS = (2.0, 2.0, 2.0, 0.8, 0.8)
 
 
 class _Loss(nn.Module):
@@ -27,9 +39,19 @@ class _Loss(nn.Module):
 
 
 def fit_network(
-    sampler: Sampler, steps: int, seed: int, checkpoint: Checkpoint, progress: bool
+    sampler: Sampler,
+    start: bytes | None,
+    relearn: bool,
+    steps: int,
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: bool,
 ) -> TorsoNetwork:
-    """Train a network, from the checkpoint if it holds one."""
+    """Train a network, from the checkpoint if it holds one.
+
+    Args:
+        start: A detector's file to fine-tune gently, or with `relearn` at nearly the full rate.
+    """
 
     def draw(rng: np.random.Generator) -> dict[str, Array]:
         picture, targets = sampler.draw(rng)
@@ -38,7 +60,14 @@ def fit_network(
     torch.manual_seed(seed)
     network = TorsoNetwork()
     schedule = Schedule(steps, _BATCH, _RATE, _WEIGHT_DECAY, seed)
-    descend(_Loss(network), draw, schedule, checkpoint, progress)
+    if start and relearn:
+        unfold(network, stored_weights(start), lambda rng: sampler.draw(rng)[0])
+        schedule = schedule._replace(rate=_RELEARNING_RATE)
+    elif start:
+        fold(network)
+        network.load_state_dict(stored_weights(start))
+        schedule = schedule._replace(rate=_FINE_TUNING_RATE, weight_decay=0.0)
+    fit_module(_Loss(network), draw, schedule, checkpoint, progress)
     return network
 
 
@@ -50,8 +79,9 @@ def _focal(logits: Tensor, targets: Tensor) -> Tensor:
 def detector_loss(maps: Tensor, targets: dict[str, Tensor]) -> Tensor:
     """The loss per picture of channels-last output maps against stacked `Targets`."""
     neck = _focal(maps[..., NECK], targets["neck"]) * targets["neck_weight"]
-    torso = (maps[..., TORSO] - targets["torso"]).abs().sum(-1) * targets["torso_weight"]
+    torso = (maps[..., TORSO] - targets["torso"]).abs() * maps.new_tensor(_TORSO_WEIGHTS)
+    torso = torso.sum(-1) * targets["torso_weight"]
     joints = _focal(maps[..., JOINTS], targets["joints"]).sum(-1) * targets["joints_weight"]
     person = cross_entropy(maps[..., PERSON], targets["person"], reduction="none")
     person = person * targets["person_weight"]
-    return (neck + 2 * torso + 0.15 * joints + 0.004 * person).sum() / len(maps)
+    return (neck + torso + 0.15 * joints + 0.004 * person).sum() / len(maps)

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import copy
+
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from flicker.training.networks.layers import Residual, layer, to_onnx
+from flicker.poses import Array
+from flicker.training.networks.importing import convolutions
+from flicker.training.networks.layers import Residual, fold, layer, to_onnx
 
-#: Output channels: the neck's logit, the torso (offset x, y and log height), then maps that only
+#: Output channels: the neck's logit, the torso as `grid.encode` has it, then maps that only
 #: training reads: five kinds of joint and the inside of person boxes.
-NECK, TORSO, JOINTS, PERSON = 0, slice(1, 4), slice(4, 9), 9
+NECK, TORSO, JOINTS, PERSON = 0, slice(1, 6), slice(6, 11), 11
+#: What the names of the weights begin with that a file keeps only to be trained further.
+FLOATS = "floats/"
 
 
 class TorsoNetwork(nn.Module):
@@ -28,7 +35,7 @@ class TorsoNetwork(nn.Module):
             self.head.weight.mul_(0.1)
             assert self.head.bias is not None
             self.head.bias.fill_(-4.0)
-            self.head.bias[TORSO] = torch.tensor([0.0, 0.5, 0.0])
+            self.head.bias[TORSO] = torch.tensor([0.0, 0.5, 0.0, 0.0, -1.0])
             self.head.bias[PERSON] = 0.0
 
     def forward(self, pictures: Tensor) -> Tensor:
@@ -52,11 +59,32 @@ class _Deployed(nn.Module):
         return maps
 
 
-def export(network: TorsoNetwork) -> bytes:
-    """The network as an ONNX file for pictures of any size, without the training maps."""
-    return to_onnx(
-        _Deployed(network),
-        torch.zeros(1, 3, 64, 64),
-        output_names=["maps"],
-        dynamic_axes={"picture": {2: "height", 3: "width"}, "maps": {2: "rows", 3: "columns"}},
-    )
+def export(network: TorsoNetwork) -> tuple[bytes, dict[str, Array]]:
+    """An ONNX file for pictures of any size, without the training maps; and all the weights."""
+    network = copy.deepcopy(network)
+    fold(network)
+    axes = {"picture": {2: "height", 3: "width"}, "maps": {2: "rows", 3: "columns"}}
+    example = torch.zeros(1, 3, 64, 64)
+    file = to_onnx(_Deployed(network), example, output_names=["maps"], dynamic_axes=axes)
+    return file, {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
+
+
+def stored_weights(file: bytes) -> dict[str, Tensor]:
+    """The folded weights of a detector's file.
+
+    Version 1 kept no floats and knew no directions. Its 8-bit weights are turned back, and its
+    head gets the channels that it lacks, which say that everyone is upright.
+    """
+    floats = {
+        entry.name.removeprefix(FLOATS): torch.tensor(onnx.numpy_helper.to_array(entry)).float()
+        for entry in onnx.load_from_string(file).graph.initializer
+        if entry.name.startswith(FLOATS)
+    }
+    if floats:
+        return floats
+    weights = convolutions(file)
+    for name, fresh in TorsoNetwork().head.state_dict(prefix="head.").items():
+        weights[name] = torch.cat(
+            [weights[name][:4], fresh[4:6] * (fresh.ndim == 1), weights[name][4:]]
+        )
+    return weights

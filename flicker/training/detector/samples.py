@@ -9,12 +9,14 @@ import numpy as np
 from flicker.detection.grid import STRIDE
 from flicker.errors import FlickerError
 from flicker.poses import SHOULDERS, Array
-from flicker.training.augment import View, recolour
-from flicker.training.detector.scenes import Scene
+from flicker.training.augment import View, degrade, recolour
 from flicker.training.detector.targets import SMALLEST, Targets, mark
 from flicker.training.people import sizes
+from flicker.training.scenes import Scene
 
 _CELLS = 24
+#: How often a scene is tilted a little, turned by a right angle or two, or by any angle.
+_TURNS = (0.32, 0.12, 0.1)
 
 
 class Sampler:
@@ -32,7 +34,7 @@ class Sampler:
         if not self._people:
             raise FlickerError("the datasets have no training people with both shoulders labelled")
         # The neighbours of a chosen person come along, so crowds are chosen less often.
-        chances = [min(size / 50, 1) / len(scene.joints) ** 0.5 for scene, _, size in self._people]
+        chances = [min(size / 36, 1) / len(scene.joints) ** 0.5 for scene, _, size in self._people]
         self._cumulative = np.cumsum(chances) / sum(chances)
 
     def draw(self, rng: np.random.Generator) -> tuple[Array, Targets]:
@@ -45,20 +47,22 @@ class Sampler:
             tile = view.picture(scene.picture, width, height, extend=False)
             if rng.random() < 0.25:
                 _occlude(tile, rng)
-            picture[y1 * STRIDE : y2 * STRIDE, x1 * STRIDE : x2 * STRIDE] = recolour(tile, rng)
+            picture[y1 * STRIDE : y2 * STRIDE, x1 * STRIDE : x2 * STRIDE] = degrade(
+                recolour(tile, rng), rng
+            )
             mark(Targets(*(maps[y1:y2, x1:x2] for maps in targets)), scene, view)
         return picture, targets
 
     def _choose(self, extent: Array, rng: np.random.Generator) -> tuple[Scene, View]:
         """A scene, and the view of it that fills a tile of the given width and height."""
-        if rng.random() < 0.8:
+        if rng.random() < 0.77:
             scene, source, size = self._people[np.searchsorted(self._cumulative[:-1], rng.random())]
             shape = np.array(scene.picture.shape[1::-1])
-            low = max(0.75 * (extent / shape).max(), SMALLEST / size)
+            low = max(0.68 * (extent / shape).max(), SMALLEST / size)
             high = max(low, min(2.2, 1.3 * extent[1] / size))
-            scale = low * (high / low) ** (rng.random() ** 1.3)
+            scale = low * (high / low) ** (rng.random() ** 1.6)
             headroom = min(max(0.4 * size * scale / extent[1], 0.1), 0.6)
-            target = extent * [rng.uniform(0.05, 0.95), rng.uniform(headroom, 1.0)]
+            target = extent * [rng.uniform(0.05, 0.95), rng.triangular(headroom, headroom, 1.1)]
         else:
             pool = self._empty if rng.random() < 0.75 else self._scenes
             scene = pool[int(rng.integers(len(pool)))]
@@ -70,7 +74,11 @@ class Sampler:
             before = np.array([shape[0] - source[0] if mirror else source[0], source[1]]) * scale
             target = np.minimum(np.maximum(target, extent - (shape * scale - before)), before)
         aspect = np.exp(rng.normal(0.03, 0.11))
-        angle = rng.normal(0, 0.13) if rng.random() < 0.5 else 0.0
+        turns = [rng.normal(0, 0.17), np.pi / 2 * rng.integers(1, 4), rng.normal(0, 1.1), 0.0]
+        kind = np.searchsorted(np.cumsum(_TURNS), rng.random())
+        angle = turns[kind]
+        if kind in (1, 2):  # about the tile's middle, so that it stays filled
+            target = View.placing(extent / 2, extent / 2, angle=angle).points(target)
         return scene, View.placing(source, target, scale, aspect, angle, mirror)
 
 

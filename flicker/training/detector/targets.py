@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from flicker.detection import grid
 from flicker.jit import kernel
-from flicker.poses import SHOULDERS, Array, torso_of
+from flicker.poses import SHOULDERS, Array, angle_of, box_centre, torso_of
 from flicker.training.augment import View
-from flicker.training.detector.scenes import Scene
 from flicker.training.people import sizes
+from flicker.training.scenes import Scene
 
 #: The torso heights that are taught, in pixels of the network's input.
 SMALLEST, LARGEST = 12.0, 300.0
@@ -39,12 +40,12 @@ class Targets(NamedTuple):
             return np.full((cells, cells, *channels), value, np.float32)
 
         joints = maps(0, max(_JOINT_MAP) + 1)
-        return cls(maps(0), maps(1), maps(0, 3), maps(0), joints, maps(1), maps(0), maps(1))
+        return cls(maps(0), maps(1), maps(0, 5), maps(0), joints, maps(1), maps(0), maps(1))
 
 
 def mark(targets: Targets, scene: Scene, view: View) -> None:
     """Write the scene's people into background targets that cover the view."""
-    centres = grid.cell_centres(*np.indices(targets.neck.shape))
+    centres = _cell_centres(targets.neck.shape)
     if scene.boxes is None:
         targets.neck_weight[:] = targets.joints_weight[:] = targets.person_weight[:] = 0
     elif len(scene.boxes):
@@ -54,14 +55,28 @@ def mark(targets: Targets, scene: Scene, view: View) -> None:
             if unlabelled:
                 targets.neck_weight[y1:y2, x1:x2] = targets.joints_weight[y1:y2, x1:x2] = 0
     people = view.joints(scene.joints)
+    people = people[
+        ((people > -2 * grid.STRIDE) & (people < centres[-1, -1] + 2 * grid.STRIDE)).all(2).any(1)
+    ]
+    if not len(people):
+        return
     necks, torsos = people[:, SHOULDERS].mean(1), torso_of(people)
-    for joints, neck, size, torso in zip(people, necks, sizes(people), torsos, strict=True):
+    rows = zip(people, necks, sizes(people), torsos, angle_of(people), strict=True)
+    for joints, neck, size, torso, angle in rows:
         _mark_joints(targets.joints, centres, joints, size)
         weight = _mark_neck(targets.neck, targets.neck_weight, centres, neck, size)
         if (total := weight.sum()) and not np.isnan(torso[0]):
             near = weight > 0
-            targets.torso[near] = grid.encode(torso, centres[near])
+            targets.torso[near] = grid.encode(torso, angle, centres[near])
             targets.torso_weight[near] = weight[near] / total
+            pelvis = 2 * box_centre(torso) - neck  # what is most often taken for a neck
+            belly = np.linalg.norm(centres - pelvis, axis=-1) < 0.35 * size
+            targets.neck_weight[belly & (targets.neck == 0) & (targets.torso_weight == 0)] = 1
+
+
+@cache
+def _cell_centres(shape: tuple[int, ...]) -> Array:
+    return grid.cell_centres(*np.indices(shape))
 
 
 @kernel

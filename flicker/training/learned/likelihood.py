@@ -5,7 +5,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import smooth_l1_loss
 
+from flicker.features.learned import AWAY, PERSON, SHOWS, TORSO
 from flicker.modec.arms import ARM_PARTS
 from flicker.training.learned.twin import Twin
 
@@ -18,6 +20,7 @@ _LABEL_SPREAD, _FINE_SPREAD, _MODE_SPREAD = 0.6, 0.9, 1.0
 _PART_WEIGHTS = (0.3, 0.1, 0.6, 0.3, 1.0, 0.3, 1.2, 0.4, 0.3)
 _OUTSIDE_WEIGHT = 0.8
 _SHARED, _FINE, _MODE, _CASCADE, _PRESENCE = 0.3, 0.3, 0.3, 0.4, 0.5
+_PERSON, _AWAY, _SHOWS, _TORSO_WEIGHTS = 5.0, 1.0, 0.3, (4.0, 4.0, 4.0, 2.5, 2.5)
 
 
 class Likelihood(nn.Module):
@@ -25,6 +28,7 @@ class Likelihood(nn.Module):
 
     A joint without a label is summed out. Smaller terms train the cascade, the presence filters,
     the fine channels, and the shared filters where a label lies outside the windows tried.
+    The verifier learns from every crop, those that can't be parsed included.
     """
 
     def __init__(self, network: nn.Module, twin: Twin) -> None:
@@ -32,9 +36,12 @@ class Likelihood(nn.Module):
         self.network, self.twin = network, twin
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
-        maps, fine = self.network(batch["picture"].permute(0, 3, 1, 2).float())
+        maps, fine, *verdict = self.network(batch["picture"].permute(0, 3, 1, 2).float())
         with torch.autocast(maps.device.type, enabled=False):
-            return self._loss(maps, fine, batch).sum() / len(maps)
+            losses = self._loss(maps, fine, batch).sum(1) * batch["parsed"]
+            if verdict:
+                losses = losses + _verifier_loss(verdict[0], batch)
+            return losses.mean()
 
     def _loss(self, maps: Tensor, fine: Tensor, batch: dict[str, Tensor]) -> Tensor:
         twin, cells, present = self.twin, maps.shape[-1], batch["present"]
@@ -42,7 +49,7 @@ class Likelihood(nn.Module):
         parts = batch["parts"].nan_to_num()
         importance = parts.new_tensor(_PART_WEIGHTS)
         weights = importance * known * ((parts > -0.5) & (parts < cells - 0.5)).all(-1)
-        weights = weights * torch.where(present, 1, _OUTSIDE_WEIGHT)
+        weights = weights * torch.where(present == 1, 1, _OUTSIDE_WEIGHT)
 
         away = (parts[:, :, None] - twin.means).square().sum(-1) * known[:, :, None]
         fits = -away[..., ARM_PARTS].sum(-1) / (2 * _MODE_SPREAD**2)
@@ -61,13 +68,30 @@ class Likelihood(nn.Module):
         fine_misses = -(fine_labels * fine.flatten(3).log_softmax(3)).sum(3)
         under = beliefs.parts.detach() @ flat.mT
         logits = (under * twin.presence[:, :-1]).sum(3) + twin.presence[:, -1]
-        absences = cross_entropy(logits, present.float(), reduction="none")
+        absences = _where_known(logits, present)
         return (
             (weights * misses + _PRESENCE * importance * absences).sum(2)
             + _FINE * (weights[..., ARM_PARTS] * fine_misses).sum(2)
             - _MODE * (beliefs.modes + fits.gather(2, modes)).logsumexp(2)
             - _CASCADE * (cascade.log_softmax(2) + fits).logsumexp(2)
         )
+
+
+def _where_known(logits: Tensor, truths: Tensor) -> Tensor:
+    """Cross-entropy, and 0 where the truth is NaN."""
+    return cross_entropy(logits, truths.nan_to_num(), reduction="none") * ~truths.isnan()
+
+
+def _verifier_loss(verdict: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    errors = smooth_l1_loss(verdict[:, TORSO], batch["torso"], reduction="none", beta=0.05)
+    errors = errors * errors.new_tensor(_TORSO_WEIGHTS)
+    views = _where_known(verdict[:, SHOWS], batch["shows"]).sum(1) * _SHOWS * batch["parsed"]
+    return (
+        _PERSON * _where_known(verdict[:, PERSON], batch["person"])
+        + _AWAY * _where_known(verdict[:, AWAY], batch["away"])
+        + errors.sum(1) * batch["torso_weight"]
+        + views
+    )
 
 
 def _spread(points: Tensor, cells: int, spread: float) -> Tensor:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
-from flicker.features.learned import Channels
+from flicker.features.learned import VERDICT_SIZE, Channels
+from flicker.training.networks.importing import convolutions
 from flicker.training.networks.layers import Residual, fold, layer, to_onnx
 
 #: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
@@ -18,27 +18,50 @@ CHANNELS, FINE_CHANNELS = 16, 3
 HEAD_CHANNELS = 2 * (CHANNELS + 4 * FINE_CHANNELS)
 
 
-class ChannelNetwork(nn.Module):
-    """A U-shaped network from RGB and a mask to each side's maps at strides 4 and 2."""
+class Verifier(nn.Module):
+    """From a network's coarsest 4 x 4 features to what is said of the whole crop."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.narrow = layer(channels, 64, 1)
+        self.hidden, self.out = nn.Linear(64 * 16, 128), nn.Linear(128, VERDICT_SIZE)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden = torch.relu(self.hidden(self.narrow(features).flatten(1) / 4))
+        with torch.autocast(features.device.type, enabled=False):
+            verdict: Tensor = self.out(hidden.float())
+        return verdict
+
+
+class ChannelNetwork(nn.Module):
+    """A U-shaped network from RGB and a mask to each side's maps at strides 4 and 2.
+
+    With `verifies`, its third output is the verifier's.
+    """
+
+    def __init__(self, verifies: bool = True) -> None:
         super().__init__()
         self.down4 = nn.Sequential(layer(4, 32, 6, 4), layer(32, 32))
         self.down8 = nn.Sequential(layer(32, 64, stride=2), Residual(64), Residual(64))
         self.down16 = nn.Sequential(layer(64, 128, stride=2), Residual(128), Residual(128))
         self.down32 = nn.Sequential(layer(128, 160, stride=2), Residual(160))
+        self.verifier = Verifier(160) if verifies else None
         self.from32, self.up16 = layer(160, 128, 1), layer(128, 128)
         self.from16, self.up8 = layer(128, 64, 1), Residual(64)
         self.from8, self.up4 = layer(64, 32, 1), layer(32, 48)
         self.head = nn.Conv2d(48, HEAD_CHANNELS, 1)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
         at4 = self.down4(pictures * (1 / 64))
         at8 = self.down8(at4)
         at16 = self.down16(at8)
-        at16 = self.up16(at16 + interpolate(self.from32(self.down32(at16)), scale_factor=2.0))
+        at32 = self.down32(at16)
+        verdict = [self.verifier(at32)] if self.verifier else []
+        at16 = self.up16(at16 + interpolate(self.from32(at32), scale_factor=2.0))
         at8 = self.up8(at8 + interpolate(self.from16(at16), scale_factor=2.0))
-        return read_head(self.head, self.up4(at4 + interpolate(self.from8(at8), scale_factor=2.0)))
+        at4 = self.up4(at4 + interpolate(self.from8(at8), scale_factor=2.0))
+        return *read_head(self.head, at4), *verdict
 
 
 def read_head(head: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -60,10 +83,10 @@ class _Deployed(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        coarse, fine = self.network(pictures)
+    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+        coarse, fine, *verdict = self.network(pictures)
         fine = torch.exp((fine - fine.amax((3, 4), keepdim=True)) / 2)
-        return coarse.permute(0, 1, 3, 4, 2), fine.permute(0, 1, 3, 4, 2)
+        return coarse.permute(0, 1, 3, 4, 2), fine.permute(0, 1, 3, 4, 2), *verdict
 
 
 def export(network: nn.Module, side: int) -> Channels:
@@ -71,20 +94,14 @@ def export(network: nn.Module, side: int) -> Channels:
     network = copy.deepcopy(network)
     fold(network)
     network.half().float()
-    file = to_onnx(
-        _Deployed(network), torch.zeros(1, 4, side, side), output_names=["sides", "fine"]
-    )
+    file = to_onnx(_Deployed(network), torch.zeros(1, 4, side, side))
     return Channels(np.frombuffer(file, np.uint8))
 
 
 def imported(channels: Channels) -> ChannelNetwork:
     """An exported network, to train further. Its batch normalisation stays folded."""
-    network = ChannelNetwork()
+    weights = convolutions(channels.onnx.tobytes())
+    network = ChannelNetwork(verifies="verifier.out.bias" in weights)
     fold(network)
-    graph = onnx.load_from_string(channels.onnx.tobytes()).graph
-    weights = {w.name: torch.tensor(onnx.numpy_helper.to_array(w)) for w in graph.initializer}
-    for node in graph.node:  # equal weights are stored once
-        if node.op_type == "Identity" and node.input[0] in weights:
-            weights[node.output[0]] = weights[node.input[0]]
-    _Deployed(network).load_state_dict(weights)
+    network.load_state_dict(weights)
     return network

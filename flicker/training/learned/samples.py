@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,31 +10,21 @@ from flicker.datasets import Person
 from flicker.features.crop import Grid
 from flicker.features.learned import CELL, INSIDE
 from flicker.jit import kernel
-from flicker.modec.arms import parts_of, seen_from_behind
-from flicker.pictures import read_picture
-from flicker.poses import (
-    EYES,
-    HIPS,
-    SHOULDERS,
-    WRISTS,
-    Array,
-    box_centre,
-    box_height,
-    torso_box,
-    torso_of,
-)
-from flicker.training.augment import View, recolour
-from flicker.training.people import sizes
+from flicker.modec.arms import parts_of
+from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, WRISTS, Array
+from flicker.training.augment import View, degrade, recolour
+from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, draw_weights, portrait
 from flicker.training.views import BOX_ERRORS, in_threads
 
-#: A person is kept in memory as a square of this side, with a torso this tall.
-_SIDE, _TORSO = 224, 52
-_SMALLEST_TORSO = 22
-#: Back views are rare in the datasets, so they are drawn this many times as often.
-_BACK_VIEWS = 3.5
-_GIVEN_BOX, _TURNED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.6, 0.5, 0.15, 0.1
+_GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.5, 0.25, 0.12, 0.08
+_NOBODY, _NEIGHBOURS_ARM = 0.09, 0.2
+#: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
+#: verifier to put them right.
+_POOR_BOX, _ANY_WAY_UP = 0.1, 0.05
+#: Beyond this tilt, in radians, a crop is turned again before it is parsed.
+_MOST_TILT = 1.0
 #: How often the frame ends near a wrist, where it is hardest to say whether that is in sight.
-_CUT_AT_WRIST = 0.15
+_CUT_AT_WRIST = 0.17
 #: How often what is cut off lies under black bars, as in a wide film, and not outside the picture.
 _BLACK_BARS = 0.25
 #: Added to one mode's noise so that it is tried, however unlikely. Modes that training never holds
@@ -43,134 +32,152 @@ _BLACK_BARS = 0.25
 _ANY_MODE = 100.0
 
 
-@dataclass(frozen=True, eq=False)
-class Portrait:
-    """A person's surroundings. All but the picture are in its pixels.
-
-    Attributes:
-        frame: The edges of the picture that it was cut from.
-        torso, given: The torso box of the joints, and the dataset's own.
-        chance: How often it is drawn, against the others.
-    """
-
-    picture: Array
-    frame: Array
-    joints: Array
-    torso: Array
-    given: Array
-    chance: float
-
-
-def learnable(person: Person) -> bool:
-    """Whether the person has both shoulders labelled and is large enough to learn from."""
-    return bool(sizes(person.joints[None])[0] >= _SMALLEST_TORSO)
-
-
-def portrait(person: Person) -> Portrait:
-    """Cut a person out. Without hips, the torso hangs straight down from the shoulders."""
-    picture, joints = read_picture(person.picture), person.joints
-    size, torso = sizes(joints[None])[0], torso_of(joints)
-    if np.isnan(joints[HIPS]).any():
-        torso = torso_box(joints[SHOULDERS].mean(0) + np.array([0, size / 2]), size)
-    view = View.placing(box_centre(torso), np.full(2, (_SIDE - 1) / 2), _TORSO / size)
-    given = torso if np.isnan(person.torso).any() else person.torso
-    frame = np.array([0, 0, *picture.shape[1::-1]]) - 0.5
-    frame, torso, given = view.boxes(np.stack([frame, torso, given]))
-    pixels = view.picture(picture, _SIDE, _SIDE, extend=True)
-    chance = min(size / 60, 1)
-    if seen_from_behind(joints) and np.isnan(joints[EYES]).any():
-        chance *= _BACK_VIEWS
-    return Portrait(pixels, frame, view.joints(joints), torso, given, chance)
-
-
 class Sampler:
     """Draws people with a detector's errors: turned, mirrored, recoloured, covered and cut off."""
 
-    def __init__(self, people: Sequence[Person], grid: Grid, modes: int, progress: bool) -> None:
-        self._grid, self._modes = grid, modes
+    def __init__(
+        self,
+        people: Sequence[Person],
+        nobodies: Sequence[Portrait],
+        grid: Grid,
+        modes: int,
+        progress: bool,
+    ) -> None:
+        self._grid, self._modes, self._nobodies = grid, modes, nobodies
         self._portraits = list(in_threads(portrait, people, "pictures", progress))
-        chances = np.cumsum([portrait.chance for portrait in self._portraits])
-        self._bounds = chances[:-1] / chances[-1]
+        weights = np.cumsum(draw_weights(people))
+        self._bounds = weights[:-1] / weights[-1]
 
     def draw(self, rng: np.random.Generator) -> dict[str, Array]:
-        """The input (side x side x 4), the parts, whether each shows, and noise for the modes."""
-        chosen, grid = self._portraits[self._bounds.searchsorted(rng.random())], self._grid
-        view, side = self._view(chosen, rng), grid.cells * CELL
-        picture = view.picture(chosen.picture, side, side, extend=True)
-        for _ in range(rng.binomial(2, _COVERED)):
-            self._cover(picture, rng)
-        frame = _cut_off(chosen, rng)
-        edges = chosen.frame if rng.random() < _BLACK_BARS else frame
-        pixels = _masked(recolour(picture, rng), view.inverse, frame, edges)
-        joints = chosen.joints
-        shown = np.where(
-            ((joints > frame[:2]) & (joints < frame[2:])).all(1)[:, None], joints, np.nan
-        )
-        parts, visible = (
-            parts_of((view.joints(points) + 0.5) / CELL - 0.5, grid) for points in (joints, shown)
-        )
+        """The input (side x side x 4) and its targets, which are NaN where unknown."""
+        chosen = self._portraits[self._bounds.searchsorted(rng.random())]
+        if is_nobody := bool(self._nobodies) and rng.random() < _NOBODY:
+            chosen = self._nobodies[int(len(self._nobodies) * rng.random() ** 2)]
+        view, window = self._view(chosen, rng), _window(chosen, rng)
+        joints, grid = view.joints(chosen.joints), self._grid
+        shows = _shows(chosen, window, view)
+        spine = (view.points(chosen.spine) + 0.5) / CELL - 0.5
+        size = np.linalg.norm(spine[0] - spine[1])
+        up, offset = (spine[0] - spine[1]) / size, (spine.mean(0) - grid.centre) / grid.torso_cells
+        parsed = not is_nobody and -up[1] > np.cos(_MOST_TILT)
         noise = rng.gumbel(size=(2, self._modes))
         noise[range(2), rng.integers(self._modes, size=2)] += _ANY_MODE
-        return {
-            "picture": pixels,
-            "parts": parts.astype(np.float32),
-            "present": ~np.isnan(visible[..., 0]),
-            "noise": noise.astype(np.float32),
+        targets = {
+            "parts": parts_of((joints + 0.5) / CELL - 0.5, grid),
+            "present": np.floor(parts_of(np.column_stack([shows, shows]), grid)[..., 1]),
+            "noise": noise,
+            "parsed": parsed,
+            "person": not is_nobody if self._nobodies else np.nan,
+            "torso": [*offset, np.log(size / grid.torso_cells), *up],
+            "torso_weight": 0 if is_nobody else 0.4 if np.isnan(joints[HIPS]).any() else 1,
+            "away": chosen.away,
+            "shows": shows,
         }
+        picture = self._picture(chosen, view, window, rng)
+        return {"picture": picture} | {k: np.asarray(v, np.float32) for k, v in targets.items()}
 
     def _view(self, chosen: Portrait, rng: np.random.Generator) -> View:
         given = rng.random() < _GIVEN_BOX
-        torso = chosen.given if given else chosen.torso
-        error = rng.normal(0, BOX_ERRORS * (0.7 if given else 1.3))
-        height = float(box_height(torso))
+        *centre, height = chosen.given if given else (*MIDDLE, TORSO)
+        spread = 2.3 if rng.random() < _POOR_BOX else 0.7 if given else 1.2
+        error = rng.normal(0, BOX_ERRORS * spread)
+        angle = rng.normal(0, 0.27 if rng.random() < _TILTED else 0.05)
         return View.placing(
-            box_centre(torso) + error[:2] * height,
+            centre + error[:2] * height,
             (self._grid.centre + 0.5) * CELL - 0.5,
             scale=self._grid.torso_cells * CELL / height * np.exp(error[2]),
             aspect=np.exp(rng.normal(0.02, 0.1)),
-            angle=rng.normal(0, 0.27 if rng.random() < _TURNED else 0.05),
+            angle=rng.uniform(-np.pi, np.pi) if rng.random() < _ANY_WAY_UP else angle,
             mirror=rng.random() < 0.5,
         )
 
-    def _cover(self, picture: Array, rng: np.random.Generator) -> None:
-        """Lay a piece of someone else over the picture."""
-        other = self._portraits[rng.integers(len(self._portraits))].picture
-        height, width = extent = (rng.uniform(0.08, 0.3, 2) * len(picture)).astype(int)
-        y, x = rng.integers(len(picture) - extent)
-        top, left = rng.integers(_SIDE // 5, 4 * _SIDE // 5 - extent)
-        picture[y : y + height, x : x + width] = other[top : top + height, left : left + width]
+    def _picture(
+        self, chosen: Portrait, view: View, window: Array, rng: np.random.Generator
+    ) -> Array:
+        side = self._grid.cells * CELL
+        picture = view.picture(chosen.picture, side, side, extend=True)
+        for _ in range(rng.binomial(2, _COVERED)):
+            _cover(picture, self._anyone(rng).picture, rng)
+        if rng.random() < _NEIGHBOURS_ARM:
+            other = self._anyone(rng)
+            arm = other.joints[LEFT_ARM if rng.random() < 0.5 else RIGHT_ARM]
+            if not np.isnan(arm).any():
+                beside = side * (0.5 + np.array([rng.choice([-1, 1]) * rng.uniform(0.3, 0.5), 0]))
+                shift = (beside + rng.normal(0, 0.1 * side, 2) - arm[0]).astype(np.int64)
+                _paste_limb(picture, other.picture, arm, shift, rng.uniform(0.1, 0.2) * TORSO)
+        picture = degrade(recolour(picture, rng), rng)
+        return _masked(picture, view.inverse, chosen.to_source, window, rng.random() < _BLACK_BARS)
+
+    def _anyone(self, rng: np.random.Generator) -> Portrait:
+        return self._portraits[int(rng.integers(len(self._portraits)))]
 
 
-def _cut_off(chosen: Portrait, rng: np.random.Generator) -> Array:
-    """The picture's edges, at times moved in as in a close-up."""
-    frame, (x, y) = chosen.frame.copy(), box_centre(chosen.torso)
-    if rng.random() < _CUT_BELOW:
-        frame[3] = min(frame[3], y + rng.uniform(-0.5, 0.6) * _TORSO)
-        frame[1] = max(frame[1], y - rng.uniform(0.9, 2) * _TORSO)
-    elif rng.random() < _CUT_AT_WRIST:
-        bottom = chosen.joints[rng.choice(WRISTS), 1] + rng.normal(-0.05, 0.15) * _TORSO
-        if bottom > y - 0.4 * _TORSO:
-            frame[3] = min(frame[3], bottom)
-    if rng.random() < _CUT_BESIDE:
-        reach = rng.uniform(0.1, 0.9) * _TORSO
-        if rng.random() < 0.5:
-            frame[0] = max(frame[0], x - reach)
-        else:
-            frame[2] = min(frame[2], x + reach)
-    return frame
+def _shows(chosen: Portrait, window: Array, view: View) -> Array:
+    """For each joint of the view: 1 if it shows, 0 if it doesn't, NaN if unknown."""
+    joints, shares = chosen.joints, View(chosen.to_source).points(chosen.joints)
+    inside = (joints > window[:2]) & (joints < window[2:]) & (shares > 0) & (shares < 1)
+    shows = inside.all(1).astype(float)
+    shows[list(chosen.unknown)] = np.nan
+    return np.asarray(shows[view.sides(np.arange(N_JOINTS))])
+
+
+def _cover(picture: Array, other: Array, rng: np.random.Generator) -> None:
+    """Lay a piece of another portrait over the picture."""
+    height, width = extent = (rng.uniform(0.08, 0.3, 2) * len(picture)).astype(int)
+    y, x = rng.integers(len(picture) - extent)
+    top, left = rng.integers(SIDE // 5, 4 * SIDE // 5 - extent)
+    picture[y : y + height, x : x + width] = other[top : top + height, left : left + width]
 
 
 @kernel
-def _masked(picture: Array, inverse: Array, frame: Array, edges: Array) -> Array:
-    """The picture, black where it maps outside `frame`, and as a fourth channel `edges`' mask."""
+def _paste_limb(picture: Array, other: Array, limb: Array, shift: Array, radius: float) -> None:
+    """Copy the pixels within `radius` of a chain of joints, moved by `shift`."""
+    for link in range(len(limb) - 1):
+        (x1, y1), (x2, y2) = limb[link], limb[link + 1]
+        for y in range(max(-shift[1], 0), min(len(picture) - shift[1], len(other))):
+            for x in range(max(-shift[0], 0), min(len(picture) - shift[0], len(other))):
+                along = (x - x1) * (x2 - x1) + (y - y1) * (y2 - y1)
+                along = min(max(along / ((x2 - x1) ** 2 + (y2 - y1) ** 2 + 1), 0), 1.25)
+                dx, dy = x1 + along * (x2 - x1) - x, y1 + along * (y2 - y1) - y
+                if dx * dx + dy * dy < radius * radius:
+                    for c in range(3):
+                        picture[y + shift[1], x + shift[0], c] = other[y, x, c]
+
+
+def _window(chosen: Portrait, rng: np.random.Generator) -> Array:
+    """The part of the portrait that is kept: all of it, or at times that of a close-up."""
+    window, (x, y) = np.array([-SIDE, -SIDE, 2 * SIDE, 2 * SIDE], float), MIDDLE
+    if rng.random() < _CUT_BELOW:
+        window[[1, 3]] = y - rng.uniform(0.9, 2) * TORSO, y + rng.uniform(-0.5, 0.6) * TORSO
+    elif rng.random() < _CUT_AT_WRIST:
+        wrist = chosen.joints[rng.choice(WRISTS), 1]
+        edge = wrist + rng.normal(-0.05, 0.15) * TORSO
+        if edge > y - 0.4 * TORSO:
+            window[3] = edge
+        elif wrist < y - TORSO:
+            window[1] = min(edge + 0.1 * TORSO, y - 0.9 * TORSO)
+    if rng.random() < _CUT_BESIDE:
+        side = rng.integers(2)
+        window[2 * side] = x + (2 * side - 1) * rng.uniform(0.1, 0.9) * TORSO
+    return window
+
+
+@kernel
+def _masked(picture: Array, inverse: Array, to_source: Array, window: Array, bars: bool) -> Array:
+    """The picture, black outside its source and the window, with a mask as a fourth channel.
+
+    With `bars`, the mask takes what is outside the window for part of the picture.
+    """
     out = np.zeros((picture.shape[0], picture.shape[1], 4), np.uint8)
     for row in range(picture.shape[0]):
         for column in range(picture.shape[1]):
             x = inverse[0, 0] * column + inverse[0, 1] * row + inverse[0, 2]
             y = inverse[1, 0] * column + inverse[1, 1] * row + inverse[1, 2]
-            if frame[0] <= x < frame[2] and frame[1] <= y < frame[3]:
+            u = to_source[0, 0] * x + to_source[0, 1] * y + to_source[0, 2]
+            v = to_source[1, 0] * x + to_source[1, 1] * y + to_source[1, 2]
+            if 0 <= u < 1 and 0 <= v < 1:
+                kept = window[0] <= x < window[2] and window[1] <= y < window[3]
                 for c in range(3):
-                    out[row, column, c] = picture[row, column, c]
-            if edges[0] <= x < edges[2] and edges[1] <= y < edges[3]:
-                out[row, column, 3] = INSIDE
+                    out[row, column, c] = picture[row, column, c] * kept
+                out[row, column, 3] = INSIDE * (kept or bars)
     return out

@@ -16,7 +16,7 @@ from flicker.modec.model import Modec, ModeScorer, Region, Shapes
 from flicker.poses import Array
 from flicker.training.modec.examples import Examples
 from flicker.training.modec.modes import partner_features
-from flicker.training.modec.solver import Dual, Problem, add_constraint, descend
+from flicker.training.modec.solver import Dual, Problem, add_constraint, fit_module
 
 #: The least deformation weight.
 MIN_SPRING = 0.001
@@ -165,7 +165,7 @@ class MarginTrainer:
                 found = list(pool.map(partial(self.most_violated, self.model()), batch, strays))
                 for example, constraint in zip(batch, found, strict=True):
                     add_constraint(self.problem, self.dual, example, *constraint)
-                slack = descend(self.problem, self.dual, batch, 2)
+                slack = fit_module(self.problem, self.dual, batch, 2)
                 revisited = rng.integers(len(order), size=sweeps * len(batch))
-                descend(self.problem, self.dual, revisited, 2)
+                fit_module(self.problem, self.dual, revisited, 2)
                 yield len(batch), slack

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -30,13 +30,20 @@ class Residual(nn.Module):
         return torch.relu(x + self.branch(x))
 
 
+def normalised_layers(network: nn.Module) -> list[tuple[str, nn.Conv2d, nn.BatchNorm2d]]:
+    """The name, the convolution and the batch normalisation of each `layer` that has one."""
+    return [
+        (name, cast(nn.Conv2d, module[0]), module[1])
+        for name, module in network.named_modules()
+        if isinstance(module, nn.Sequential) and isinstance(module[1], nn.BatchNorm2d)
+    ]
+
+
 def fold(network: nn.Module) -> None:
     """Merge every batch normalisation into the convolution before it."""
-    for module in list(network.eval().modules()):
-        if isinstance(module, nn.Sequential) and isinstance(module[1], nn.BatchNorm2d):
-            assert isinstance(module[0], nn.Conv2d)
-            module[0] = nn.utils.fuse_conv_bn_eval(module[0], module[1])
-            module[1] = nn.Identity()
+    for name, convolution, normalisation in normalised_layers(network.eval()):
+        network.set_submodule(f"{name}.0", nn.utils.fuse_conv_bn_eval(convolution, normalisation))
+        network.set_submodule(f"{name}.1", nn.Identity())
 
 
 def to_onnx(network: nn.Module, example: Tensor, **options: Any) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from flicker.training.checkpoint import Checkpoint
 from flicker.training.networks.optimiser import Optimiser
 
 _SAVE_EVERY = 250
+#: From this many steps on, compiling the network pays, where there is a C++ compiler.
+_COMPILE_FROM = 5000
 
 
 class Schedule(NamedTuple):
@@ -28,7 +31,7 @@ class Schedule(NamedTuple):
     pretrained: bool = False
 
 
-def descend(
+def fit_module(
     module: nn.Module,
     draw: Callable[[np.random.Generator], dict[str, Array]],
     schedule: Schedule,
@@ -51,9 +54,13 @@ def descend(
     optimiser = Optimiser(module, steps, schedule.rate, schedule.weight_decay, schedule.pretrained)
     if saved := checkpoint.load(name):
         optimiser.restore(saved)
+    if steps >= _COMPILE_FROM and shutil.which("c++"):
+        module.compile()
     recent: list[float] = []
     first = optimiser.steps_done
-    with tqdm(None, name, steps, initial=first, unit="step", disable=not progress) as bar:
+    with tqdm(
+        None, name, steps, initial=first, unit="step", disable=not progress, mininterval=2
+    ) as bar:
         for step in range(first, steps):
             rng = np.random.default_rng([schedule.seed, step])
             batch = _stacked([draw(rng) for _ in range(schedule.batch)], device)

@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flicker.datasets import Dataset, Person
+from flicker.datasets import Dataset, Person, Split, load_negatives
 from flicker.errors import FlickerError, UsageError
 from flicker.estimation.model import Model, load_model, model_path, save_model
 from flicker.files import check_output, file_digest, protect_inputs
 from flicker.training.checkpoint import Checkpoint, fingerprint
 from flicker.training.learned.fit import fit_learned, fit_teacher
 from flicker.training.learned.labelling import label_others
-from flicker.training.learned.samples import learnable
+from flicker.training.learned.portraits import learnable
 from flicker.training.modec.examples import parseable
 from flicker.training.modec.fit import ModecSettings, fit_modec
 from flicker.training.people import training_parts
 from flicker.training.pose.completion import Parser, complete, require_enough
+from flicker.training.scenes import scene_files
 
 _STEPS, _FINE_TUNING_STEPS, _TEACHER_STEPS = 26_000, 400, 2_200
 #: With fewer held-out people, a fine-tuned model keeps the armlets and confidences that it had.
@@ -46,12 +47,20 @@ def train_paper(run: Run, settings: ModecSettings) -> Model:
 
 
 def train_default(
-    run: Run, steps: int | None = None, start: str | None = None, *, teacher: bool = False
+    run: Run,
+    steps: int | None = None,
+    start: str | None = None,
+    *,
+    relearn: bool = False,
+    teacher: bool = False,
+    negatives: Path | None = None,
 ) -> Model:
     """Fit the network and MODEC by likelihood, then armlets, and write the model.
 
     Args:
         start: A model of this recipe to fine-tune, by name or path.
+        relearn: Take only the network of `start`, and learn all else anew.
+        negatives: A folder of pictures without people, for the verifier.
         teacher: First train a larger network, and add the people whom it labels in the frames of
             datasets in FLIC's layout.
     """
@@ -63,7 +72,7 @@ def train_default(
         protect_inputs(run.output, model_path(start))
         if model.channels is None:
             raise FlickerError(f"{start}: only a model of the default recipe can be fine-tuned")
-    count = steps or (_FINE_TUNING_STEPS if model else _STEPS)
+    count = steps or (_FINE_TUNING_STEPS if model and not relearn else _STEPS)
 
     def fit(train: list[Person], _: list[Person], checkpoint: Checkpoint) -> Parser:
         people = [person for person in train if learnable(person)]
@@ -73,10 +82,14 @@ def train_default(
             filmed = [person for person in train if person.footage]
             others = label_others(filmed, taught, shipped, checkpoint, run.progress)
             people += filter(learnable, others)
-        return fit_learned(people, model, count, run.seed, checkpoint, run.progress)
+        empty = load_negatives(negatives, Split.TRAIN) if negatives else []
+        scenes = scene_files(training_parts(run.datasets)[0], empty)
+        return fit_learned(
+            people, scenes, model, relearn, count, run.seed, checkpoint, run.progress
+        )
 
-    settings = (count, start and file_digest(model_path(start)), *["teacher"] * teacher)
-    return _train(run, settings, 0, fit, model)
+    settings = (count, start and file_digest(model_path(start)), relearn, teacher, bool(negatives))
+    return _train(run, settings, 0, fit, None if relearn else model)
 
 
 def _train(

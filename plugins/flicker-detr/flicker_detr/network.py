@@ -49,5 +49,5 @@ class Detr:
         """Each query's centre and size as shares of the picture, and its chance to be a person."""
         with torch.inference_mode():
             answer = self._model(pixel_values=torch.from_numpy(pixels).permute(2, 0, 1)[None])
-        boxes, chances = answer.pred_boxes[0].numpy(), answer.logits[0].softmax(1).numpy()
-        return boxes[:, :2], boxes[:, 2:], chances[:, self._person]
+        boxes, chances = answer.pred_boxes[0].float(), answer.logits[0].float().softmax(1)
+        return boxes[:, :2].numpy(), boxes[:, 2:].numpy(), chances[:, self._person].numpy()

@@ -1,0 +1,1 @@
+"""Turns the public data behind the shipped weights into datasets that `flicker train` reads."""

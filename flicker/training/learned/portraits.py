@@ -1,0 +1,158 @@
+"""People cut out upright and held in memory, and places where the detector wrongly sees one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from flicker.datasets import Person
+from flicker.detection.builtin import TorsoDetector
+from flicker.features.crop import crop_angle
+from flicker.pictures import read_picture
+from flicker.poses import (
+    MODEL_LABELLED,
+    N_JOINTS,
+    NOSE,
+    SHOULDERS,
+    WRISTS,
+    Array,
+    box_centre,
+    box_height,
+    upward,
+)
+from flicker.training.augment import View
+from flicker.training.people import facing, sizes, spines
+from flicker.training.scenes import Scene, SceneFile
+from flicker.training.views import in_threads
+
+#: A portrait is a square of this side, with a torso this tall in its middle.
+SIDE, TORSO = 224, 52
+MIDDLE = np.full(2, (SIDE - 1) / 2)
+_SMALLEST_TORSO = 20
+#: How much more often rare poses are drawn, and less often those that teach little.
+_BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 1.8, 1.5, 0.7, 0.45
+#: The least share of the draws for people from films, if there are any.
+_FILMS = 0.24
+_A_SCENE = 2
+_FALSE_PROPOSAL, _MOST_SEARCHED, _MOST_NOBODIES = 0.15, 11_000, 8000
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    """A person's surroundings, or nobody's. Coordinates are in its pixels.
+
+    Attributes:
+        to_source: The map (2 x 3) to the picture that it was cut from, in shares of its sides.
+        joints: 11 x 2, all NaN for nobody.
+        unknown: As in `Person`.
+        spine: 2 x 2, mid-shoulders and mid-hips; the latter guessed if not labelled.
+        given: The centre and the height of the dataset's own torso box.
+    """
+
+    picture: Array
+    to_source: Array
+    joints: Array
+    unknown: tuple[int, ...]
+    spine: Array
+    given: Array
+
+    @cached_property
+    def away(self) -> float:
+        """1 if the person faces away, 0 if not, and NaN in profile."""
+        width = facing(self.joints[None])[0]
+        return float(width < 0) if abs(width) > 0.1 else np.nan
+
+
+def learnable(person: Person) -> bool:
+    """Whether the person is large enough to learn from, and their torso can be placed."""
+    joints = person.joints[None]
+    return bool(sizes(joints)[0] >= _SMALLEST_TORSO and not np.isnan(spines(joints)).any())
+
+
+def _cut(picture: Array, centre: Array, size: float, angle: float) -> tuple[View, Array, Array]:
+    view = View.placing(centre, MIDDLE, TORSO / size, angle=-crop_angle(angle))
+    to_source = view.inverse + np.array([0, 0, 0.5], np.float32)
+    to_source /= np.array(picture.shape[1::-1], np.float32)[:, None]
+    return view, view.picture(picture, SIDE, SIDE, extend=True), to_source
+
+
+def portrait(person: Person) -> Portrait:
+    """Cut a person out."""
+    spine = spines(person.joints[None])[0]
+    x, y = spine[0] - spine[1]
+    size = float(np.hypot(x, y))
+    view, pixels, to_source = _cut(
+        read_picture(person.picture), spine.mean(0), size, np.arctan2(x, -y)
+    )
+    given = np.append(
+        view.points(box_centre(person.torso)), box_height(person.torso) * TORSO / size
+    )
+    given = np.append(MIDDLE, TORSO) if np.isnan(given).any() else given
+    joints = view.joints(person.joints)
+    return Portrait(pixels, to_source, joints, person.unknown, view.points(spine), given)
+
+
+def draw_weights(people: Sequence[Person]) -> Array:
+    """How often each person is drawn, against the others."""
+    joints = np.stack([person.joints for person in people])
+    neck, pelvis = spines(joints).transpose(1, 0, 2)
+    raised = np.einsum("nwx,nx->nw", joints[:, WRISTS] - neck[:, None], neck - pelvis) > 0
+    weights = np.minimum(sizes(joints) / 45, 1)
+    weights[(facing(joints) < 0) & np.isnan(joints[:, NOSE, 0])] *= _BACK_VIEW
+    weights[raised.any(1)] *= _RAISED_ARM
+    weights[np.isnan(joints[:, WRISTS]).all((1, 2))] *= _NO_WRIST
+    weights[[person.origin == MODEL_LABELLED for person in people]] *= _MODEL_LABEL
+    filmed = np.array([person.footage is not None for person in people])
+    if 0 < (share := weights[filmed].sum() / weights.sum()) < _FILMS:
+        weights[filmed] *= _FILMS / share * (1 - share) / (1 - _FILMS)
+    return weights
+
+
+def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
+    """The built-in detector's false proposals, the surest first, and some places at random."""
+    detector = TorsoDetector(threshold=_FALSE_PROPOSAL)
+    known = [scene for scene in scenes if scene.boxes is not None]
+    known = known[:: len(known) // _MOST_SEARCHED + 1]
+
+    def search(row: int) -> list[tuple[float, Portrait]]:
+        rng, scene = np.random.default_rng([seed, row]), known[row].load()
+        height, width = scene.picture.shape[:2]
+        found = detector.detect(scene.picture)
+        angles = np.zeros(len(found)) if found.angles is None else found.angles
+        places = list(
+            zip(found.scores, box_centre(found.boxes), box_height(found.boxes), angles, strict=True)
+        )
+        if not len(scene.joints):
+            size = height * np.exp(rng.uniform(-2.3, -0.3))
+            angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])
+            score = 2 * _FALSE_PROPOSAL * rng.random()
+            places.append((score, rng.random(2) * [width, height], size, angle))
+        false = [(score, place) for score, *place in places if _is_false(scene, *place)]
+        return [(score, _nobody(scene.picture, *place)) for score, place in false[:_A_SCENE]]
+
+    found = [x for xs in in_threads(search, range(len(known)), "nobodies", progress) for x in xs]
+    return [cut for _, cut in sorted(found, key=lambda pair: -pair[0])[:_MOST_NOBODIES]]
+
+
+def _is_false(scene: Scene, centre: Array, size: float, angle: float) -> bool:
+    assert scene.boxes is not None
+    neck = centre + upward(angle) * size / 2
+    others = scene.boxes[scene.unlabelled]
+    if any(((others[:, :2] < p) & (p < others[:, 2:])).all(1).any() for p in (centre, neck)):
+        return False
+    heights = sizes(scene.joints)
+    apart = np.fmin(
+        np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - neck, axis=1),
+        np.linalg.norm(spines(scene.joints).mean(1) - centre, axis=1),
+    )
+    return not ((apart < 0.6 * heights) & (abs(np.log(size / heights)) < np.log(2.3))).any()
+
+
+def _nobody(picture: Array, centre: Array, size: float, angle: float) -> Portrait:
+    _, pixels, to_source = _cut(picture, centre, size, angle)
+    spine = MIDDLE + np.array([[0, -TORSO / 2], [0, TORSO / 2]])
+    joints, everything = np.full((N_JOINTS, 2), np.nan), tuple(range(N_JOINTS))
+    return Portrait(pixels, to_source, joints, everything, spine, np.append(MIDDLE, TORSO))

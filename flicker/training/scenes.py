@@ -1,0 +1,81 @@
+"""Whole training pictures, and what is known of everyone in them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from flicker.datasets import Dataset
+from flicker.pictures import read_picture
+from flicker.poses import N_JOINTS, SHOULDERS, Array
+from flicker.training.people import sizes
+
+_STORED_PIXELS = 130_000
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A picture and who is in it.
+
+    Attributes:
+        picture: RGB, uint8.
+        joints: N x 11 x 2, of the people with both shoulders labelled, largest first.
+        boxes: K x 4, around everyone; None if unknown.
+        unlabelled: K, whether each box is of someone who is not in `joints`.
+    """
+
+    picture: Array
+    joints: Array
+    boxes: Array | None
+    unlabelled: Array
+
+
+class SceneFile(NamedTuple):
+    """A scene that has not been read yet."""
+
+    path: Path
+    joints: Array
+    boxes: Array | None
+
+    def load(self) -> Scene:
+        """Read the picture, at a size that lets tens of thousands fit in memory."""
+        original = Image.fromarray(read_picture(self.path))
+        scale = min(1.0, np.sqrt(_STORED_PIXELS / (original.width * original.height)))
+        size = (round(original.width * scale), round(original.height * scale))
+        picture = np.array(original.resize(size, Image.Resampling.BICUBIC))
+        joints = (self.joints[sizes(self.joints) > 0] + 0.5) * scale - 0.5
+        joints = joints[np.argsort(-sizes(joints))]
+        if self.boxes is None:
+            return Scene(picture, joints, None, np.empty(0, bool))
+        boxes = self.boxes * scale
+        return Scene(picture, joints, boxes, _unclaimed(boxes, joints))
+
+
+def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[SceneFile]:
+    """A scene for each picture. Several datasets may label people in the same one."""
+    people: dict[Path, list[Array]] = defaultdict(list)
+    boxes: dict[Path, Array] = {}
+    for dataset in datasets:
+        for person in dataset.people:
+            people[person.picture.resolve()].append(person.joints)
+        boxes |= {path.resolve(): found for path, found in dataset.boxes.items()}
+    empty = [*negatives, *(path for dataset in datasets for path in dataset.empty)]
+    return [
+        *(SceneFile(path, np.stack(joints), boxes.get(path)) for path, joints in people.items()),
+        *(SceneFile(path, np.empty((0, N_JOINTS, 2)), np.empty((0, 4))) for path in empty),
+    ]
+
+
+def _unclaimed(boxes: Array, joints: Array) -> Array:
+    """For each box, whether it fits none of the labelled people."""
+    x1, y1, x2, y2 = boxes.T[..., None]
+    (x, y), size = joints[:, SHOULDERS].mean(1).T, sizes(joints)
+    centred = (x1 < x) & (x < x2) & (abs((x1 + x2) / 2 - x) < 0.7 * size) & (x2 - x1 < 2.8 * size)
+    hanging = (y - y1 > 0.2 * size) & (y - y1 < 1.3 * size) & (y2 - y1 < 4.5 * size)
+    return np.asarray(~(centred & hanging).any(1))
