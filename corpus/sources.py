@@ -151,9 +151,9 @@ def jhmdb(folder: Path, frames: Path) -> Iterator[Picture]:
 
 
 def bystanders(flic: Dataset) -> Iterator[Picture]:
-    """The boxes in FLIC's training frames that hold no labelled person's neck."""
+    """The boxes in every other of FLIC's training frames that hold no labelled person's neck."""
     train = flic.part(Split.TRAIN)
-    for path, rows in train.by_picture().items():
+    for path, rows in list(train.by_picture().items())[::2]:
         necks = np.stack([train.people[row].joints[SHOULDERS].mean(0) for row in rows])
         boxes = flic.boxes.get(path, np.empty((0, 4)))
         holds = ((boxes[:, None, :2] < necks) & (necks < boxes[:, None, 2:])).all(2).any(1)
