@@ -10,7 +10,7 @@ import typer
 from benchmarks.tables import print_table
 from flicker import JOINT_NAMES, PoseEstimator
 from flicker.datasets import Split, load_dataset, load_negatives
-from flicker.estimation.model import load_model
+from flicker.estimation.model_file import load_model
 from flicker.evaluation import predictors
 from flicker.evaluation.report import false_people, score
 

@@ -17,7 +17,8 @@ from benchmarks.tables import print_table
 from flicker.armlets.alone import Stage, candidates, predict
 from flicker.armlets.model import Armlets, configurations, distances, normalised
 from flicker.datasets import Dataset, Split, load_dataset
-from flicker.estimation.model import Model, load_model
+from flicker.estimation.model import Model
+from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import LIMBS, Comparison
 from flicker.evaluation.predictors import swept_people
 from flicker.training.armlets.detectors import DetectorCosts, fit_roots
@@ -54,7 +55,7 @@ def _variants(model: Model, datasets: list[Dataset], seed: int) -> dict[str, Arm
     assert model.refiner is not None
     whole, variants = model.refiner.armlets, {}
     people = [p for dataset in datasets for p in dataset.part(Split.TRAIN).people]
-    arms = training_arms(model, model.refiner.cues, people, seed, progress=True)
+    arms = training_arms(model, model.refiner.arm_features, people, seed, progress=True)
     components = partition_arms(arms, seed)
     for features in _ABLATIONS:
         gains = feature_gains(features, whole.roots.filters.shape[3])

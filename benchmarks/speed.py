@@ -22,7 +22,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import ARM_COLUMNS, arm_figures, print_table
 from flicker import PoseEstimator
 from flicker.datasets import Split, load_dataset
-from flicker.estimation.model import Model, load_model
+from flicker.estimation.model import Model
+from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.features.resample import resample
 from flicker.modec.cascade import Cascade

@@ -16,10 +16,9 @@ from PIL import Image
 from corpus.pictures import Label, Picture
 from flicker.datasets import Dataset, Split
 from flicker.pictures import list_pictures, read_picture
-from flicker.poses import COCO_PLACES, EYES, N_JOINTS, NOSE, SHOULDERS, Array
+from flicker.poses import COCO_PLACES, FACE, N_JOINTS, SHOULDERS, Array
 from flicker.video.source import open_source
 
-FACE = [*EYES, NOSE]
 #: Where our first eight joints are among LSP's, and their names in MPII.
 _LSP_PLACES = [9, 10, 11, 8, 7, 6, 3, 2]
 _MPII_NAMES = [f"{s} {j}" for s in "lr" for j in ("shoulder", "elbow", "wrist")] + [

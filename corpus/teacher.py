@@ -8,14 +8,15 @@ import numpy as np
 
 from corpus.blazepose import BlazePose, Look
 from corpus.pictures import Label
-from corpus.sources import FACE
 from flicker import Detections, PoseEstimator
 from flicker.poses import (
+    FACE,
     HIPS,
     MIRRORED,
     MODEL_LABELLED,
     N_JOINTS,
     SHOULDERS,
+    TURNED,
     Array,
     box_centre,
     box_height,
@@ -29,7 +30,6 @@ _AGREEING, _WRONG = 0.14, 0.35
 _FRAMING = 1.9
 _PATCH, _TORSO, _SMALLEST = 160, 48, 24
 _SURE, _UNSURE = 0.75, 0.15
-_TURNED = [*MIRRORED[:8], *FACE]
 
 
 class Opinion(NamedTuple):
@@ -124,9 +124,9 @@ class Teacher:
         if look.presence < 0.5:
             return
         both = _near(look.joints, small.joints, size) & (small.sureness > 0.4)
-        as_is, turned = (_near(look.joints, j, 1.5 * size).sum() for j in (joints, joints[_TURNED]))
+        as_is, turned = (_near(look.joints, j, 1.5 * size).sum() for j in (joints, joints[TURNED]))
         if turned > as_is + 2 and both[SHOULDERS].all():
-            joints[:] = joints[_TURNED]
+            joints[:] = joints[TURNED]
         elif as_is < 3 and both.sum() < 5:
             return
         matching = _near(look.joints, joints, 1.5 * size)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from flicker.estimation.estimator import PoseEstimator
     from flicker.pipeline.job import Outcome
     from flicker.pipeline.run import run, run_all
+    from flicker.pipeline.stream import stream
     from flicker.poses import JOINT_NAMES, Poses
     from flicker.rendering.drawing import draw
     from flicker.results import Results, open_results
@@ -32,6 +33,7 @@ __all__ = [
     "open_results",
     "run",
     "run_all",
+    "stream",
 ]
 
 # A name is imported on first use, so that `flicker --help` doesn't wait for numba.
@@ -51,6 +53,7 @@ _HOMES = {
     "open_results": "results",
     "run": "pipeline.run",
     "run_all": "pipeline.run",
+    "stream": "pipeline.stream",
 }
 
 

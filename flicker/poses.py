@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,9 @@ COCO_PLACES = [COCO_JOINT_NAMES.index(name) for name in JOINT_NAMES]
 LEFT_ARM, RIGHT_ARM = [0, 1, 2], [3, 4, 5]
 SHOULDERS, ELBOWS, WRISTS, HIPS, EYES = [0, 3], [1, 4], [2, 5], [6, 7], [8, 9]
 NOSE = 10
+FACE = [*EYES, NOSE]
+#: `joints[TURNED]` reads a pose as seen from the other side: the face keeps its own sides.
+TURNED = [*RIGHT_ARM, *LEFT_ARM, *HIPS[::-1], *FACE]
 #: `joints[..., MIRRORED, :]` exchanges every joint with its twin on the other side.
 MIRRORED = [3, 4, 5, 0, 1, 2, 7, 6, 9, 8, 10]
 BONES = ((0, 1), (1, 2), (3, 4), (4, 5), (0, 3), (0, 6), (3, 7), (6, 7), (8, 10), (9, 10))
@@ -108,6 +112,49 @@ class Poses:
         """All the groups' people, in order."""
         tables = [group.columns() for group in (cls.blank(), *groups)]
         return cls(**{name: np.concatenate([t[name] for t in tables]) for name in tables[0]})
+
+
+class Torso(NamedTuple):
+    """One torso: its centre, its height, and its direction as `Poses.angle`."""
+
+    x: float
+    y: float
+    height: float
+    angle: float = 0.0
+
+    @classmethod
+    def of_box(cls, box: Array, angle: float = 0.0) -> Torso:
+        """The torso of a box. Only the box's centre and height matter."""
+        x1, y1, x2, y2 = box.tolist()
+        return cls((x1 + x2) / 2, (y1 + y2) / 2, y2 - y1, float(angle))
+
+    @classmethod
+    def between(cls, neck: Sequence[float], pelvis: Sequence[float]) -> Torso:
+        """The torso from mid-shoulders to mid-hips."""
+        x, y = neck[0] - pelvis[0], neck[1] - pelvis[1]
+        return cls(neck[0] - x / 2, neck[1] - y / 2, max(math.hypot(x, y), 1), math.atan2(x, -y))
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """x1, y1, x2, y2."""
+        across, down = self.height * TORSO_ASPECT / 2, self.height / 2
+        return self.x - across, self.y - down, self.x + across, self.y + down
+
+    def along(self, heights: float) -> tuple[float, float]:
+        """The point so far above the centre: 0.5 is the neck, and -0.5 the pelvis."""
+        reach = heights * self.height
+        return self.x + reach * math.sin(self.angle), self.y - reach * math.cos(self.angle)
+
+    def towards(self, other: Torso, share: float) -> Torso:
+        """The torso at this share of the way to another."""
+        turn = math.remainder(other.angle - self.angle, math.tau)
+        x, y, height = (a + share * (b - a) for a, b in zip(self[:3], other[:3], strict=True))
+        return Torso(x, y, height, math.remainder(self.angle + share * turn, math.tau))
+
+    def distance(self, other: Torso) -> float:
+        """How far the neck or the pelvis is from the other's, whichever more, in mean heights."""
+        apart = max(math.dist(self.along(end), other.along(end)) for end in (0.5, -0.5))
+        return 2 * apart / (self.height + other.height)
 
 
 def torso_box(centre: Array, height: Array) -> Array:

@@ -46,7 +46,7 @@ class DetectorContract:
 
     def test_it_finds_the_person(self, estimator: flicker.PoseEstimator) -> None:
         picture = skimage.data.astronaut()
-        poses, _ = estimator.pose(picture, estimator.detect(picture, Place(Path(PERSON_FILE))))
+        poses = estimator.find_in(picture, Place(Path(PERSON_FILE)))
         assert len(poses) == 1
         assert np.linalg.norm(poses.joints[0, NOSE] - PERSON_NOSE) < 30
 
@@ -71,8 +71,8 @@ class DetectorContract:
         picture, path = skimage.data.astronaut(), tmp_path / PERSON_FILE
         Image.fromarray(picture).save(path)
         ran = flicker.run(path, tmp_path, detector=self.name, detector_options=options, workers=1)
-        here = _detect(estimator, picture, PERSON_FILE)
-        np.testing.assert_allclose(ran.at(0).torso, here.boxes, atol=2)
+        here = estimator.find_in(picture, Place(Path(PERSON_FILE)))
+        np.testing.assert_allclose(ran.at(0).torso, here.torso, atol=2)
 
 
 def _detect(estimator: flicker.PoseEstimator, picture: Array, name: str) -> Detections:

@@ -16,10 +16,9 @@ from flicker.annotation.workspace import MANIFEST, Workspace
 from flicker.datasets import Person, load_dataset
 from flicker.datasets.portraits import portrait
 from flicker.errors import FlickerError
-from flicker.estimation.model import Model, load_model
+from flicker.estimation.model import Model
+from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
-from flicker.features.patch import fill_outside
-from flicker.features.resample import resample
 from flicker.files import check_output, writing
 from flicker.modec.arms import ARM_PARTS, parts_of
 from flicker.pictures import read_picture
@@ -88,8 +87,8 @@ def count_people(people: Sequence[Person]) -> dict[str, Any]:
 
 def _model_crop(person: Person, grid: Grid, side: int) -> Array:
     picture, crop = read_picture(person.picture), grid.around(person.torso)
-    pixels = resample(picture, crop.box(margin=0), side, side).transpose(1, 2, 0)
-    fill_outside(pixels, (crop.frame(picture) + 0.5) * side / grid.cells - 0.5, 0)
+    pixels = crop.planes(picture, side // grid.cells).transpose(1, 2, 0)
+    crop.fill_outside(pixels, picture.shape[:2], 0)
     return pixels
 
 

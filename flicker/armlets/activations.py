@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.armlets.cues import from_fine, to_fine
+from flicker.armlets.features import from_fine, to_fine
 from flicker.armlets.model import JOINTS, Armlets, Roots
 from flicker.features.filtering import correlate
 from flicker.jit import kernel

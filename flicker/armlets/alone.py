@@ -17,7 +17,7 @@ from flicker.armlets.activations import (
     rescored,
     root_scores,
 )
-from flicker.armlets.cues import ArmMaps
+from flicker.armlets.features import ArmMaps
 from flicker.armlets.model import Armlets, Roots
 from flicker.features.crop import Crop, Grid
 from flicker.poses import (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from flicker.features.crop import Grid
 from flicker.features.filtering import correlate
-from flicker.modec.answer import sigmoid
 from flicker.poses import Array
 from flicker.records import require_shapes
 
@@ -47,7 +47,7 @@ class Poselets:
         """N x SPAN x SPAN probabilities, by the cell at which each puts the torso's centre."""
         corners = first_cell(grid) + self.offsets
         scores = correlate(maps, self.filters, np.arange(len(self)), corners, SPAN)
-        return sigmoid(scores + self.biases[:, None, None])
+        return expit(scores + self.biases[:, None, None])
 
     def nose(self, activations: list[Array], grid: Grid) -> Array:
         """Where the activations on the maps and on the mirrored maps put the nose."""

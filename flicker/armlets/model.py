@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from flicker.features.crop import Grid
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
@@ -35,9 +36,7 @@ def normalised(points: Array) -> Array:
 
 def distances(first: Array, second: Array) -> Array:
     """Eq. 1 between every two normalised configurations: N x 4 x 2 and M x 4 x 2 give N x M."""
-    a, b = first.reshape(len(first), -1), second.reshape(len(second), -1)
-    squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
-    return np.asarray(np.sqrt(np.maximum(squared, 0)))
+    return np.asarray(cdist(first.reshape(len(first), -1), second.reshape(len(second), -1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +74,10 @@ class Roots:
 
     def __len__(self) -> int:
         return len(self.filters)
+
+    def nearest(self, joints: Array, grid: Grid) -> Array:
+        """The armlet whose configuration is nearest to each arm of a pose in cells."""
+        return distances(normalised(configurations(joints, grid)), self.seeds).argmin(1)
 
     @cached_property
     def precisions(self) -> Array:

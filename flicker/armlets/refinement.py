@@ -2,15 +2,17 @@
 
 Each of a side's best parses proposes its nearest armlets at its elbow. An armlet's parts give a
 posterior for each joint around the parse's. The proposals are weighed against each other, and a
-joint goes to the summit of their mixture.
+joint goes to the peak of their mixture.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from flicker.armlets.activations import (
     Activations,
@@ -19,15 +21,15 @@ from flicker.armlets.activations import (
     rescored,
     root_scores,
 )
-from flicker.armlets.cues import ArmMaps, Cues, from_fine, to_fine
+from flicker.armlets.features import ArmFeatures, ArmMaps, from_fine, to_fine
 from flicker.armlets.model import ELBOW, JOINTS, Armlets, Roots, distances, normalised
 from flicker.features.crop import Grid
 from flicker.jit import kernel
-from flicker.modec.answer import MASS_CUE, RADIUS, Answer, Estimate, logit, sigmoid
-from flicker.modec.arms import ARM_PARTS, TURNED
-from flicker.modec.densities import mix, summits
+from flicker.modec.arms import ARM_PARTS
+from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate, logit
+from flicker.modec.densities import densest, mix
 from flicker.modec.readout import Readout
-from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, Array
+from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, TURNED, Array
 from flicker.records import require_shapes
 
 _PARSES, _NEAREST, _ROOT_SPAN = 6, 2, 3
@@ -35,13 +37,14 @@ _PARSES, _NEAREST, _ROOT_SPAN = 6, 2, 3
 _MOST_LAG = 1.5
 #: The terms of a joint's posterior and of a proposal's weight.
 PLACING_TERMS, WEIGHING_TERMS = 3, 4 + JOINTS
-#: In fine cells: the window of the summit, and the spread that stands for MODEC's own answer.
+#: In fine cells: the window of the peak, and the spread that stands for MODEC's own answer.
 _BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
 _UNIT_PRECISIONS = np.tile(np.eye(2), (_PARSES * _NEAREST, JOINTS, 1, 1))
-#: A leashed joint begins to move when this much of its marginal is near MODEC's answer. With less,
+#: A windowed joint begins to move when this much of its marginal is near MODEC's answer. With less,
 #: that answer hedges between rivals, and sharpening it loses.
 _LEAST_MASS = 0.8
-_NO_LEASH = np.full(JOINTS, np.inf)
+_NO_WINDOW = np.full(JOINTS, np.inf)
+_NO_FEATURES = np.zeros((N_JOINTS, 7))
 
 
 class Proposals(NamedTuple):
@@ -91,7 +94,7 @@ class Combination:
         placing: 3 joints x 3, the weights of `Trial.placing`.
         weighing: The weights of a proposal's merits and of its three joints' evidence.
         shares: 3, the share of each joint's mixture that stays with MODEC's own answer.
-        leashes: 3, the spread in fine cells of a window around MODEC's answer, outside which the
+        windows: 3, the spread in fine cells of a window around MODEC's answer, outside which the
             armlets aren't heard; None for no window.
     """
 
@@ -99,7 +102,7 @@ class Combination:
     placing: Array
     weighing: Array
     shares: Array
-    leashes: Array | None = None
+    windows: Array | None = None
 
     def __post_init__(self) -> None:
         require_shapes(
@@ -107,29 +110,36 @@ class Combination:
         )
         if self.facing is not None:
             require_shapes(self, facing=(2,))
-        if self.leashes is not None:
-            require_shapes(self, leashes=(JOINTS,))
+        if self.windows is not None:
+            require_shapes(self, windows=(JOINTS,))
 
 
 @dataclass(frozen=True, eq=False)
 class Refiner:
-    """Everything in the refinement stage. `cues` is None for a model on learned channels."""
+    """Everything in the refinement stage.
 
-    cues: Cues | None
+    Attributes:
+        arm_features: What the paper's features need; None for a model on learned channels.
+        unsure: The doubt from which an arm gets a second look and the armlets, which the others
+            skip; None to give every arm the armlets and no second look.
+    """
+
+    arm_features: ArmFeatures | None
     armlets: Armlets
     combination: Combination
     readout: Readout
+    unsure: float | None = None
 
 
 def propose(
-    roots: Roots, maps: ArmMaps, answer: Answer, grid: Grid, turned: bool
+    roots: Roots, maps: ArmMaps, decoded: Decoded, grid: Grid, turned: bool
 ) -> list[Proposals]:
     """Each side's proposals. With `turned`, the first side is taken for the person's right."""
     arms = []
-    for side, parses in enumerate(answer.sides):
+    for side, parses in enumerate(decoded.sides):
         lags = parses.scores[0] - parses.scores[:_PARSES]
         joints = parses.cells[: np.count_nonzero(lags < _MOST_LAG), ARM_PARTS]
-        opposite = grid.mirror(answer.sides[1 - side].cells[0, ARM_PARTS[0]])
+        opposite = grid.mirror(decoded.sides[1 - side].cells[0, ARM_PARTS[0]])
         points = np.concatenate([joints, np.broadcast_to(opposite, (len(joints), 1, 2))], axis=1)
         points = grid.mirror(points) if turned else points
         apart = distances(normalised(points), roots.seeds)
@@ -164,51 +174,51 @@ def posteriors(trial: Trial, placing: Array) -> tuple[Array, Array]:
     """Each proposal's joints' posteriors (K x 3 x span x span), and the terms of its weight."""
     scores = np.einsum("tkjyx,jt->kjyx", trial.placing, placing.astype(np.float32))
     peaks = scores.max((2, 3), keepdims=True)
-    chances = np.exp(np.maximum(scores - peaks, -60))
-    masses = chances.sum((2, 3), keepdims=True)
-    return chances / masses, np.hstack([trial.merits, (peaks + np.log(masses))[..., 0, 0]])
+    probabilities = np.exp(np.maximum(scores - peaks, -60))
+    masses = probabilities.sum((2, 3), keepdims=True)
+    return probabilities / masses, np.hstack([trial.merits, (peaks + np.log(masses))[..., 0, 0]])
 
 
-def settle(
-    trial: Trial, own: Array, own_cues: Array, combination: Combination, grid: Grid
+def place_arm(
+    trial: Trial, own: Array, own_features: Array, combination: Combination, grid: Grid
 ) -> tuple[Array, Array, int]:
-    """An arm's joints (3 x 2), cues to how right they are, and its best armlet.
+    """An arm's joints (3 x 2), features to how right they are, and its best armlet.
 
     Args:
         own: MODEC's answer for the arm, in the cells of the same maps.
-        own_cues: Its cues for those joints.
+        own_features: Its features for those joints.
     """
-    chances, terms = posteriors(trial, combination.placing)
+    probabilities, terms = posteriors(trial, combination.placing)
     scores = terms @ combination.weighing
     weights = np.exp(scores - scores.max())
     weights /= weights.sum()
-    mixture = mix(chances, trial.origins, weights, 2 * grid.cells)
+    mixture = mix(probabilities, trial.origins, weights, 2 * grid.cells)
     _add_own(
         mixture,
         to_fine(own),
         combination.shares,
-        _NO_LEASH if combination.leashes is None else combination.leashes,
+        _NO_WINDOW if combination.windows is None else combination.windows,
     )
-    found = summits(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
+    found = densest(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
     joints, usual = from_fine(found[:, :2]), weights @ terms
-    if combination.leashes is not None:
-        mass = sigmoid(own_cues[:, MASS_CUE])
+    if combination.windows is not None:
+        mass = expit(own_features[:, MASS])
         freedom = np.interp(mass, (_LEAST_MASS, 1), (0, 1)) * (combination.shares < 1)
         joints = own + freedom[:, None] * (joints - own)
     moved = np.minimum(np.linalg.norm(joints - own, axis=1), 3)
-    cues = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]
-    return joints, np.column_stack(cues), int(np.bincount(trial.armlets, weights).argmax())
+    features = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]
+    return joints, np.column_stack(features), int(np.bincount(trial.armlets, weights).argmax())
 
 
 @kernel
-def _add_own(mixture: Array, own: Array, shares: Array, leashes: Array) -> None:
+def _add_own(mixture: Array, own: Array, shares: Array, windows: Array) -> None:
     """Window each joint's map around MODEC's answer, and give that answer its share."""
     steps = np.arange(mixture.shape[1])
     for j in range(JOINTS):
         x, y = -((steps - own[j, 0]) ** 2) / 2, -((steps - own[j, 1]) ** 2) / 2
         own_x, own_y = np.exp(x / _OWN_SPREAD**2), np.exp(y / _OWN_SPREAD**2)
         own_y *= shares[j] / (2 * np.pi * _OWN_SPREAD**2)
-        near_x, near_y = np.exp(x / leashes[j] ** 2), (1 - shares[j]) * np.exp(y / leashes[j] ** 2)
+        near_x, near_y = np.exp(x / windows[j] ** 2), (1 - shares[j]) * np.exp(y / windows[j] ** 2)
         for row, line in enumerate(mixture[j]):
             for column in range(len(line)):
                 heard = line[column] * near_y[row] * near_x[column]
@@ -222,25 +232,38 @@ def arms_of(joints: Array, grid: Grid, turned: bool) -> list[Array]:
 
 
 def refine(
-    model: Armlets, combination: Combination, maps: ArmMaps, answer: Answer, grid: Grid
+    model: Armlets,
+    combination: Combination,
+    maps: ArmMaps,
+    decoded: Decoded,
+    grid: Grid,
+    wanted: Sequence[bool] = (True, True),
 ) -> Refined:
-    """Decide which way the person faces, and move the arms' joints."""
-    arms, odds = propose(model.roots, maps, answer, grid, turned=False), -np.inf
+    """Decide which way the person faces, and move the joints of the `wanted` arms."""
+    if not any(wanted):
+        joints, features = decoded.estimate
+        features = np.concatenate([features, _NO_FEATURES], axis=1)
+        return Refined(Estimate(joints, features), model.roots.nearest(joints, grid), False)
+    arms, odds = propose(model.roots, maps, decoded, grid, turned=False), -np.inf
     if combination.facing is not None:
-        back = propose(model.roots, maps, answer, grid, turned=True)
+        back = propose(model.roots, maps, decoded, grid, turned=True)
         odds = float(combination.facing @ [facing_score(arms, back), 1])
         arms = back if odds > 0 else arms
-    turned, joints = bool(odds > 0), answer.estimate.joints.copy()
-    cues, armlets = np.zeros((N_JOINTS, 7)), np.empty(2, np.int64)
-    cues[:, -2:] = np.logaddexp(0, -abs(odds)), sigmoid(odds)
+    turned, joints = bool(odds > 0), decoded.estimate.joints.copy()
+    features, armlets = _NO_FEATURES.copy(), model.roots.nearest(joints, grid)
+    features[:, -2:] = np.logaddexp(0, -abs(odds)), expit(odds)
     owns = arms_of(joints, grid, turned)
     for side, rows in enumerate((LEFT_ARM, RIGHT_ARM)):
+        if not wanted[side]:
+            continue
         trial = try_parts(model, maps.fine[side ^ turned], arms[side])
-        placed, cues[rows, :-2], armlets[side] = settle(
-            trial, owns[side], answer.estimate.cues[rows], combination, grid
+        placed, features[rows, :-2], armlets[side] = place_arm(
+            trial, owns[side], decoded.estimate.features[rows], combination, grid
         )
         joints[rows] = grid.mirror(placed) if side ^ turned else placed
-    return Refined(Estimate(joints, np.hstack([answer.estimate.cues, cues])), armlets, turned)
+    return Refined(
+        Estimate(joints, np.hstack([decoded.estimate.features, features])), armlets, turned
+    )
 
 
 def own_sides(values: Array, from_behind: bool) -> Array:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from flicker.bench.throughput import header
 from flicker.datasets import Dataset
 from flicker.estimation.estimator import PoseEstimator
-from flicker.estimation.model import load_model
+from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.pictures import read_picture
 from flicker.poses import ELBOWS, WRISTS

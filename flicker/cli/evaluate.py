@@ -79,7 +79,7 @@ def command(
     from flicker.datasets.predictions import load_scored_poses
     from flicker.detection.options import split_options
     from flicker.estimation.estimator import PoseEstimator
-    from flicker.estimation.model import load_model
+    from flicker.estimation.model_file import load_model
     from flicker.evaluation import predictors
     from flicker.evaluation.average_precision import average_precision
     from flicker.evaluation.mistakes import save_errors, worst_sheet

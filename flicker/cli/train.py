@@ -96,13 +96,13 @@ def command(
             )
         else:
             from flicker.training.modec.fit import ModecSettings
-            from flicker.training.pose.recipes import Run, train_default, train_paper
+            from flicker.training.pose.recipes import Training, train_default, train_paper
 
-            run = Run(datasets, output, seed, overwrite, progress=not quiet)
+            training = Training(datasets, output, seed, overwrite, progress=not quiet)
             if recipe == Recipe.PAPER:
-                train_paper(run, ModecSettings(**given))
+                train_paper(training, ModecSettings(**given))
             else:
                 train_default(
-                    run, steps, start, relearn=relearn, teacher=teacher, negatives=negatives
+                    training, steps, start, relearn=relearn, teacher=teacher, negatives=negatives
                 )
     say(output)

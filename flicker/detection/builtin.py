@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit, logit
 
 from flicker.detection import grid
 from flicker.detection.protocol import Detections
@@ -12,7 +13,8 @@ from flicker.errors import FlickerError, UsageError
 from flicker.features.network import Network
 from flicker.features.resample import resample
 from flicker.files import SHIPPED_MODELS, check_version, require_file
-from flicker.poses import Array, box_centre, box_height, overlap, upward
+from flicker.jit import kernel
+from flicker.poses import Array, Torso, upward
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 2
 SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
@@ -21,7 +23,13 @@ SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
 _AREA, _MULTIPLE = 70_000, 32
 #: Cells down to this share of the threshold vote on a person's box.
 _VOTING = 0.6
-_SAME_BOX, _SAME_PERSON = 0.5, 0.4
+#: Proposals go down to this share of the threshold.
+_GENEROSITY = 0.3
+#: Votes are for one person if their necks are this near, in torso heights, and are averaged if
+#: their pelvises are too.
+_SAME_NECK, _SAME_PELVIS = 0.3, 0.45
+#: Small people are looked for in a second thumbnail with so many times the area.
+_ENLARGED = 6
 
 
 class TorsoDetector:
@@ -31,6 +39,7 @@ class TorsoDetector:
         weights: An ONNX file from `flicker train --recipe detector`; by default the shipped one.
         threshold: The least score of a person; by default the one chosen in training.
         interpolate_seconds: As in `Detector`; 0 detects in every frame.
+        small_people: Whether to look for torsos down to a thirtieth of the picture's height too.
     """
 
     def __init__(
@@ -38,7 +47,9 @@ class TorsoDetector:
         weights: Path | None = None,
         threshold: float | None = None,
         interpolate_seconds: float = 0.3,
+        small_people: bool = False,
     ) -> None:
+        self._areas = (_AREA, _ENLARGED * _AREA) if small_people else (_AREA,)
         if interpolate_seconds < 0:
             raise UsageError(f"interpolate_seconds must be 0 or more, not {interpolate_seconds}")
         self.interpolate_seconds = interpolate_seconds
@@ -58,45 +69,81 @@ class TorsoDetector:
         check_version(path, metadata.get("format_version"), FORMAT_VERSION)
         self.threshold = float(metadata["threshold"]) if threshold is None else threshold
 
+    @property
+    def least_proposal(self) -> float:
+        """The least score of a proposal."""
+        return _GENEROSITY * self.threshold
+
     def detect(self, image: Array) -> Detections:
         """The people in an RGB picture, surest first."""
-        size = np.array(image.shape[1::-1])
-        thumbnail = thumbnail_size(size)
-        planes = resample(np.ascontiguousarray(image), np.append([0, 0], size) - 0.5, *thumbnail)
+        found = self._find(image, self.threshold, turns=1)
+        boxes, angles = [torso.box for torso, _ in found], [torso.angle for torso, _ in found]
+        return Detections(np.array(boxes), np.array([s for _, s in found]), angles=np.array(angles))
+
+    def propose(self, image: Array, *, thorough: bool) -> list[tuple[Torso, float]]:
+        """Torsos and scores down to `least_proposal`, for a pose network to verify, surest first.
+
+        With `thorough`, the picture is also searched on its sides and upside down.
+        """
+        return self._find(image, self.least_proposal, turns=4 if thorough else 1)
+
+    def _find(self, image: Array, least: float, turns: int) -> list[tuple[Torso, float]]:
+        image, size = np.ascontiguousarray(image), np.array(image.shape[1::-1])
+        votes = []
+        for area in self._areas:
+            thumbnail = thumbnail_size(size, area)
+            planes = resample(image, np.append([0, 0], size) - 0.5, *thumbnail)
+            for turn in range(turns):
+                found = self._votes(np.ascontiguousarray(np.rot90(planes, turn, (1, 2))), least)
+                found[:, :4] = grid.unturned(
+                    found[:, :4].reshape(-1, 2, 2), turn, thumbnail
+                ).reshape(-1, 4)
+                found[:, :4] = (found[:, :4] + 0.5) * np.tile(size / thumbnail, 2) - 0.5
+                votes.append(found)
+        return [
+            (Torso.between(row[:2], row[2:4]), row[4])
+            for row in merge_votes(np.vstack(votes), least).tolist()
+        ]
+
+    def _votes(self, planes: Array, least: float) -> Array:
+        """The neck, the pelvis and the score that each cell that fires votes for: K x 5."""
         maps = self._network(planes)[0]
-        scores = 1 / (1 + np.exp(-maps[0].astype(np.float64)))
-        rows, columns = np.nonzero(scores >= _VOTING * self.threshold)
-        values = maps[1:, rows, columns].T
+        rows, columns = np.nonzero(maps[0] >= logit(_VOTING * least))
+        values = maps[:, rows, columns].T.astype(np.float64)
         if len(maps) == 4:  # version 1 knew only upright people
             values = np.hstack([values, np.tile(upward(0.0), (len(values), 1))])
-        boxes, ups = grid.decode(values, grid.cell_centres(rows, columns))
-        boxes, angles, kept = merge_votes(boxes, ups, scores[rows, columns], self.threshold)
-        return Detections(grid.rescale(boxes, size / thumbnail), kept, angles=angles)
+        return np.column_stack(
+            [*grid.decode(values[:, 1:], grid.cell_centres(rows, columns)), expit(values[:, 0])]
+        )
 
 
-def thumbnail_size(size: Array) -> Array:
+def thumbnail_size(size: Array, area: int = _AREA) -> Array:
     """The network's input (width, height) for a picture's, of nearly the same shape."""
-    scaled = size * np.sqrt(_AREA / size.prod())
+    scaled = size * np.sqrt(area / size.prod())
     short = np.argmin(size)
     scaled *= max(round(scaled[short] / _MULTIPLE), 2) * _MULTIPLE / scaled[short]
     return np.asarray(np.clip(np.round(scaled / _MULTIPLE), 2, 64) * _MULTIPLE, int)
 
 
-def merge_votes(
-    boxes: Array, ups: Array, scores: Array, threshold: float
-) -> tuple[Array, Array, Array]:
-    """One box a person: the weighted mean of those that agree with the best one left."""
-    heights = box_height(boxes)
-    necks = box_centre(boxes) + heights[:, None] * ups / 2
-    people, angles, kept, left = [], [], [], scores.copy()
-    while len(left) and left.max() >= threshold:
-        best = int(left.argmax())
-        shared = overlap(boxes, boxes[best])
-        weights = np.where((shared > _SAME_BOX) & (ups @ ups[best] >= 0), left, 0) ** 4
-        x, y = weights @ ups
-        angles.append(np.arctan2(x, -y))
-        people.append(weights @ boxes / weights.sum())
-        kept.append(left[best])
-        near = np.linalg.norm(necks - necks[best], axis=1) < 0.25 * heights[best]
-        left[(shared > _SAME_PERSON) | near] = 0
-    return np.reshape(people, (-1, 4)), np.array(angles), np.array(kept)
+@kernel
+def merge_votes(votes: Array, least: float) -> Array:
+    """One row a person: the weighted mean of the votes that agree with the best one left.
+
+    Rows are a neck, a pelvis and a score.
+    """
+    left, people, count = votes[:, 4].copy(), np.zeros(votes.shape), 0
+    while len(left) and left.max() >= least:
+        best, total = votes[left.argmax()], 0.0
+        height = np.hypot(best[0] - best[2], best[1] - best[3])
+        for row, vote in enumerate(votes):
+            neck = np.hypot(vote[0] - best[0], vote[1] - best[1]) / height
+            pelvis = np.hypot(vote[2] - best[2], vote[3] - best[3]) / height
+            if neck < _SAME_NECK:
+                weight = left[row] ** 4 * (pelvis < _SAME_PELVIS)
+                for k in range(4):
+                    people[count, k] += weight * vote[k]
+                total, left[row] = total + weight, 0
+        for k in range(4):
+            people[count, k] /= total
+        people[count, 4], count = best[4], count + 1
+    return people[:count]

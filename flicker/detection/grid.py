@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from flicker.poses import Array, box_centre, box_height, torso_box, upward
+from flicker.poses import Array, box_centre, box_height, upward
 
 STRIDE = 8
 _USUAL_HEIGHT = 64.0
@@ -28,11 +28,15 @@ def encode(torso: Array, angle: float, centres: Array) -> Array:
 
 
 def decode(values: Array, centres: Array) -> tuple[Array, Array]:
-    """The inverse of `encode`: a torso and an upward vector for each row of values (K x 5)."""
-    height = _USUAL_HEIGHT * np.exp(values[:, 2])
-    return torso_box(centres + values[:, :2] * height[:, None], height), values[:, 3:]
+    """The inverse of `encode`: a neck and a pelvis (K x 2 each) for rows of values (K x 5)."""
+    height = _USUAL_HEIGHT * np.exp(values[:, 2:3])
+    middle, up = centres + values[:, :2] * height, values[:, 3:]
+    half = height / 2 * up / (np.hypot(up[:, :1], up[:, 1:]) + 1e-9)
+    return middle + half, middle - half
 
 
-def rescale(torsos: Array, scale: Array) -> Array:
-    """Torsos (K x 4) in the same picture enlarged by (x, y) factors."""
-    return torso_box((box_centre(torsos) + 0.5) * scale - 0.5, box_height(torsos) * scale[1])
+def unturned(points: Array, turns: int, size: Array) -> Array:
+    """Points (... x 2) of a picture after `np.rot90`, in the picture of this width and height."""
+    for done in reversed(range(turns)):
+        points = np.stack([size[done % 2] - 1 - points[..., 1], points[..., 0]], axis=-1)
+    return points

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -33,6 +35,14 @@ def checked_boxes(boxes: ArrayLike) -> Array:
     return array
 
 
+def _one_each(values: ArrayLike, boxes: Array, what: str, least: float, most: float) -> Array:
+    with suppress(TypeError, ValueError):
+        array = np.array(values, np.float32)
+        if array.shape == (len(boxes),) and ((array >= least) & (array <= most)).all():
+            return array
+    raise UsageError(f"{len(boxes)} boxes need as many {what}")
+
+
 @dataclass(frozen=True, eq=False)
 class Detections:
     """The people of one picture. Lists are converted to arrays, and both are checked.
@@ -53,15 +63,12 @@ class Detections:
     angles: Array | None = None
 
     def __post_init__(self) -> None:
-        boxes, scores = checked_boxes(self.boxes), np.array(self.scores, np.float32)
-        if scores.shape != (len(boxes),) or not ((scores >= 0) & (scores <= 1)).all():
-            raise UsageError(f"{len(boxes)} boxes need as many scores, each from 0 to 1")
+        boxes = checked_boxes(self.boxes)
+        scores = _one_each(self.scores, boxes, "scores, each from 0 to 1", 0, 1)
         object.__setattr__(self, "boxes", boxes)
         object.__setattr__(self, "scores", scores)
         if self.angles is not None:
-            angles = np.array(self.angles, np.float32)
-            if angles.shape != scores.shape or not np.isfinite(angles).all():
-                raise UsageError(f"{len(boxes)} boxes need as many angles, each a finite number")
+            angles = _one_each(self.angles, boxes, "angles, each in radians", -math.tau, math.tau)
             object.__setattr__(self, "angles", angles)
 
     def __len__(self) -> int:

@@ -1,33 +1,40 @@
-"""One picture to poses."""
+"""One picture, or a few frames in a row, to poses."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flicker.armlets.cues import arm_maps
-from flicker.armlets.refinement import own_sides, refine
 from flicker.detection import DEFAULT_DETECTOR, Detections, Detector, Place, load_detector
+from flicker.detection.builtin import TorsoDetector
 from flicker.detection.calling import TorsoFinder
 from flicker.detection.protocol import checked_boxes
-from flicker.errors import UsageError
-from flicker.estimation.model import Model, load_model
-from flicker.features.bars import between_bars
+from flicker.errors import FlickerError, UsageError
+from flicker.estimation.clip import Clip
+from flicker.estimation.following import Follower
+from flicker.estimation.interpolation import torsos_through
+from flicker.estimation.model import Model
+from flicker.estimation.model_file import load_model
+from flicker.estimation.parser import PersonParser, Pose
+from flicker.estimation.verification import log_odds
 from flicker.files import StrPath
-from flicker.modec.answer import answer
-from flicker.poses import Array, Poses
+from flicker.poses import Array, Poses, Torso, angle_of
 
 
-class Timings(NamedTuple):
-    """The seconds that each stage took on one picture."""
+class Found(NamedTuple):
+    """A frame's people, and how far each score's logit is above that of a sure person.
 
-    parse: float
-    refine: float
+    That is infinite for the people of a detector that isn't generous.
+    """
+
+    poses: Poses
+    evidence: Array
 
 
 class PoseEstimator:
@@ -56,66 +63,114 @@ class PoseEstimator:
         if alpha is not None and not cascade:
             raise UsageError("alpha is the cascade's setting, so it can't go with no cascade")
         self.model = model if isinstance(model, Model) else load_model(model)
+        given = detector
+        if not (isinstance(refine, int | np.bool_) and isinstance(cascade, int | np.bool_)):
+            raise UsageError("refine and cascade must be True or False")
         if not isinstance(detector, Detector):
-            detector = load_detector(str(detector), detector_options)
+            detector = load_detector(detector, detector_options)
         elif detector_options:
             raise UsageError("detector_options go with a detector's name, not with an object")
         self.detector, self._find_torsos = detector, TorsoFinder(detector)
-        self._refiner = self.model.refiner if refine else None
-        self._cascade = self.model.cascade if cascade else None
-        if alpha is not None:
-            self._cascade = replace(self.model.cascade, alpha=alpha)
+        pruning = self.model.cascade if alpha is None else replace(self.model.cascade, alpha=alpha)
+        self._parser = PersonParser(self.model, pruning if cascade else None, refine)
+        self._recipe = (model, refine, given, detector_options, alpha, cascade)
 
-    def __call__(self, image: Array, torsos: ArrayLike | None = None) -> Poses:
-        """The poses in an RGB picture (height x width x 3, uint8).
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Networks can't be pickled, so a copy is made from the same arguments."""
+        return _rebuilt, self._recipe
 
-        With `torsos` (N x 4) detection is skipped, and N people come back in that order.
+    def __call__(
+        self, image: Array, torsos: ArrayLike | None = None, angles: ArrayLike | None = None
+    ) -> Poses:
+        """The poses in an RGB picture (height x width x 3, uint8), surest first.
+
+        With `torsos` (N x 4) detection is skipped, and N people come back in that order. `angles`
+        (N) are their directions, as `Poses.angle`.
         """
+        clip = Clip.still(checked_image(image))
         if torsos is None:
-            return self.pose(image, self.detect(image))[0]
+            if angles is not None:
+                raise UsageError("angles go with torsos")
+            return self.find_in(clip.picture(0), None)
         boxes = checked_boxes(torsos)
-        return self.pose(image, Detections(boxes, np.ones(len(boxes))))[0]
+        return self._posed(
+            clip, 0, Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
+        ).poses
 
-    def pose(self, image: Array, found: Detections) -> tuple[Poses, Timings]:
-        """The poses on these torsos, and the time of each stage."""
-        image, began = _checked_image(image), time.perf_counter()
-        poses = Poses.blank(len(found))
-        poses.torso[:], poses.score[:] = found.boxes, found.scores
-        shown = between_bars(image)
-        refining = sum(self._estimate(image, shown, poses, row) for row in range(len(poses)))
-        return poses, Timings(time.perf_counter() - began - refining, refining)
+    def find_in(self, image: Array, place: Place | None) -> Poses:
+        """The people whom one picture alone shows for sure."""
+        ((poses, evidence),) = self.find(Clip.still(image, place))
+        return Poses(**{name: column[evidence >= 0] for name, column in poses.columns().items()})
+
+    def find(self, clip: Clip) -> list[Found]:
+        """The people of each frame, with those that only a track can vouch for."""
+        if not (isinstance(self.detector, TorsoDetector) and self.model.verifies):
+            longest = getattr(self.detector, "interpolate_seconds", None) or 0.0
+            torsos = torsos_through(clip.times, clip.abrupt, partial(self._detect, clip), longest)
+            return [self._posed(clip, at, found) for at, found in enumerate(torsos)]
+        frames, sure = [], log_odds(self.detector.threshold)
+        for people in Follower(clip, self._parser, self.detector).people():
+            people.sort(key=lambda person: -person.score)
+            poses = _gathered([person.pose for person in people])
+            for row, (_, torso, _, score, _) in enumerate(people):
+                poses.torso[row], poses.angle[row], poses.score[row] = torso.box, torso.angle, score
+            frames.append(Found(poses, np.array([log_odds(p.score) - sure for p in people])))
+        return frames
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
-        """The torsos that the detector finds."""
-        return self._find_torsos(_checked_image(image), place)
+        """The torsos that the detector finds, unverified."""
+        return self._find_torsos(checked_image(image), place)
 
-    def _estimate(self, image: Array, shown: Array, poses: Poses, row: int) -> float:
-        """Fill in one person, who is out of sight beyond `shown`. Returns refinement's seconds."""
-        model, grid, refiner = self.model, self.model.grid, self._refiner
-        crop = grid.around(poses.torso[row].astype(np.float64))
-        patch = model.cut(image, crop)
-        parsed = answer(model.modec, patch.sides, self._cascade, grid)
-        estimate, armlets, from_behind, seconds = parsed.estimate, np.full(2, -1), False, 0.0
-        if refiner:
-            began = time.perf_counter()
-            maps = arm_maps(refiner.cues, patch, grid)
-            estimate, armlets, from_behind = refine(
-                refiner.armlets, refiner.combination, maps, parsed, grid
-            )
-            seconds = time.perf_counter() - began
-        joints, confidence = (refiner or model).readout(
-            estimate, crop.to_cells(shown).ravel(), grid
+    def _detect(self, clip: Clip, at: int) -> Detections:
+        picture, place, began = clip.picture(at), clip.places[at], time.perf_counter()
+        try:
+            return self._find_torsos(picture, place)
+        except FlickerError as error:
+            if place is None:
+                raise
+            raise FlickerError(f"frame {place.frame}: {error}") from error
+        finally:
+            clip.detecting += time.perf_counter() - began
+
+    def _posed(self, clip: Clip, at: int, found: Detections) -> Found:
+        """A pose for each of these torsos. Those without a direction get their pose's."""
+        parser, angles = (
+            self._parser,
+            np.zeros(len(found)) if found.angles is None else found.angles,
         )
-        poses.joints[row] = crop.to_pixels(own_sides(joints, from_behind))
-        poses.confidence[row] = own_sides(confidence, from_behind)
-        order = -1 if from_behind else 1
-        poses.modes[row] = [side.modes[0] for side in parsed.sides[::order]]
-        poses.armlets[row] = armlets[::order]
-        return seconds
+        patches = (parser.cut(clip, at, torso) for torso in map(Torso.of_box, found.boxes, angles))
+        poses = _gathered([parser.parse(clip, at, patch) for patch in patches])
+        poses.torso[:], poses.score[:] = found.boxes, found.scores
+        poses.angle[:] = angle_of(poses.joints) if found.angles is None else angles
+        return Found(poses, np.full(len(found), np.inf))
 
 
-def _checked_image(image: Array) -> Array:
-    image = np.asarray(image)
+def _rebuilt(
+    model: StrPath | Model,
+    refine: bool,
+    detector: StrPath | Detector,
+    options: Mapping[str, Any] | None,
+    alpha: float | None,
+    cascade: bool,
+) -> PoseEstimator:
+    return PoseEstimator(
+        model, refine, detector=detector, detector_options=options, alpha=alpha, cascade=cascade
+    )
+
+
+def _gathered(people: Sequence[Pose]) -> Poses:
+    poses = Poses.blank(len(people))
+    for row, pose in enumerate(people):
+        poses.joints[row], poses.confidence[row], poses.modes[row], poses.armlets[row] = pose
+    return poses
+
+
+def checked_image(image: Array) -> Array:
+    """A picture as the kernels read it, or an error that says what is wrong with it."""
+    try:
+        image = np.asarray(image)
+    except ValueError:  # ragged lists
+        image = np.empty(0, object)
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or image.size == 0:
         raise UsageError(
             f"the image must be RGB uint8, height x width x 3, not {image.dtype} {image.shape}"

@@ -19,7 +19,7 @@ from flicker.errors import FlickerError
 from flicker.estimation.estimator import PoseEstimator
 from flicker.estimation.model import Model
 from flicker.evaluation.detection import match
-from flicker.features.patch import Patch
+from flicker.features.patch import HogPatch
 from flicker.modec.arms import parsed_joints
 from flicker.pictures import read_picture
 from flicker.poses import N_JOINTS, Array, box_centre, box_height, torso_of
@@ -60,14 +60,17 @@ def by_model(
     confidence, seconds = np.zeros(joints.shape[:2]), np.full(len(joints), np.nan)
     estimator(np.zeros((8, 8, 3), np.uint8), [[2, 1, 6, 7]])  # load the kernels before timing
     for picture, rows in _pictures(dataset, progress):
-        boxes = dict(zip(rows, torsos[rows], strict=True))
         if detect:
-            found = estimator.detect(picture, Place(dataset.people[rows[0]].picture)).boxes
-            matches = zip(rows, match(labels[rows], found), strict=True)
-            boxes = {row: found[matched] for row, matched in matches if matched >= 0}
-        for row, box in boxes.items():
             began = time.thread_time()
-            poses = estimator(picture, [box])
+            found = estimator.find_in(picture, Place(dataset.people[rows[0]].picture))
+            matches, spent = match(labels[rows], found.torso), time.thread_time() - began
+            met, matches = np.array(rows)[matches >= 0], matches[matches >= 0]
+            joints[met], confidence[met] = found.joints[matches], found.confidence[matches]
+            seconds[met] = spent / max(len(found), 1)
+            continue
+        for row in rows:
+            began = time.thread_time()
+            poses = estimator(picture, torsos[[row]])
             seconds[row] = time.thread_time() - began
             joints[row], confidence[row] = poses.joints[0], poses.confidence[0]
     return Answers(joints, confidence, seconds)
@@ -134,7 +137,7 @@ def mean_cluster(dataset: Dataset, model: Model, *, progress: bool) -> Answers:
     for picture, rows in _pictures(dataset, progress):
         for row in rows:
             crop = model.grid.around(dataset.people[row].torso)
-            modes = [model.classifier(maps).argmax() for maps in Patch.cut(picture, crop).sides]
+            modes = [model.classifier(maps).argmax() for maps in HogPatch.cut(picture, crop).sides]
             parsed = parsed_joints(means[modes[0]], means[modes[1]], model.grid)
             answers.joints[row] = crop.to_pixels(model.readout.complete(parsed, model.grid))
     return answers

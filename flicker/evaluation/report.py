@@ -92,7 +92,7 @@ def detected_poses(estimator: PoseEstimator, pictures: Iterable[Path]) -> dict[P
     found = {}
     for path in pictures:
         picture = read_picture(path)
-        poses, _ = estimator.pose(picture, estimator.detect(picture, Place(path)))
+        poses = estimator.find_in(picture, Place(path))
         found[path] = ScoredPoses(poses.joints, poses.score * poses.confidence.mean(1))
     return found
 
@@ -100,5 +100,5 @@ def detected_poses(estimator: PoseEstimator, pictures: Iterable[Path]) -> dict[P
 def false_people(estimator: PoseEstimator, pictures: Sequence[Path]) -> float:
     """The mean number of people that the detector finds in pictures without any."""
     return float(
-        np.mean([len(estimator.detect(read_picture(path), Place(path))) for path in pictures])
+        np.mean([len(estimator.find_in(read_picture(path), Place(path))) for path in pictures])
     )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from flicker.poses import Array, box_centre, box_height
+from flicker.features.resample import resample, warp
+from flicker.jit import kernel
+from flicker.poses import Array, Torso
 
 #: A torso that leans less than this, in radians, is cut out unturned, which is quicker.
 _UPRIGHT = 0.2
@@ -14,7 +17,7 @@ _UPRIGHT = 0.2
 
 def crop_angle(angle: float) -> float:
     """How far a crop is turned for a torso's direction: not at all, and then smoothly in full."""
-    angle = (float(angle) + np.pi) % (2 * np.pi) - np.pi
+    angle = math.remainder(angle, math.tau)
     return angle * min(max(abs(angle) / _UPRIGHT - 1, 0), 1)
 
 
@@ -41,10 +44,21 @@ class Grid:
         """The torso's centre in cells."""
         return np.array([(self.cells - 1) / 2, self.torso_row])
 
-    def around(self, torso: Array) -> Crop:
-        """This grid laid over one torso box. Only the box's centre and height matter."""
-        step = float(box_height(torso)) / self.torso_cells
-        return Crop(box_centre(torso) - self.centre * step, step, self.cells)
+    def around(self, torso: Torso | Array, aspect: float = 1.0) -> Crop:
+        """This grid laid upright over a torso, or over a torso's box.
+
+        Args:
+            aspect: A cell's width over its height.
+        """
+        x, y, height, angle = torso if isinstance(torso, Torso) else Torso.of_box(torso)
+        step, angle = height / self.torso_cells, crop_angle(angle)
+        cos, sin = step * math.cos(angle), step * math.sin(angle)
+        u, v = aspect * (self.cells - 1) / 2, self.torso_row
+        matrix = [
+            [aspect * cos, -sin, x - cos * u + sin * v],
+            [aspect * sin, cos, y - sin * u - cos * v],
+        ]
+        return Crop(np.array(matrix), self.cells)
 
     def mirror(self, points: Array) -> Array:
         """Where cell coordinates (... x 2) land when the maps are mirrored."""
@@ -53,25 +67,57 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """A grid on a picture: the pixel at the centre of its first cell, and a cell's side."""
+    """A grid of `cells` x `cells` on a picture, by the affine map (2 x 3) from cells to pixels."""
 
-    origin: Array
-    step: float
+    matrix: Array
     cells: int
 
     def to_cells(self, pixels: Array) -> Array:
         """Picture coordinates (... x 2) in cells."""
-        return np.asarray((pixels - self.origin) / self.step)
+        return np.asarray((pixels - self.matrix[:, 2]) @ np.linalg.inv(self.matrix[:, :2]).T)
 
     def to_pixels(self, cells: Array) -> Array:
         """Cell coordinates (... x 2) in the picture."""
-        return np.asarray(cells * self.step + self.origin)
+        return np.asarray(cells @ self.matrix[:, :2].T + self.matrix[:, 2])
 
-    def box(self, margin: int) -> Array:
-        """The grid's outer edges in the picture, with `margin` more cells on every side."""
-        edges = np.array([[-0.5 - margin] * 2, [self.cells - 0.5 + margin] * 2])
-        return self.to_pixels(edges).ravel()
+    def planes(self, picture: Array, cell: int, margin: int = 0) -> Array:
+        """The RGB planes under the grid and `margin` more cells, with `cell` pixels to a cell."""
+        (a, b, x), (c, d, y) = self.matrix.tolist()
+        side, middle, reach = (
+            (self.cells + 2 * margin) * cell,
+            (self.cells - 1) / 2,
+            self.cells / 2 + margin,
+        )
+        x, y = x + (a + b) * middle, y + (c + d) * middle
+        if b == c == 0 and a > 0 and d > 0:
+            box = (x - a * reach, y - d * reach, x + a * reach, y + d * reach)
+            return resample(picture, box, side, side)
+        # Shrinking first and turning afterwards keeps fine detail from aliasing.
+        pixel = math.hypot(b, d) / cell
+        width, height = (math.ceil(reach * (abs(p) + abs(q)) / pixel) for p, q in ((a, b), (c, d)))
+        box = (x - width * pixel, y - height * pixel, x + width * pixel, y + height * pixel)
+        turn = self.matrix[:, :2] / (pixel * cell)
+        return warp(resample(picture, box, 2 * width, 2 * height), turn, side)
 
-    def frame(self, picture: Array) -> Array:
-        """The picture's outer edges in cells, as x1, y1, x2, y2."""
-        return self.to_cells(np.array([(0, 0), picture.shape[1::-1]]) - 0.5).ravel()
+    def fill_outside(self, maps: Array, size: tuple[int, int], value: Array | float) -> None:
+        """Overwrite the maps (n x n x channels, over the grid) where the picture has ended.
+
+        Args:
+            size: The picture's height and width.
+        """
+        values = np.full(maps.shape[2], value, maps.dtype)
+        _fill_outside(maps, self.matrix, self.cells / len(maps), size[1], size[0], values)
+
+
+@kernel
+def _fill_outside(
+    maps: Array, matrix: Array, step: float, width: int, height: int, values: Array
+) -> None:
+    for row in range(len(maps)):
+        for column in range(len(maps)):
+            u, v = (column + 0.5) * step - 0.5, (row + 0.5) * step - 0.5
+            x = matrix[0, 0] * u + matrix[0, 1] * v + matrix[0, 2] + 0.5
+            y = matrix[1, 0] * u + matrix[1, 1] * v + matrix[1, 2] + 0.5
+            if not (0 <= x < width and 0 <= y < height):
+                for c in range(len(values)):
+                    maps[row, column, c] = values[c]

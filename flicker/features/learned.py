@@ -9,8 +9,6 @@ import numpy as np
 
 from flicker.features.crop import Crop
 from flicker.features.network import Network
-from flicker.features.patch import fill_outside
-from flicker.features.resample import resample
 from flicker.poses import N_JOINTS, Array
 
 #: The side of a cell in the network's input, in pixels.
@@ -28,14 +26,17 @@ class LearnedPatch:
     """What the network makes of a crop. Side 0 is the person's left; side 1, mirrored, the right.
 
     Attributes:
-        frame: The picture's edges in cells.
+        pixels: The network's input.
         sides: 2 x cells x cells x channels.
         fine: 2 x 2 cells x 2 cells x channels.
+        verdict: The verifier's outputs, if the network has one.
     """
 
-    frame: Array
-    sides: tuple[Array, Array]
-    fine: tuple[Array, Array]
+    crop: Crop
+    pixels: Array
+    sides: Array
+    fine: Array
+    verdict: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,12 @@ class Channels:
 
     def cut(self, picture: Array, crop: Crop) -> LearnedPatch:
         """The channels of an RGB picture under a crop."""
-        side = crop.cells * CELL
-        return self.of(resample(picture, crop.box(margin=0), side, side), crop.frame(picture))
+        planes = crop.planes(picture, CELL)
+        pixels = np.concatenate([planes, np.full_like(planes[:1], INSIDE)])
+        crop.fill_outside(pixels.transpose(1, 2, 0), picture.shape[:2], 0)
+        return LearnedPatch(crop, pixels, *self.network(pixels))
 
-    def of(self, planes: Array, frame: Array) -> LearnedPatch:
-        """The channels of a crop's RGB planes."""
-        masked = np.concatenate([planes, np.full_like(planes[:1], INSIDE)])
-        fill_outside(masked.transpose(1, 2, 0), (frame + 0.5) * CELL - 0.5, 0)
-        sides, fine, *_ = self.network(masked)
-        return LearnedPatch(frame, (sides[0], sides[1]), (fine[0], fine[1]))
+    @property
+    def verifies(self) -> bool:
+        """Whether the network says if a person is there."""
+        return self.network.outputs > 2

@@ -20,6 +20,7 @@ class Network:
         except Exception as error:  # onnxruntime's exceptions share no other base
             raise ValueError(reason(error)) from error
         self._input = self._session.get_inputs()[0].name
+        self.outputs = len(self._session.get_outputs())
 
     @property
     def metadata(self) -> dict[str, str]:

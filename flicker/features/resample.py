@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from flicker.jit import kernel
 from flicker.poses import Array
 
 
-def resample(picture: Array, box: Array, width: int, height: int) -> Array:
+def resample(picture: Array, box: Sequence[float] | Array, width: int, height: int) -> Array:
     """Scale a box of a picture with a tent filter, widened when shrinking so as not to alias.
 
     Args:
@@ -71,4 +73,25 @@ def _resample(
                 green += weight * blended[np.uintp(at + 3 * tap + 1)]
                 blue += weight * blended[np.uintp(at + 3 * tap + 2)]
             out[0, y, x], out[1, y, x], out[2, y, x] = red, green, blue
+    return out
+
+
+@kernel
+def warp(planes: Array, linear: Array, side: int) -> Array:
+    """A square of planes, whose offsets from its middle map by `linear` (2 x 2) to theirs."""
+    _, height, width = planes.shape
+    out = np.empty((3, side, side), np.float32)
+    for row in range(side):
+        for column in range(side):
+            u, v = column - (side - 1) / 2, row - (side - 1) / 2
+            x = min(max(linear[0, 0] * u + linear[0, 1] * v + (width - 1) / 2, 0), width - 1.001)
+            y = min(max(linear[1, 0] * u + linear[1, 1] * v + (height - 1) / 2, 0), height - 1.001)
+            left, top = np.uintp(x), np.uintp(y)
+            right, below = left + np.uintp(1), top + np.uintp(1)
+            across, down = np.float32(x - left), np.float32(y - top)
+            for c in range(3):
+                plane = planes[c]
+                upper = plane[top, left] + across * (plane[top, right] - plane[top, left])
+                lower = plane[below, left] + across * (plane[below, right] - plane[below, left])
+                out[c, row, column] = upper + down * (lower - upper)
     return out

@@ -11,7 +11,18 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.features.crop import Grid
-from flicker.poses import ELBOWS, EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, SHOULDERS, Array
+from flicker.poses import (
+    ELBOWS,
+    EYES,
+    HIPS,
+    LEFT_ARM,
+    N_JOINTS,
+    NOSE,
+    RIGHT_ARM,
+    SHOULDERS,
+    TURNED,
+    Array,
+)
 
 PARENTS = np.array([-1, 0, 1, 2, 3, 4, 5, 2, 0])
 #: The first parts, which make the paper's chain.
@@ -20,8 +31,6 @@ NOSE_PART, ARM_PARTS = 0, [2, 4, 6]
 #: The parts that are joints, and on each side the joints that they are.
 JOINT_PARTS = [NOSE_PART, *ARM_PARTS, 7, 8]
 SIDE_JOINTS = np.array([[NOSE, *LEFT_ARM, HIPS[0], EYES[0]], [NOSE, *RIGHT_ARM, HIPS[1], EYES[1]]])
-#: `joints[TURNED]` reads a pose as seen from the other side: the face keeps its own sides.
-TURNED = [*RIGHT_ARM, *LEFT_ARM, *HIPS[::-1], *EYES, NOSE]
 
 
 def seen_from_behind(joints: Array) -> bool:

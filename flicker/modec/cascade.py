@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -27,8 +28,8 @@ class Cascade:
     alpha: float
 
     def __post_init__(self) -> None:
-        if not 0 <= self.alpha <= 1:
-            raise UsageError(f"alpha must be from 0 to 1, not {self.alpha}")
+        if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) <= 1):
+            raise UsageError(f"alpha must be from 0 to 1, not {self.alpha!r}")
 
     def keep(self, maps: Array) -> Array:
         """The modes that survive on one side's maps, in order; never none."""

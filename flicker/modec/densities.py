@@ -30,7 +30,7 @@ def mix(windows: Array, origins: Array, weights: Array, side: int) -> Array:
 
 
 @kernel
-def summits(maps: Array, bandwidth: float, radius: float) -> Array:
+def densest(maps: Array, bandwidth: float, radius: float) -> Array:
     """Where each of P maps of probabilities is densest, by mean shift from its peak.
 
     Returns:
@@ -38,16 +38,16 @@ def summits(maps: Array, bandwidth: float, radius: float) -> Array:
         that part of it.
     """
     found, side = np.empty((len(maps), 4)), maps.shape[1]
-    for p, chances in enumerate(maps):
-        peak = chances.argmax()
+    for p, probabilities in enumerate(maps):
+        peak = probabilities.argmax()
         x, y = float(peak % side), float(peak // side)
         for _ in range(_SHIFTS):
-            x, y = _shifted(chances, x, y, bandwidth)
+            x, y = _shifted(probabilities, x, y, bandwidth)
         mass = scatter = 1e-12
         for row in range(*_around(y, radius + 0.5, side)):
             for column in range(*_around(x, radius + 0.5, side)):
                 squared = (column - x) ** 2 + (row - y) ** 2
-                share = chances[row, column] * min(max(radius + 0.5 - np.sqrt(squared), 0), 1)
+                share = probabilities[row, column] * min(max(radius + 0.5 - np.sqrt(squared), 0), 1)
                 mass, scatter = mass + share, scatter + share * squared
         found[p] = x, y, mass, scatter / mass
     return found
@@ -59,12 +59,12 @@ def _around(centre: float, reach: float, side: int) -> tuple[int, int]:
 
 
 @kernel
-def _shifted(chances: Array, x: float, y: float, bandwidth: float) -> tuple[float, float]:
+def _shifted(probabilities: Array, x: float, y: float, bandwidth: float) -> tuple[float, float]:
     """The mean under a biweight window that is as wide as a Gaussian of this deviation."""
     total, dx, dy, reach = 1e-300, 0.0, 0.0, 2.6 * bandwidth
-    for row in range(*_around(y, reach, len(chances))):
-        for column in range(*_around(x, reach, len(chances))):
+    for row in range(*_around(y, reach, len(probabilities))):
+        for column in range(*_around(x, reach, len(probabilities))):
             nearness = max(1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2, 0)
-            weight = chances[row, column] * nearness**2
+            weight = probabilities[row, column] * nearness**2
             total, dx, dy = total + weight, dx + weight * (column - x), dy + weight * (row - y)
     return x + dx / total, y + dy / total

@@ -130,7 +130,7 @@ def _times(values: Array, factors: Array) -> None:
 
 @kernel
 def sum_layouts(
-    chances: Array, parents: Array, centres: Array, springs: Array, anchors: Array
+    probabilities: Array, parents: Array, centres: Array, springs: Array, anchors: Array
 ) -> tuple[Array, Array]:
     """Sum over the layouts of each of K trees. A spring separates by axis into two matrices.
 
@@ -139,8 +139,8 @@ def sum_layouts(
     Returns:
         The K logarithms of the sums, and the parts' marginals, K x P x span x span.
     """
-    trees, parts, span, _ = chances.shape
-    totals, beliefs = np.zeros(trees), np.empty(chances.shape)
+    trees, parts, span, _ = probabilities.shape
+    totals, beliefs = np.zeros(trees), np.empty(probabilities.shape)
     messages, links = np.empty((parts, span, span)), np.empty((parts, 2, span, span))
     pulls, bell, half_done = np.empty((2, span)), np.empty(2 * span - 1), np.empty((span, span))
     for k in range(trees):
@@ -153,7 +153,7 @@ def sum_layouts(
                     _link(springs[k, p, axis], shift, bell, links[p, axis])
             for y in range(span):
                 for x in range(span):
-                    belief[p, y, x] = chances[k, p, y, x] * pulls[0, x] * pulls[1, y]
+                    belief[p, y, x] = probabilities[k, p, y, x] * pulls[0, x] * pulls[1, y]
         for p in range(parts - 1, -1, -1):
             flat, mass = belief[p].ravel(), 0.0
             for i in range(len(flat)):

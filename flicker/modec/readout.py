@@ -1,21 +1,25 @@
-"""From MODEC's answer to all 11 joints, each with a confidence."""
+"""From MODEC's estimate to all 11 joints, each with a confidence."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from flicker.features.crop import Grid
-from flicker.modec.answer import Estimate, sigmoid
+from flicker.features.crop import Crop, Grid
+from flicker.features.learned import AWAY, SHOWS
+from flicker.jit import kernel
+from flicker.modec.decoding import Estimate
 from flicker.poses import EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, WRISTS, Array
 from flicker.records import require_shapes
 
 PARSED, REGRESSED = [*LEFT_ARM, *RIGHT_ARM, NOSE], HIPS + EYES
-_EDGE_CUES = 2
-#: A forearm that leaves the picture is often taken to end just inside it. So a wrist's confidence
-#: falls to 0 over this many torso heights before the edge.
+#: A forearm that leaves the picture is often taken to end just inside it. A model that has not
+#: learned visibility fades a wrist's confidence over this many torso heights before the edge.
 _WRIST_MARGIN = 0.25
+#: In `confidence_inputs`, the column that says how far inside the picture a joint is.
+MARGIN = -3
 
 
 def regression_inputs(joints: Array, grid: Grid) -> Array:
@@ -23,20 +27,44 @@ def regression_inputs(joints: Array, grid: Grid) -> Array:
     return np.append((joints[PARSED] - grid.centre) / grid.torso_cells, 1)
 
 
-def room(joints: Array, frame: Array, grid: Grid) -> Array:
-    """How far inside the picture each joint is, in torso heights; negative outside."""
-    return np.asarray(
-        np.minimum(joints - frame[..., :2], frame[..., 2:] - joints).min(-1) / grid.torso_cells
-    )
+def confidence_inputs(
+    features: Array, joints: Array, crop: Crop, shown: Array, grid: Grid
+) -> Array:
+    """For each joint: its features, its margin, the margin under the torso's centre, and a 1.
+
+    A margin is the distance, in torso heights, to the edge of what is `shown` (2 x 2 corners in the
+    picture). A joint's is from 0, outside, to 0.3.
+    """
+    return _inputs(features, joints, crop.matrix, shown, grid.centre, grid.torso_cells)
 
 
-def confidence_inputs(cues: Array, joints: Array, frame: Array, grid: Grid) -> Array:
-    """For each joint: its cues, its room, the room under the torso's centre, and a 1."""
-    inputs = np.ones((N_JOINTS, cues.shape[1] + _EDGE_CUES + 1))
-    inputs[:, : cues.shape[1]] = cues
-    inputs[:, -3] = np.clip(room(joints, frame, grid), 0, 0.3)
-    inputs[:, -2] = np.clip((frame[3] - grid.torso_row) / grid.torso_cells, -0.5, 1)
+@kernel
+def _inputs(
+    features: Array, joints: Array, matrix: Array, shown: Array, centre: Array, torso_cells: float
+) -> Array:
+    inputs = np.ones((N_JOINTS, features.shape[1] + 3))
+    step = np.hypot(matrix[0, 1], matrix[1, 1])
+    axis = 1 if abs(matrix[1, 1]) >= abs(matrix[0, 1]) else 0  # the one that the torso lies along
+    middle = matrix[axis, 0] * centre[0] + matrix[axis, 1] * centre[1] + matrix[axis, 2]
+    below = shown[1, axis] - middle if matrix[axis, 1] > 0 else middle - shown[0, axis]
+    for j in range(N_JOINTS):
+        margin = np.inf
+        for k in range(2):
+            place = matrix[k, 0] * joints[j, 0] + matrix[k, 1] * joints[j, 1] + matrix[k, 2]
+            margin = min(margin, place - shown[0, k], shown[1, k] - place)
+        for k in range(features.shape[1]):
+            inputs[j, k] = features[j, k]
+        inputs[j, -3] = min(max(margin / (step * torso_cells), 0), 0.3)
+        inputs[j, -2] = min(max(below / (step * torso_cells), -0.5), 1)
     return inputs
+
+
+def visibility_inputs(inputs: Array, verdict: Array) -> Array:
+    """`confidence_inputs`, after what the verifier says of each joint and of the person's back."""
+    more = np.empty((N_JOINTS, 4))
+    more[:, 0], more[:, 1], more[:, 2] = verdict[SHOWS], verdict[AWAY], max(verdict[AWAY], 0)
+    more[:, 3] = np.log(inputs[:, MARGIN] + 0.02)
+    return np.concatenate([more, inputs], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +75,20 @@ class Readout:
         regression: 15 x 8, from `regression_inputs` to the hips and the eyes in the same units;
             None for a model that parses them.
         confidence: 11 x inputs, the logit that a joint is within radius 20 of the truth.
+        visibility: 11 x inputs, the logit of a factor that is near 0 for a hidden joint and near 1
+            for one that shows; None for a model without a verifier.
     """
 
     regression: Array | None
     confidence: Array
+    visibility: Array | None = None
 
     def __post_init__(self) -> None:
         require_shapes(self, confidence=(N_JOINTS, self.confidence.shape[-1]))
         if self.regression is not None:
             require_shapes(self, regression=(2 * len(PARSED) + 1, 2 * len(REGRESSED)))
+        if self.visibility is not None:
+            require_shapes(self, visibility=(N_JOINTS, self.confidence.shape[-1] + 4))
 
     def complete(self, parsed: Array, grid: Grid) -> Array:
         """All 11 joints, in cells."""
@@ -65,11 +98,15 @@ class Readout:
             joints[REGRESSED] = offsets.reshape(-1, 2) * grid.torso_cells + grid.centre
         return joints
 
-    def __call__(self, estimate: Estimate, frame: Array, grid: Grid) -> tuple[Array, Array]:
-        """All joints and their confidences. A joint outside the picture is a guess, and gets 0."""
+    def __call__(
+        self, estimate: Estimate, crop: Crop, verdict: Array | None, shown: Array, grid: Grid
+    ) -> tuple[Array, Array]:
+        """All joints in the picture, and their confidences. One outside `shown` gets 0."""
         joints = self.complete(estimate.joints, grid)
-        logits = (confidence_inputs(estimate.cues, joints, frame, grid) * self.confidence).sum(1)
-        rooms = room(joints, frame, grid)
-        confidence = sigmoid(logits) * (rooms >= 0)
-        confidence[WRISTS] *= np.clip(rooms[WRISTS] / _WRIST_MARGIN, 0, 1)
-        return joints, confidence
+        inputs = confidence_inputs(estimate.features, joints, crop, shown, grid)
+        confidence = expit(np.vecdot(inputs, self.confidence)) * (inputs[:, MARGIN] > 0)
+        if self.visibility is None or verdict is None:
+            confidence[WRISTS] *= np.minimum(inputs[WRISTS, MARGIN] / _WRIST_MARGIN, 1)
+        else:
+            confidence *= expit(np.vecdot(visibility_inputs(inputs, verdict), self.visibility))
+        return crop.to_pixels(joints), confidence

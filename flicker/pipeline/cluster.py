@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from flicker.errors import FlickerError, reason, require_extra
-from flicker.estimation.model import is_shipped
+from flicker.estimation.model_file import is_shipped
 from flicker.pipeline.film import process_film
 from flicker.pipeline.job import Job, Outcome
 from flicker.pipeline.pool import new_pool

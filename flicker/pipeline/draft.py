@@ -14,11 +14,12 @@ from flicker.errors import FlickerError
 from flicker.files import check_output
 from flicker.pipeline.identity import ANOTHER_FILM, difference, difference_in_result
 from flicker.pipeline.job import Job
-from flicker.pipeline.segments import FRAME_ROW, PERSON_ROW, Rows
+from flicker.pipeline.segments import Rows
 from flicker.results import open_results
 from flicker.results.journal import Journal, read_header
 from flicker.results.provenance import film_digest, film_stamp, is_film_of
 from flicker.results.writer import ResultsWriter, writing_results
+from flicker.tracking.rows import FRAME_ROW, PERSON_ROW
 from flicker.video.selection import format_time
 from flicker.video.source import Source
 

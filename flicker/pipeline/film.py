@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from flicker.files import protect_inputs
+from flicker.pipeline.closing import write_tracks
 from flicker.pipeline.draft import Draft, is_finished
 from flicker.pipeline.job import Job, Outcome, Status
 from flicker.pipeline.pool import Pool
@@ -37,8 +38,6 @@ def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> 
             draft.append(rows)
             if on_stored:
                 on_stored(rows)
-        from flicker.pipeline.closing import finish  # late: scipy.optimize is slow to import
-
         with draft.publishing(source) as writer:
-            finish(draft.rows, writer, smoothing=job.settings.smooth)
+            write_tracks(draft.rows(), writer, smoothing=job.settings.smooth)
     return job.succeeded(Status.DONE, draft.resumed)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from flicker import __version__
-from flicker.estimation.model import is_shipped
+from flicker.estimation.model_file import is_shipped
 from flicker.pipeline.settings import Settings
 from flicker.results import Results
 

@@ -22,9 +22,10 @@ import psutil
 
 from flicker.errors import FlickerError
 from flicker.pipeline.buffers import FrameBuffers, SharedSegment
-from flicker.pipeline.segments import PERSON_ROW, Rows, Segment
+from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.pipeline.worker import Worker
+from flicker.tracking.rows import PERSON_ROW
 
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")

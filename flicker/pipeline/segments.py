@@ -12,44 +12,19 @@ from pathlib import Path
 import numpy as np
 
 from flicker.poses import Array
-from flicker.results.layout import COLUMNS
-from flicker.tracking.tracker import LOOK_SHAPE
+from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, concatenate
+from flicker.video.changes import LOOK_BACK
 from flicker.video.frames import Frame
 from flicker.video.reader import Bookmark
 from flicker.video.selection import Selection
-from flicker.video.shots import LOOK_BACK
 from flicker.video.source import Source
 
 #: Segments hold this many frames to process, counted from the film's first. Their bounds decide
 #: which frames the detector sees, so they follow from the film alone.
-GROUP = 8
+GROUP = 16
 #: A segment ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if
 #: that has 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
-
-#: A row for every frame of the selected stretch, processed or not.
-FRAME_ROW = np.dtype(
-    [
-        *(
-            (name, "<" + COLUMNS["frames"][name].dtype)
-            for name in ("index", "time", "width", "height")
-        ),
-        *((name, "<f4") for name in COLUMNS["timings"]),
-        ("changes", "<f4", (LOOK_BACK,)),
-        ("selected", "?"),
-        ("failed", "?"),
-    ]
-)
-PERSON_ROW = np.dtype(
-    [
-        *(
-            (name, "<" + column.dtype, column.shape)
-            for name, column in COLUMNS["people"].items()
-            if name not in ("track", "joints_raw")
-        ),
-        ("look", "u1", LOOK_SHAPE),
-    ]
-)
 
 
 @dataclass
@@ -100,9 +75,8 @@ class Rows:
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
         """The rows of consecutive segments, without their notes."""
-        frames = np.frombuffer(b"".join(part.frames.tobytes() for part in parts), FRAME_ROW)
-        people = np.frombuffer(b"".join(part.people.tobytes() for part in parts), PERSON_ROW)
-        return cls(frames, people)
+        frames = concatenate((part.frames for part in parts), FRAME_ROW)
+        return cls(frames, concatenate((part.people for part in parts), PERSON_ROW))
 
     def to_bytes(self) -> bytes:
         """A line of JSON, then the rows."""

@@ -16,7 +16,7 @@ import numpy as np
 from flicker.detection.plugins import DEFAULT_DETECTOR, describe_for_identity, resolve
 from flicker.errors import UsageError
 from flicker.estimation.estimator import PoseEstimator
-from flicker.estimation.model import model_path
+from flicker.estimation.model_file import model_path
 from flicker.files import SHIPPED_MODELS, checked_path, file_digest
 from flicker.video.selection import Selection
 

@@ -21,12 +21,12 @@ from flicker.pipeline.job import Job
 from flicker.pipeline.pool import LocalPool, Pool, ProcessPool
 from flicker.pipeline.segments import GROUP, Rows, Segment, cut_into_segments
 from flicker.results.provenance import film_stamp
+from flicker.video.changes import LOOK_BACK
 from flicker.video.entries import REORDERING, Entry, enter, list_entries
 from flicker.video.frames import Frame
 from flicker.video.reader import Bookmark, Film
 from flicker.video.seeking import bookmark_before
 from flicker.video.selection import Selection
-from flicker.video.shots import LOOK_BACK
 from flicker.video.source import Source
 
 #: A span has at least so many frames to process, or its overlap would cost too much.

@@ -1,4 +1,4 @@
-"""Following people from frame to frame within a shot."""
+"""Joining the people of a shot's frames into tracks."""
 
 from __future__ import annotations
 
@@ -6,21 +6,27 @@ import numpy as np
 
 from flicker.jit import kernel
 from flicker.poses import Array
+from flicker.tracking.rows import APPEARANCE_SHAPE
 
-#: The colours that describe a person to the tracker: rows and columns from head to hips.
-LOOK_SHAPE = (3, 4, 2)
 #: A track survives this many seconds without its person.
 MAX_GAP = 1.0
 #: The costs that bar a match: one between consecutive frames, and what each missed second adds.
 _GATE, _GATE_GROWTH = 1.3, 0.8
-_SIZE_WEIGHT, _LOOK_WEIGHT, _STALE_WEIGHT = 0.8, 1 / 60, 0.3
+_SIZE_WEIGHT, _COLOUR_WEIGHT, _STALE_WEIGHT = 0.8, 1 / 50, 0.3
+#: The most that colours can cost, so that a change of light alone never ends a track.
+_MOST_COLOUR_COST = 0.9
 #: The seconds over which velocity and appearance are averaged.
-_VELOCITY_MEMORY, _LOOK_MEMORY = 0.25, 0.6
+_VELOCITY_MEMORY, _APPEARANCE_MEMORY = 0.25, 0.6
 
-#: A track is a row: when it was last seen, with the neck's place and the torso's height then; its
-#: velocity, its sightings and its number; and from `_LOOK` on, the colours from head to waist.
-_SEEN, _X, _Y, _HEIGHT, _SPEED_X, _SPEED_Y, _SIGHTINGS, _NUMBER, _LOOK = range(9)
-_COLOURS = int(np.prod(LOOK_SHAPE))
+#: A track, as of the time when it was last `seen`. `x` and `y` are the neck's.
+_TRACK = np.dtype(
+    [
+        *((name, "f8") for name in ("seen", "x", "y", "height", "speed_x", "speed_y")),
+        ("observations", "i8"),
+        ("number", "i8"),
+        ("appearance", "f4", (int(np.prod(APPEARANCE_SHAPE)),)),
+    ]
+)
 
 
 class Tracker:
@@ -32,68 +38,68 @@ class Tracker:
 
     def forget(self) -> None:
         """End all tracks, as at a cut."""
-        self._tracks, self._previous = np.empty((0, _LOOK + _COLOURS)), -np.inf
+        self._tracks, self._previous = np.empty(0, _TRACK), -np.inf
 
-    def follow(self, torsos: Array, looks: Array, time: float) -> list[int]:
-        """The track of each person in the next frame. Tracks are numbered as they begin."""
-        from scipy.optimize import linear_sum_assignment  # late: workers only need the shape
+    def follow(self, people: Array, time: float) -> list[int]:
+        """The track of each of the next frame's `observations`, numbered as they begin."""
+        from scipy.optimize import linear_sum_assignment  # late: it is slow to import
 
         # However sparsely the frames are sampled, a track reaches from one to the next.
         oldest, self._previous = min(time - MAX_GAP, self._previous), time
-        tracks = self._tracks[self._tracks[:, _SEEN] >= oldest]
-        people = np.zeros((len(torsos), tracks.shape[1]))
-        people[:, _LOOK:] = looks.reshape(-1, _COLOURS)
-        _place(people, torsos.astype(np.float64), time)
-        gains, numbers = _gains(tracks, people), [-1] * len(people)
+        if not len(people):
+            return []
+        tracks = self._tracks
+        gains, numbers = _gains(tracks, people, oldest), [-1] * len(people)
         for track, row in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
             if gains[track, row] > 0:
-                _update(tracks[track], people[row])
-                numbers[row] = int(tracks[track, _NUMBER])
-        for row, number in enumerate(numbers):
-            if number < 0:
-                people[row, _NUMBER] = numbers[row] = self._count
-                tracks, self._count = np.vstack([tracks, people[row]]), self._count + 1
-        self._tracks = tracks
+                numbers[row] = _update(tracks, track, people, row)
+        if new := [row for row, number in enumerate(numbers) if number < 0]:
+            for row in new:
+                people["number"][row] = numbers[row] = self._count
+                self._count += 1
+            self._tracks = np.concatenate([tracks[tracks["seen"] >= oldest], people[new]])
         return numbers
 
 
-@kernel
-def _place(people: Array, torsos: Array, time: float) -> None:
-    """Make each row a track that has been seen once."""
-    for row in range(len(people)):
-        person, torso = people[row], torsos[row]
-        person[_SEEN], person[_SIGHTINGS], person[_HEIGHT] = time, 1, torso[3] - torso[1]
-        person[_X], person[_Y] = (torso[0] + torso[2]) / 2, torso[1]
+def observations(times: Array, necks: Array, heights: Array, appearances: Array) -> Array:
+    """N people as tracks that have been seen once."""
+    people = np.zeros(len(times), _TRACK)
+    people["seen"], people["height"], people["observations"] = times, heights, 1
+    people["x"], people["y"] = necks.T
+    people["appearance"] = appearances.reshape(people["appearance"].shape)
+    return people
 
 
 @kernel
-def _gains(tracks: Array, people: Array) -> Array:
+def _gains(tracks: Array, people: Array, oldest: float) -> Array:
     """Tracks x people: how much better a match is than none, or 0 if it is barred."""
     gains = np.zeros((len(tracks), len(people)))
     for row, track in enumerate(tracks):
         for column, person in enumerate(people):
-            gap = min(person[_SEEN] - track[_SEEN], MAX_GAP)
-            x = person[_X] - track[_X] - track[_SPEED_X] * min(gap, MAX_GAP / 2)
-            y = person[_Y] - track[_Y] - track[_SPEED_Y] * min(gap, MAX_GAP / 2)
-            cost = 2 * np.hypot(x, y) / (track[_HEIGHT] + person[_HEIGHT])
-            cost += _SIZE_WEIGHT * abs(np.log(person[_HEIGHT] / track[_HEIGHT]))
-            for colour in range(_LOOK, len(track)):
-                cost += _LOOK_WEIGHT * abs(person[colour] - track[colour]) / _COLOURS
-            if cost < _GATE + _GATE_GROWTH * gap:
+            gap = min(person.seen - track.seen, MAX_GAP)
+            x = person.x - track.x - track.speed_x * min(gap, MAX_GAP / 2)
+            y = person.y - track.y - track.speed_y * min(gap, MAX_GAP / 2)
+            cost = 2 * np.hypot(x, y) / (track.height + person.height)
+            cost += _SIZE_WEIGHT * abs(np.log(person.height / track.height))
+            colours = np.abs(person.appearance - track.appearance).mean()
+            cost += min(_COLOUR_WEIGHT * colours, _MOST_COLOUR_COST)
+            if track.seen >= oldest and cost < _GATE + _GATE_GROWTH * gap:
                 worth = _GATE + _GATE_GROWTH * MAX_GAP + 2 * _STALE_WEIGHT - cost
-                gains[row, column] = worth - _STALE_WEIGHT * (gap + 1 / track[_SIGHTINGS])
+                gains[row, column] = worth - _STALE_WEIGHT * (gap + 1 / track.observations)
     return gains
 
 
 @kernel
-def _update(track: Array, person: Array) -> None:
-    """Add a sighting."""
-    gap = max(person[_SEEN] - track[_SEEN], 1e-3)
-    share = max(1 - np.exp(-gap / _VELOCITY_MEMORY), 0.5 / track[_SIGHTINGS])
-    track[_SPEED_X] += share * ((person[_X] - track[_X]) / gap - track[_SPEED_X])
-    track[_SPEED_Y] += share * ((person[_Y] - track[_Y]) / gap - track[_SPEED_Y])
-    for colour in range(_LOOK, len(track)):
-        track[colour] += min(gap / _LOOK_MEMORY, 0.25) * (person[colour] - track[colour])
-    for column in (_SEEN, _X, _Y, _HEIGHT):
-        track[column] = person[column]
-    track[_SIGHTINGS] += 1
+def _update(tracks: Array, row: int, people: Array, column: int) -> int:
+    """Add an observation to a track, and return its number."""
+    track, person = tracks[row], people[column]
+    gap = max(person.seen - track.seen, 1e-3)
+    share = max(1 - np.exp(-gap / _VELOCITY_MEMORY), 0.5 / track.observations)
+    track.speed_x += share * ((person.x - track.x) / gap - track.speed_x)
+    track.speed_y += share * ((person.y - track.y) / gap - track.speed_y)
+    share = min(gap / _APPEARANCE_MEMORY, 0.25)
+    for i in range(len(track.appearance)):
+        track.appearance[i] += share * (person.appearance[i] - track.appearance[i])
+    track.seen, track.x, track.y, track.height = person.seen, person.x, person.y, person.height
+    track.observations += 1
+    return int(track.number)

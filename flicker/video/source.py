@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -12,6 +12,7 @@ import av
 from flicker.errors import FlickerError
 from flicker.files import require_file
 from flicker.pictures import PICTURE_SUFFIXES, count_frames, read_frames
+from flicker.poses import Array
 from flicker.video.container import MAX_PIXELS
 from flicker.video.display import Display
 from flicker.video.frames import Frame
@@ -54,6 +55,19 @@ class Pictures:
         """Makes the bookmark of the last frame."""
         bookmark = Bookmark(self._index, 0, 1, None, 0, (None, None, 0.0))
         return lambda: bookmark
+
+
+class Arrays(Pictures):
+    """RGB pictures from anywhere, at a steady rate, to be read once."""
+
+    def __init__(self, pictures: Iterable[Array], rate: float) -> None:
+        self.path, self.rate, self._pictures = Path("stream"), rate, pictures
+        self.damage, self.duration, self._index = None, 0.0, 0
+
+    def _all_frames(self) -> Iterator[Frame]:
+        for index, picture in enumerate(self._pictures):
+            wrapped = av.VideoFrame.from_ndarray(picture, "rgb24")
+            yield Frame.of(wrapped, index, index / self.rate, Display())
 
 
 Source: TypeAlias = Film | Pictures

@@ -9,7 +9,7 @@ from selenium.webdriver import ActionChains, Keys
 
 from flicker.annotation.labels import Labels, Status, as_pose, key_of
 from flicker.datasets import load_dataset
-from flicker.modec.arms import TURNED
+from flicker.poses import TURNED
 from tests.support.browser import Page, reviewing, serving
 from tests.support.commands import call, wait_for
 from tests.support.datasets import label_of, write_workspace

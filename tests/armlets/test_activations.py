@@ -4,7 +4,7 @@ from scipy.stats import multivariate_normal
 
 from flicker.armlets import activations, alone
 from flicker.armlets.activations import PART_SPAN, Activations
-from flicker.armlets.cues import from_fine, to_fine
+from flicker.armlets.features import from_fine, to_fine
 from flicker.armlets.model import Armlets, Roots, distances, normalised
 from tests.support.models import floats
 

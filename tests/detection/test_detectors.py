@@ -8,7 +8,7 @@ from flicker.detection import grid, load_detector
 from flicker.detection.builtin import merge_votes, thumbnail_size
 from flicker.evaluation.detection import match
 from flicker.pictures import read_picture
-from flicker.poses import torso_box
+from flicker.poses import Torso
 from tests.support.commands import call
 from tests.support.films import walkers
 
@@ -19,16 +19,24 @@ def detector():
 
 
 def test_cells_encode_and_decode_a_torso(rng):
-    torso = torso_box(rng.uniform(0, 300, 2), rng.uniform(10, 300))
+    torso = Torso(*rng.uniform(10, 300, 3), rng.uniform(-3, 3))
     centres = grid.cell_centres(*rng.integers(40, size=(2, 5)))
-    np.testing.assert_allclose(grid.decode(grid.encode(torso, centres), centres), [torso] * 5)
+    ends = grid.decode(grid.encode(np.array(torso.box), torso.angle, centres), centres)
+    np.testing.assert_allclose(ends, [[torso.along(0.5)] * 5, [torso.along(-0.5)] * 5], atol=1e-5)
 
 
-def test_votes_merge_into_one_box_a_person():
-    centres = np.array([[50, 50], [52, 50], [150, 50], [250, 50.0]])
-    boxes, scores = merge_votes(torso_box(centres, [60] * 4), np.array([0.9, 0.9, 0.7, 0.4]), 0.5)
-    np.testing.assert_allclose(boxes, torso_box(np.array([[51, 50], [150, 50]]), [60, 60]))
-    assert scores.tolist() == [0.9, 0.7]
+@pytest.mark.parametrize("turns", range(4))
+def test_points_come_back_from_a_turned_picture(turns):
+    places = np.indices((4, 7))[::-1]
+    turned = np.rot90(places, turns, (1, 2)).transpose(1, 2, 0)
+    points = np.indices(turned.shape[:2])[::-1].transpose(1, 2, 0)
+    np.testing.assert_array_equal(grid.unturned(points, turns, np.array([7, 4])), turned)
+
+
+def test_votes_merge_into_one_torso_a_person():
+    votes = [[x, 20, x, 80, score] for x, score in ((50, 0.9), (52, 0.9), (150, 0.7), (250, 0.4))]
+    merged = merge_votes(np.array(votes), 0.5)
+    np.testing.assert_allclose(merged, [[51, 20, 51, 80, 0.9], [150, 20, 150, 80, 0.7]])
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1920, 800), (1080, 1920), (8000, 2)])

@@ -6,7 +6,7 @@ import skimage.data
 
 import flicker
 from flicker.datasets import Split, load_dataset
-from flicker.estimation.model import load_model, model_path, save_model
+from flicker.estimation.model_file import load_model, model_path, save_model
 from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import by_model
 from flicker.files import SHIPPED_MODELS
@@ -98,7 +98,7 @@ def test_a_model_survives_saving(estimator):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("format_version", 2, "newer flicker"),
+        ("format_version", 3, "newer flicker"),
         ("format", "other", "not a flicker pose model"),
         ("modec/springs", np.ones((2, 2)), "damaged"),
         ("modec/shapes/span", 99, "damaged"),

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 from flicker.errors import UsageError
-from flicker.modec.answer import marginals
 from flicker.modec.cascade import Cascade
-from flicker.modec.densities import mix, summits
+from flicker.modec.decoding import marginals
+from flicker.modec.densities import densest, mix
 from flicker.modec.inference import join_sides, parse_side
 from flicker.modec.messages import distance_transform
 from tests.support.models import every_layout, floats, random_modec
@@ -45,13 +45,13 @@ def test_marginals_match_brute_force(rng):
     sums = np.array([[logsumexp(scores) for _, scores in side] for side in tried])
     pairs = softmax(sums[0][:, None] + sums[1] + model.compatibility)
     parses, found = marginals(model, sides, [MODES, MODES])
-    for side, chances in enumerate((pairs.sum(1), pairs.sum(0))):
+    for side, probabilities in enumerate((pairs.sum(1), pairs.sum(0))):
         expected = np.zeros((3, 8, 8))
-        for (layouts, scores), chance in zip(tried[side], chances, strict=True):
+        for (layouts, scores), chance in zip(tried[side], probabilities, strict=True):
             places = np.arange(3), layouts[..., 1], layouts[..., 0]
             np.add.at(expected, places, chance * softmax(scores)[:, None])
         np.testing.assert_allclose(found[side], expected, atol=1e-4)
-        ranked = chances[parses[side].modes]
+        ranked = probabilities[parses[side].modes]
         np.testing.assert_allclose(np.exp(parses[side].scores), ranked, atol=1e-4)
 
 
@@ -81,7 +81,7 @@ def test_a_summit_lies_between_cells_and_ignores_a_lesser_one(rng):
     def bump(at):
         return np.exp(-((x - at[0]) ** 2 + (y - at[1]) ** 2) / 2) / (2 * np.pi)
 
-    (found,) = summits((0.7 * bump(centre) + 0.3 * bump((18, 18)))[None], 1.5, 4.0)
+    (found,) = densest((0.7 * bump(centre) + 0.3 * bump((18, 18)))[None], 1.5, 4.0)
     np.testing.assert_allclose(found[:3], [*centre, 0.7], atol=0.02)
 
 

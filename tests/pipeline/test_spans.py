@@ -11,8 +11,9 @@ import pytest
 from flicker.pipeline import spans
 from flicker.pipeline.planning import plan_jobs
 from flicker.pipeline.pool import ProcessPool
-from flicker.pipeline.segments import PERSON_ROW, Rows, cut_into_segments
+from flicker.pipeline.segments import Rows, cut_into_segments
 from flicker.pipeline.settings import Settings
+from flicker.tracking.rows import PERSON_ROW
 from flicker.video.selection import Selection
 from flicker.video.source import open_source
 from tests.support.films import encode, walkers

@@ -1,54 +1,74 @@
+import itertools
+
 import numpy as np
 import pytest
 
 import flicker
-from flicker.modec.arms import TURNED
-from flicker.pipeline.segments import LOOK_SHAPE
-from flicker.poses import torso_box
-from flicker.tracking.smoothing import smooth, smooth_tracks
-from flicker.tracking.tracker import Tracker
+from flicker.poses import TURNED, torso_of
+from flicker.tracking.film import track_film
+from flicker.tracking.rows import APPEARANCE_SHAPE, FRAME_ROW, PERSON_ROW, Stretch
+from flicker.tracking.tracker import Tracker, observations
 from tests.support.films import encode, scenery, walkers
-from tests.support.models import STANDING, floats
-from tests.support.results import assert_same
-
-TIMES = np.arange(-6, 7) / 24
+from tests.support.models import STANDING
 
 
-def smoothed(joints, confidence=1.0):
-    return smooth(TIMES, floats(joints), floats(np.broadcast_to(confidence, (13, 11))), 6, 60.0)
+def seen(time, necks, heights, appearances):
+    return observations(
+        np.full(len(heights), time), np.reshape(necks, (-1, 2)), heights, appearances
+    )
+
+
+def film_of(joints, evidence=5.0, rate=24):
+    """Rows with one person in each frame."""
+    frames, people = np.zeros(len(joints), FRAME_ROW), np.zeros(len(joints), PERSON_ROW)
+    frames["index"] = people["frame"] = range(len(joints))
+    frames["time"], frames["selected"] = frames["index"] / rate, True
+    frames["width"], frames["height"] = 400, 300
+    people["joints"], people["torso"], people["evidence"] = joints, torso_of(joints), evidence
+    people["confidence"], people["modes"], people["armlets"] = 0.9, (1, 2), (3, 4)
+    return Stretch(frames, people)
+
+
+def tracked(*stretches):
+    blocks = list(track_film(stretches, smooth=True))
+    people = np.concatenate([stretch.people for stretch, _ in blocks])
+    return people, np.concatenate([joints for _, joints in blocks])
+
+
+def standing(count):
+    return np.repeat(STANDING[None], count, 0)
 
 
 def test_two_people_keep_their_tracks_through_a_crossing_and_misses(rng):
     tracker, owners = Tracker(), {}
-    looks = rng.integers(256, size=(2, *LOOK_SHAPE))
+    colours = rng.integers(256, size=(2, *APPEARANCE_SHAPE))
     for index in range(100):
-        centres = np.array([[100 + 4 * index, 200], [500 - 4 * index, 205]]) + rng.normal(0, 3, 2)
-        hidden = abs(centres[0, 0] - centres[1, 0]) < 40
-        seen = [p for p in rng.permutation(2) if rng.random() > 0.15 and not (p and hidden)]
-        torsos = torso_box(centres[seen], rng.normal(100, 5, len(seen)))
-        for person, track in zip(
-            seen, tracker.follow(torsos, looks[seen], index / 24), strict=True
-        ):
+        necks = np.array([[100 + 4 * index, 200], [500 - 4 * index, 205]]) + rng.normal(0, 3, 2)
+        hidden = abs(necks[0, 0] - necks[1, 0]) < 40
+        shown = [p for p in rng.permutation(2) if rng.random() > 0.15 and not (p and hidden)]
+        people = seen(index / 24, necks[shown], rng.normal(100, 5, len(shown)), colours[shown])
+        for person, track in zip(shown, tracker.follow(people, index / 24), strict=True):
             assert owners.setdefault(track, person) == person
     assert len(owners) == 2
 
 
-def test_a_long_absence_or_a_leap_starts_a_new_track():
-    tracker, look = Tracker(), np.zeros((1, *LOOK_SHAPE))
+def test_a_long_absence_or_a_leap_starts_a_new_track_and_a_flash_does_not():
+    tracker = Tracker()
 
-    def see(time, *xs):
-        torsos = torso_box(np.array([[x, 100] for x in xs]).reshape(-1, 2), [100] * len(xs))
-        return tracker.follow(torsos, look[: len(xs)], time)
+    def see(time, *xs, light=0):
+        colours = np.full((len(xs), *APPEARANCE_SHAPE), light)
+        return tracker.follow(seen(time, [[x, 100] for x in xs], [100] * len(xs), colours), time)
 
     first = see(0, 100)
-    assert see(0.04, 600) != first
+    assert see(0.04, 101, light=255) == first
+    assert see(0.08, 600) != first
     assert see(0.5, 105) == first
     assert see(1.9) == []
     assert see(2, 105) != first
 
 
 @pytest.mark.usefixtures("plugins")
-def test_a_one_frame_ghost_is_dropped_and_a_missed_frame_bridged():
+def test_someone_in_one_frame_only_is_dropped_and_a_missed_frame_bridged():
     pictures = walkers(20)
     pictures[np.arange(20) != 9, 60:] = scenery(0)[60:]
     pictures[14] = scenery(0)
@@ -57,52 +77,64 @@ def test_a_one_frame_ghost_is_dropped_and_a_missed_frame_bridged():
     assert not people.track.any()
 
 
-@pytest.mark.usefixtures("plugins")
-@pytest.mark.parametrize("every", [1, 3, 30, 70])
-def test_results_do_not_depend_on_how_much_is_finished_at_a_time(every, rng, monkeypatch):
-    pictures = np.concatenate([walkers(120), walkers(100, seed=1)])
-    pictures[:100][rng.random(100) < 0.3, :60] = scenery(0)[:60]
-    pictures[:120][np.arange(120) % 32 != 7, 60:] = scenery(0)[60:]  # ghosts, at the runs' ends
-    film, options = encode("a.mp4", pictures), {"detector": "squares", "every": every, "workers": 0}
-    at_once = flicker.run(film, "once.h5", **options)
-    monkeypatch.setattr("flicker.pipeline.closing._SEGMENTS_AT_A_TIME", 1)
-    assert_same(flicker.run(film, **options), at_once)
-    assert set(at_once.people.track) == set(range(at_once.people.track.max() + 1))
+def test_a_track_that_is_sure_somewhere_keeps_its_unsure_frames():
+    evidence = np.full(300, -1.0)
+    assert len(tracked(film_of(standing(300), evidence))[0]) == 0
+    evidence[40] = 2
+    assert len(tracked(film_of(standing(300), evidence))[0]) == 0
+    evidence[40:50] = 2
+    assert len(tracked(film_of(standing(300), evidence))[0]) == 300
 
 
-def test_each_sighting_is_smoothed_among_its_own_tracks_nearby_ones(rng):
-    tracks, times = np.sort(rng.integers(6, size=80)), rng.uniform(0, 1.5, 80)
-    times = times[np.lexsort([times, tracks])]
-    joints, confidence = (
-        floats(STANDING + rng.normal(0, 3, (80, 11, 2))),
-        floats(rng.random((80, 11))),
+def test_frames_far_apart_stand_alone():
+    assert len(tracked(film_of(standing(1), 0.1))[0]) == 1
+    assert len(tracked(film_of(standing(3), 0.1, rate=0.1))[0]) == 3
+    assert len(tracked(film_of(standing(3), -0.1, rate=0.1))[0]) == 0
+
+
+def test_tracks_do_not_depend_on_how_the_rows_come(rng):
+    joints = (
+        standing(400) + rng.normal(0, 1, (400, 11, 2)) + 200 * rng.integers(2, size=(400, 1, 1))
     )
-    found = smooth_tracks(tracks, times, joints, confidence, np.full(80, 60.0))
-    for at in range(80):
-        near = (tracks == tracks[at]) & (abs(times - times[at]) <= 0.26)
-        expected = smooth(times[near], joints[near], confidence[near], near[:at].sum(), 60.0)
-        np.testing.assert_allclose(found[at], expected, atol=1e-4)
+    film = film_of(joints, rng.normal(0, 1, 400), rate=rng.choice([2, 24, 60]))
+    bounds = [0, *np.unique(rng.integers(1, 400, 60)), 400]
+    parts = [film.part(slice(*pair)) for pair in itertools.pairwise(bounds)]
+    for found, expected in zip(tracked(*parts), tracked(film), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
-def test_smoothing_does_not_lag(rng):
-    speed, pull = rng.normal(0, 150, (2, 2))
-    moving = STANDING + speed * TIMES[:, None, None] + pull * TIMES[:, None, None] ** 2
-    np.testing.assert_allclose(smoothed(moving, rng.uniform(0.3, 1, (13, 11))), STANDING, atol=0.1)
+def test_misread_sides_are_put_right_in_every_column(rng):
+    film, wrong = film_of(standing(200)), np.zeros(200, bool)
+    for start in (0, 60, 140):
+        wrong[start + rng.integers(8) :][: rng.integers(1, 20)] = True
+    people = film.people
+    people["confidence"][:, 2] = 0.5
+    for name, order in {
+        "joints": TURNED,
+        "confidence": TURNED,
+        "modes": [1, 0],
+        "armlets": [1, 0],
+    }.items():
+        people[name][wrong] = people[name][wrong][:, order]
+    found, joints = tracked(film)
+    np.testing.assert_allclose([joints, found["joints"]], [standing(200)] * 2, atol=0.01)
+    assert (found["confidence"][:, 2] == 0.5).all()
+    assert (np.hstack([found["modes"], found["armlets"]]) == (1, 2, 3, 4)).all()
 
 
-def test_smoothing_halves_jitter(rng):
-    noisy = STANDING + rng.normal(0, 1.5, (60, 11, 2))
-    calm = [smoothed(noisy[start : start + 13]) for start in range(47)]
-    assert np.abs(np.diff(calm, axis=0)).mean() < 0.35 * np.abs(np.diff(noisy, axis=0)).mean()
+def test_a_person_may_turn_round():
+    joints = standing(150)
+    joints[..., 0] = (
+        100 + (joints[..., 0] - 100) * np.clip((75 - np.arange(150)) / 8, -1, 1)[:, None]
+    )
+    np.testing.assert_allclose(tracked(film_of(joints))[0]["joints"], joints, atol=0.01)
 
 
-def test_an_unsure_leap_is_ignored():
-    joints, confidence = np.repeat(STANDING[None], 13, 0), np.full((13, 11), 0.9)
-    joints[6, 2], confidence[6, 2] = (20, 20), 0.2
-    np.testing.assert_allclose(smoothed(joints, confidence), STANDING, atol=0.5)
-
-
-def test_one_frame_with_exchanged_sides_follows_the_majority():
-    joints = np.repeat(STANDING[None], 13, 0)
-    joints[6] = STANDING[TURNED]
-    np.testing.assert_allclose(smoothed(joints), STANDING, atol=0.01)
+def test_a_change_of_frame_size_moves_no_joint():
+    joints = standing(40)
+    joints[20:] = (joints[20:] + 0.5) / 2 - 0.5
+    film = film_of(joints)
+    film.frames["width"][20:], film.frames["height"][20:] = 200, 150
+    people, smooth = tracked(film)
+    assert not people["track"].any()
+    np.testing.assert_allclose(smooth, joints, atol=0.01)

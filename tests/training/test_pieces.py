@@ -7,28 +7,31 @@ from sklearn.svm import SVC
 
 from flicker.armlets.model import distances, normalised
 from flicker.datasets import Split, load_dataset
-from flicker.modec.answer import marginals
+from flicker.modec.decoding import marginals
 from flicker.training.armlets.partition import greedy_components, partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.augment import View
+from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import ChannelNetwork, export, imported
-from flicker.training.learned.twin import Twin
 from flicker.training.modec.cascade import filtering_loss
 from flicker.training.people import training_parts
 from tests.support.films import scenery
 from tests.support.models import STANDING, floats, random_modec
 
 
-def test_the_twin_agrees_with_inference(rng):
+def test_the_torch_modec_agrees_with_inference(rng):
     model = random_modec(rng, modes=4, parts=5, span=4, size=1, summing=True)
     model = replace(
         model, compatibility=model.compatibility + model.compatibility.T, springs=model.springs / 9
     )
     sides, modes = floats(rng.normal(size=(2, 8, 8, 4))), np.array([[0, 1, 3], [1, 2, 3]])
-    twin, maps = Twin.of(model, model.mode_scorer), torch.tensor(sides).permute(0, 3, 1, 2)[None]
+    modec, maps = (
+        TorchModec.of(model, model.mode_scorer),
+        torch.tensor(sides).permute(0, 3, 1, 2)[None],
+    )
     with torch.no_grad():
-        beliefs = twin(maps, torch.tensor(modes)[None], twin.mode_scores(maps)[1])
-    for same in (model, twin.to_model()[0]):
+        beliefs = modec(maps, torch.tensor(modes)[None], modec.mode_scores(maps)[1])
+    for same in (model, modec.to_model()[0]):
         expected = np.reshape(marginals(same, sides, modes)[1], (2, 5, -1))
         np.testing.assert_allclose(beliefs.parts[0], expected, atol=1e-4)
 

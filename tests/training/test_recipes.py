@@ -10,7 +10,7 @@ from PIL import Image
 
 from flicker.datasets import Split, load_dataset
 from flicker.detection import load_detector
-from flicker.estimation.model import load_model
+from flicker.estimation.model_file import load_model
 from flicker.poses import MODEL_LABELLED
 from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
@@ -70,7 +70,7 @@ def test_the_default_recipe_starts_from_nothing(puppets):
     assert call("train", puppets, "-o", "a.npz", "--steps=2", "-q").status == 0
     model = load_model("a.npz")
     assert model.modec.filters.shape[:2] == (32, 9)
-    assert model.refiner.cues is None
+    assert model.refiner.arm_features is None
 
 
 def test_a_teacher_adds_people_from_the_training_frames(data, monkeypatch):

@@ -10,7 +10,7 @@ from PIL import Image
 
 import flicker
 from flicker.datasets import Split, load_dataset
-from flicker.estimation.model import load_model
+from flicker.estimation.model_file import load_model
 from flicker.poses import MODEL_LABELLED, SHOULDERS, WRISTS, box_height, torso_of
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned import teacher

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from flicker.armlets.alone import candidates, sweeps
-from flicker.armlets.cues import Cues, arm_maps
+from flicker.armlets.features import ArmFeatures, arm_maps
 from flicker.armlets.model import JOINTS, Armlets, distances, normalised
 from flicker.datasets import Person
 from flicker.estimation.model import Model
@@ -17,7 +17,7 @@ from flicker.poses import LEFT_ARM, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.detectors import part_offsets, part_scores
 from flicker.training.armlets.examples import ArmExamples
 from flicker.training.pose.readout import fit_logistic
-from flicker.training.views import in_threads
+from flicker.training.threads import in_threads
 
 #: How freely one armlet's weights may leave those that all share. Most have few held-out arms.
 _FREEDOM = 0.1
@@ -63,14 +63,21 @@ def fit_logistics(parts: Array, seeds: Array, held_out: ArmExamples, seed: int) 
 
 
 def fit_rescoring(
-    armlets: Armlets, model: Model, cues: Cues | None, people: Sequence[Person], progress: bool
+    armlets: Armlets,
+    model: Model,
+    arm_features: ArmFeatures | None,
+    people: Sequence[Person],
+    progress: bool,
 ) -> Array:
     """Tell the true activations of armlets alone from the false ones by their four scores."""
 
     def activations(person: Person) -> list[tuple[Array, Array, Array]]:
         picture, grid = read_picture(person.picture), model.grid
         swept = sweeps(
-            lambda crop: arm_maps(cues, model.cut(picture, crop), grid), person.torso[None], 0, grid
+            lambda crop: arm_maps(arm_features, model.features.cut(picture, crop), grid),
+            person.torso[None],
+            0,
+            grid,
         )
         rows = []
         for side, arm in enumerate((LEFT_ARM, RIGHT_ARM)):

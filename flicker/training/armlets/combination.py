@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from flicker.armlets.activations import PART_SPAN
-from flicker.armlets.cues import Cues, arm_maps, from_fine
+from flicker.armlets.features import ArmFeatures, arm_maps, from_fine
 from flicker.armlets.model import JOINTS, Armlets
 from flicker.armlets.refinement import (
     PLACING_TERMS,
@@ -20,25 +20,26 @@ from flicker.armlets.refinement import (
     Trial,
     arms_of,
     facing_score,
+    place_arm,
     posteriors,
     propose,
-    settle,
     try_parts,
 )
 from flicker.datasets import Person
 from flicker.estimation.model import Model
 from flicker.features.crop import Grid
-from flicker.modec.answer import RADIUS, answer
 from flicker.modec.arms import as_frontal, seen_from_behind
+from flicker.modec.decoding import RADIUS, decode
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
 from flicker.training.pose.readout import fit_logistic
-from flicker.training.views import in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import observe
 
-_SIGHTINGS = 2
+_VIEWS = 2
 _SHARES = (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0)
 #: Learned marginals already weigh the far alternatives, so there the armlets only fine-tune. With a
-#: longer leash or a smaller share for MODEC, joints jitter more than without armlets.
-_LEASH, _LEASHED_SHARES = 1.5, (0.6, 0.7, 0.85, 1.0)
+#: longer window or a smaller share for MODEC, joints jitter more than without armlets.
+_WINDOW, _WINDOWED_SHARES = 1.5, (0.6, 0.7, 0.85, 1.0)
 #: The share of joints that the armlets may lose at any radius, and must gain over all radii.
 _MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
 #: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
@@ -46,39 +47,42 @@ _PLACE_SPREAD, _RIGHT_SPREAD = 0.45, 1.0
 
 
 class Case(NamedTuple):
-    """One arm under the true facing: its trial, MODEC's joints and cues, and the labels."""
+    """One arm under the true facing: its trial, MODEC's joints and features, and the labels."""
 
     trial: Trial
     own: Array
-    own_cues: Array
+    own_features: Array
     true: Array
 
 
 def collect_cases(
     armlets: Armlets,
     model: Model,
-    cues: Cues | None,
+    arm_features: ArmFeatures | None,
     people: Sequence[Person],
     seed: int,
     progress: bool,
 ) -> tuple[list[Case], Array]:
-    """The cases, and for each sighting its `facing_score` and whether it is a back view."""
+    """The cases, and for each view its `facing_score` and whether it is a back view."""
     grid, blind = model.grid, model.channels is None
 
     def examine(person: Person) -> list[tuple[list[Case], tuple[float, bool]]]:
         rows = []
-        for seen in sightings(person, grid, _SIGHTINGS, seed, model.channels):
-            parsed = answer(model.modec, seen.patch.sides, model.cascade, grid)
-            maps, turned = arm_maps(cues, seen.patch, grid), blind and seen_from_behind(seen.joints)
+        for seen in observe(person, grid, _VIEWS, seed, model.features):
+            parsed = decode(model.modec, seen.patch.sides, model.cascade, grid)
+            maps, turned = (
+                arm_maps(arm_features, seen.patch, grid),
+                blind and seen_from_behind(seen.joints),
+            )
             ways = [propose(armlets.roots, maps, parsed, grid, way) for way in (False, blind)]
             owns = arms_of(parsed.estimate.joints, grid, turned)
             trues = arms_of(as_frontal(seen.joints) if blind else seen.joints, grid, turned)
-            cues_of = parsed.estimate.cues[[LEFT_ARM, RIGHT_ARM]]
+            features_of = parsed.estimate.features[[LEFT_ARM, RIGHT_ARM]]
             cases = [
                 Case(
                     try_parts(armlets, maps.fine[side ^ turned], arm),
                     owns[side],
-                    cues_of[side],
+                    features_of[side],
                     trues[side],
                 )
                 for side, arm in enumerate(ways[turned])
@@ -94,19 +98,19 @@ def fit_combination(cases: Sequence[Case], facings: Array | None, grid: Grid) ->
     """Fit the posteriors, then the proposals' weights, by likelihood; then MODEC's shares."""
     facing = None if facings is None else fit_logistic(facings[:, :1], facings[:, 1] > 0)
     placing = np.stack([_fit_placing(cases, joint) for joint in range(JOINTS)])
-    leashes = np.full(JOINTS, _LEASH) if facing is None else None
+    windows = np.full(JOINTS, _WINDOW) if facing is None else None
     combination = Combination(
-        facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS), leashes
+        facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS), windows
     )
     radii = RADIUS * grid.torso_cells * np.array([0.25, 0.5, 1])[:, None, None]
 
     def accuracy(share: float) -> Array:
         """Radii x joints: the share within each radius, with a soft edge."""
         tried = replace(combination, shares=np.full(JOINTS, share))
-        misses = [settle(c.trial, c.own, c.own_cues, tried, grid)[0] - c.true for c in cases]
+        misses = [place_arm(c.trial, c.own, c.own_features, tried, grid)[0] - c.true for c in cases]
         return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean(1))
 
-    shares = np.array(_LEASHED_SHARES if facing is None else _SHARES)
+    shares = np.array(_WINDOWED_SHARES if facing is None else _SHARES)
     found = np.stack([accuracy(share) for share in shares])
     gains = found - found[-1]  # the last share leaves the joint to MODEC
     merits = np.where(gains.min(1) >= -_MOST_LOSS, gains.mean(1), -np.inf)
@@ -124,9 +128,9 @@ def fit_choice(terms: Array, rewards: Array) -> Array:
     absent, rewards = np.where(np.isnan(rewards), -np.inf, 0), np.nan_to_num(rewards) + 1e-3
 
     def loss(weights: Array) -> tuple[float, Array]:
-        chances = np.exp(log_softmax(terms @ weights + absent, axis=1))
-        expected = (chances * rewards).sum(1, keepdims=True)
-        slope = np.einsum("nk,nkf->f", chances * (1 - rewards / expected), terms)
+        probabilities = np.exp(log_softmax(terms @ weights + absent, axis=1))
+        expected = (probabilities * rewards).sum(1, keepdims=True)
+        slope = np.einsum("nk,nkf->f", probabilities * (1 - rewards / expected), terms)
         return float(weights @ weights / 2 - np.log(expected).sum()), slope + weights
 
     return np.asarray(minimize(loss, np.zeros(terms.shape[2]), jac=True, method="L-BFGS-B").x)
@@ -158,8 +162,8 @@ def _fit_weighing(cases: Sequence[Case], placing: Array) -> Array:
         np.full((len(cases), most), np.nan),
     )
     for row, case in enumerate(cases):
-        chances, found = posteriors(case.trial, placing)
-        hits = (chances * _nearness(case, _RIGHT_SPREAD)).sum((2, 3))
+        probabilities, found = posteriors(case.trial, placing)
+        hits = (probabilities * _nearness(case, _RIGHT_SPREAD)).sum((2, 3))
         terms[row, : len(found)], rewards[row, : len(found)] = (
             found,
             hits[:, 1:].mean(1) * hits[:, 2] ** 0.5,

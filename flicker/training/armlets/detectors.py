@@ -8,11 +8,11 @@ import numpy as np
 
 from flicker.armlets.model import ELBOW, JOINTS, Roots, distances, normalised
 from flicker.poses import Array
-from flicker.training.armlets.cues import shifts
 from flicker.training.armlets.examples import PART_REACH, PART_SIZE, ArmExamples
+from flicker.training.armlets.features import shifts
 from flicker.training.armlets.partition import Partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
-from flicker.training.views import in_threads
+from flicker.training.threads import in_threads
 
 _ROOT_SIZE = 15
 #: Added to each joint's variance, in cells squared: an activation is never exactly on the elbow.

@@ -1,4 +1,4 @@
-"""The armlets' training set: every arm of many sightings, as a left arm."""
+"""The armlets' training set: every arm of many views, as a left arm."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flicker.armlets.cues import Cues, arm_maps, to_fine
+from flicker.armlets.features import ArmFeatures, arm_maps, to_fine
 from flicker.armlets.model import JOINTS, configurations
 from flicker.datasets import Person
 from flicker.estimation.model import Model
 from flicker.poses import ELBOWS, LEFT_ARM, MIRRORED, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.svm import Stored
-from flicker.training.views import in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import observe
 
 #: The side of a part's filter, and how far from its joint it is tried in training, in fine cells.
 PART_SIZE, PART_REACH = 9, 6
@@ -57,17 +58,17 @@ class ArmExamples:
         cls,
         people: Sequence[Person],
         model: Model,
-        cues: Cues | None,
+        arm_features: ArmFeatures | None,
         each: Array | int,
         seed: int,
         progress: bool,
     ) -> ArmExamples:
-        """The usable arms of `each` sightings of every person, the first of them unchanged."""
+        """The usable arms of `each` views of every person, the first of them unchanged."""
         counts = np.broadcast_to(each, len(people))
         firsts = np.r_[0, np.cumsum(counts * [len(usable_sides(person)) for person in people])]
         grid, count, reach = model.grid, int(firsts[-1]), PART_SIZE // 2 + PART_REACH
-        (seen,) = sightings(people[0], grid, 1, seed, model.channels)
-        sides, fine = arm_maps(cues, seen.patch, grid)
+        (seen,) = observe(people[0], grid, 1, seed, model.features)
+        sides, fine = arm_maps(arm_features, seen.patch, grid)
         quantum = _LEARNED_QUANTUM if model.channels else _QUANTUM
         maps = Stored(np.empty((count, *sides[0].shape), np.int8), quantum)
         shape = (JOINTS * count, 2 * reach + 1, 2 * reach + 1, fine[0].shape[2])
@@ -76,8 +77,8 @@ class ArmExamples:
 
         def fill(row: int) -> None:
             person, places = people[row], itertools.count(firsts[row])
-            for seen in sightings(person, grid, counts[row], seed, model.channels):
-                described = arm_maps(cues, seen.patch, grid)
+            for seen in observe(person, grid, counts[row], seed, model.features):
+                described = arm_maps(arm_features, seen.patch, grid)
                 for side, arm in zip(usable_sides(person), places, strict=False):
                     pose = grid.mirror(seen.joints[MIRRORED]) if side else seen.joints
                     made.points[arm] = configurations(seen.joints, grid)[side]

@@ -25,7 +25,7 @@ from flicker.training.detector.samples import Sampler
 from flicker.training.networks.quantising import quantise
 from flicker.training.people import training_parts
 from flicker.training.scenes import SceneFile, scene_files
-from flicker.training.views import in_threads
+from flicker.training.threads import in_threads
 
 #: The false people a picture that the threshold allows on the validation negatives.
 _FALSE_PEOPLE = 0.035

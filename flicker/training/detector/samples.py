@@ -34,8 +34,10 @@ class Sampler:
         if not self._people:
             raise FlickerError("the datasets have no training people with both shoulders labelled")
         # The neighbours of a chosen person come along, so crowds are chosen less often.
-        chances = [min(size / 36, 1) / len(scene.joints) ** 0.5 for scene, _, size in self._people]
-        self._cumulative = np.cumsum(chances) / sum(chances)
+        probabilities = [
+            min(size / 36, 1) / len(scene.joints) ** 0.5 for scene, _, size in self._people
+        ]
+        self._cumulative = np.cumsum(probabilities) / sum(probabilities)
 
     def draw(self, rng: np.random.Generator) -> tuple[Array, Targets]:
         """A square RGB picture and its answer."""

@@ -18,21 +18,21 @@ from flicker.modec.model import Shapes
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.likelihood import Likelihood
+from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import CHANNELS, ChannelNetwork, export, imported
 from flicker.training.learned.portraits import nobodies
 from flicker.training.learned.samples import Sampler
-from flicker.training.learned.twin import Twin
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.networks.importing import convolutions, unfold
 from flicker.training.networks.loop import Schedule, fit_module
 from flicker.training.networks.quantising import quantise
-from flicker.training.pose.completion import Parser
+from flicker.training.pose.completion import Weights
 from flicker.training.scenes import SceneFile
 
 _GRID = Grid(cells=32, torso_cells=11.0, torso_row=18.0)
 _MODES, _SPAN, _BATCH = 32, 16, 32
 _RATE, _WEIGHT_DECAY, _FINE_TUNING_RATE = 0.003, 0.15, 0.0002
-_RELEARNING_RATE, _TEACHER_RATE = 0.0016, 0.002
+_RELEARNING_RATE, _RELEARNING_DECAY, _TEACHER_RATE = 0.0011, 0.1, 0.002
 
 
 def fit_learned(
@@ -44,7 +44,7 @@ def fit_learned(
     seed: int,
     checkpoint: Checkpoint,
     progress: bool,
-) -> Parser:
+) -> Weights:
     """Train on these people, and on the places in the scenes where nobody is.
 
     A `start` is fine-tuned gently and keeps its modes. With `relearn` only its network is taken,
@@ -54,22 +54,24 @@ def fit_learned(
     grid, modes = (start.grid, start.modec.n_modes) if start else (_GRID, _MODES)
     sampler = Sampler(people, nobodies(scenes, seed, progress), grid, modes, progress)
     if start and start.channels and not relearn:
-        network, twin = imported(start.channels), Twin.of(start.modec, start.cascade.scorer)
+        network, modec = imported(start.channels), TorchModec.of(start.modec, start.cascade.scorer)
         schedule = Schedule(steps, _BATCH, _FINE_TUNING_RATE, 0.0, seed)
     else:
         means = checkpoint.once("modes", lambda: _find_modes(sampler, len(people), seed))["means"]
         shapes = Shapes(PARENTS, means, _SPAN, 1, grid.cells)
-        network, twin = ChannelNetwork(), Twin(shapes, CHANNELS)
+        network, modec = ChannelNetwork(), TorchModec(shapes, CHANNELS)
         schedule = Schedule(steps, _BATCH, _RATE, _WEIGHT_DECAY, seed)
         if start and start.channels:
             weights = convolutions(start.channels.onnx.tobytes())
             unfold(network, weights, lambda rng: sampler.draw(rng)["picture"])
-            twin.shared_filters.data = torch.tensor(start.modec.filters[:, :, 0, 0].mean(0))
-            schedule = schedule._replace(rate=_RELEARNING_RATE)
-    fit_module(Likelihood(network, twin), sampler.draw, schedule, checkpoint, progress)
+            modec.shared_filters.data = torch.tensor(start.modec.filters[:, :, 0, 0].mean(0))
+            schedule = schedule._replace(rate=_RELEARNING_RATE, weight_decay=_RELEARNING_DECAY)
+    fit_module(Likelihood(network, modec), sampler.draw, schedule, checkpoint, progress)
     floats = export(network, grid.cells * CELL).onnx
     small = quantise(floats.tobytes(), lambda rng: sampler.draw(rng)["picture"])
-    return Parser(grid, *twin.to_model(), channels=Channels(floats, np.frombuffer(small, np.uint8)))
+    return Weights(
+        grid, *modec.to_model(), channels=Channels(floats, np.frombuffer(small, np.uint8))
+    )
 
 
 def fit_teacher(
@@ -84,11 +86,13 @@ def fit_teacher(
     from flicker.training.learned.teacher import TeacherNetwork  # late: it needs the hub's client
 
     torch.manual_seed(seed)
-    network, twin = TeacherNetwork(), Twin.of(like.modec, like.cascade.scorer)
+    network, trainable = TeacherNetwork(), TorchModec.of(like.modec, like.cascade.scorer)
     sampler = Sampler(people, [], like.grid, like.modec.n_modes, progress)
     schedule = Schedule(steps, _BATCH, _TEACHER_RATE, 0.0, seed, pretrained=True)
-    fit_module(Likelihood(network, twin), sampler.draw, schedule, checkpoint, progress, "teacher")
-    (modec, scorer), channels = twin.to_model(), export(network, like.grid.cells * CELL)
+    fit_module(
+        Likelihood(network, trainable), sampler.draw, schedule, checkpoint, progress, "teacher"
+    )
+    (modec, scorer), channels = trainable.to_model(), export(network, like.grid.cells * CELL)
     return replace(
         like, modec=modec, cascade=replace(like.cascade, scorer=scorer), channels=channels
     )

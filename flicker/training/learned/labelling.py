@@ -27,7 +27,7 @@ from flicker.poses import (
     torso_of,
 )
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.views import in_threads
+from flicker.training.threads import in_threads
 
 #: In torso heights: a torso this near a labelled one is that person's, and opinions this near
 #: their median agree.

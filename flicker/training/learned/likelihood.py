@@ -9,7 +9,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from flicker.features.learned import AWAY, PERSON, SHOWS, TORSO
 from flicker.modec.arms import ARM_PARTS
-from flicker.training.learned.twin import Twin
+from flicker.training.learned.modec import TorchModec
 
 #: The modes a side that are summed over: the labelled one, the cascade's likeliest rivals and one
 #: at random.
@@ -31,9 +31,9 @@ class Likelihood(nn.Module):
     The verifier learns from every crop, those that can't be parsed included.
     """
 
-    def __init__(self, network: nn.Module, twin: Twin) -> None:
+    def __init__(self, network: nn.Module, modec: TorchModec) -> None:
         super().__init__()
-        self.network, self.twin = network, twin
+        self.network, self.modec = network, modec
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         maps, fine, *verdict = self.network(batch["picture"].permute(0, 3, 1, 2).float())
@@ -44,30 +44,30 @@ class Likelihood(nn.Module):
             return losses.mean()
 
     def _loss(self, maps: Tensor, fine: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        twin, cells, present = self.twin, maps.shape[-1], batch["present"]
+        modec, cells, present = self.modec, maps.shape[-1], batch["present"]
         known = ~batch["parts"].isnan().any(-1)
         parts = batch["parts"].nan_to_num()
         importance = parts.new_tensor(_PART_WEIGHTS)
         weights = importance * known * ((parts > -0.5) & (parts < cells - 0.5)).all(-1)
         weights = weights * torch.where(present == 1, 1, _OUTSIDE_WEIGHT)
 
-        away = (parts[:, :, None] - twin.means).square().sum(-1) * known[:, :, None]
+        away = (parts[:, :, None] - modec.means).square().sum(-1) * known[:, :, None]
         fits = -away[..., ARM_PARTS].sum(-1) / (2 * _MODE_SPREAD**2)
         fits = fits - fits.amax(2, keepdim=True)
-        cascade, mode_scores = twin.mode_scores(maps)
+        cascade, mode_scores = modec.mode_scores(maps)
         ranks = cascade.detach() + batch["noise"]
         labelled = (fits + 0.01 * cascade.detach()).argmax(2, keepdim=True)
         ranks = ranks.scatter(2, labelled, torch.inf)
         modes = ranks.topk(min(_TRIED, ranks.shape[2])).indices
-        beliefs = twin(maps, modes, mode_scores)
+        beliefs = modec(maps, modes, mode_scores)
 
         flat, labels = maps.flatten(3), _spread(parts, cells, _LABEL_SPREAD)
-        shared = (twin.shared_filters @ flat).log_softmax(3)
+        shared = (modec.shared_filters @ flat).log_softmax(3)
         misses = -(labels * ((beliefs.parts + 1e-6).log() + _SHARED * shared)).sum(3)
         fine_labels = _spread(2 * parts[:, :, ARM_PARTS] + 0.5, 2 * cells, _FINE_SPREAD)
         fine_misses = -(fine_labels * fine.flatten(3).log_softmax(3)).sum(3)
         under = beliefs.parts.detach() @ flat.mT
-        logits = (under * twin.presence[:, :-1]).sum(3) + twin.presence[:, -1]
+        logits = (under * modec.presence[:, :-1]).sum(3) + modec.presence[:, -1]
         absences = _where_known(logits, present)
         return (
             (weights * misses + _PRESENCE * importance * absences).sum(2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,25 +20,25 @@ from flicker.poses import (
     SHOULDERS,
     WRISTS,
     Array,
+    Torso,
     box_centre,
     box_height,
-    upward,
 )
 from flicker.training.augment import View
 from flicker.training.people import facing, sizes, spines
 from flicker.training.scenes import Scene, SceneFile
-from flicker.training.views import in_threads
+from flicker.training.threads import in_threads
 
 #: A portrait is a square of this side, with a torso this tall in its middle.
 SIDE, TORSO = 224, 52
 MIDDLE = np.full(2, (SIDE - 1) / 2)
 _SMALLEST_TORSO = 20
 #: How much more often rare poses are drawn, and less often those that teach little.
-_BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 1.8, 1.5, 0.7, 0.45
+_BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 1.8, 1.2, 0.7, 0.45
 #: The least share of the draws for people from films, if there are any.
 _FILMS = 0.24
 _A_SCENE = 2
-_FALSE_PROPOSAL, _MOST_SEARCHED, _MOST_NOBODIES = 0.15, 11_000, 8000
+_MOST_SEARCHED, _MOST_NOBODIES = 11_000, 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +69,13 @@ class Portrait:
 
 def learnable(person: Person) -> bool:
     """Whether the person is large enough to learn from, and their torso can be placed."""
-    joints = person.joints[None]
-    return bool(sizes(joints)[0] >= _SMALLEST_TORSO and not np.isnan(spines(joints)).any())
+    return math.dist(*spines(person.joints[None])[0]) >= _SMALLEST_TORSO
 
 
-def _cut(picture: Array, centre: Array, size: float, angle: float) -> tuple[View, Array, Array]:
-    view = View.placing(centre, MIDDLE, TORSO / size, angle=-crop_angle(angle))
+def _cut(picture: Array, torso: Torso) -> tuple[View, Array, Array]:
+    view = View.placing(
+        np.array(torso[:2]), MIDDLE, TORSO / torso.height, angle=-crop_angle(torso.angle)
+    )
     to_source = view.inverse + np.array([0, 0, 0.5], np.float32)
     to_source /= np.array(picture.shape[1::-1], np.float32)[:, None]
     return view, view.picture(picture, SIDE, SIDE, extend=True), to_source
@@ -82,13 +84,10 @@ def _cut(picture: Array, centre: Array, size: float, angle: float) -> tuple[View
 def portrait(person: Person) -> Portrait:
     """Cut a person out."""
     spine = spines(person.joints[None])[0]
-    x, y = spine[0] - spine[1]
-    size = float(np.hypot(x, y))
-    view, pixels, to_source = _cut(
-        read_picture(person.picture), spine.mean(0), size, np.arctan2(x, -y)
-    )
+    torso = Torso.between(*spine.tolist())
+    view, pixels, to_source = _cut(read_picture(person.picture), torso)
     given = np.append(
-        view.points(box_centre(person.torso)), box_height(person.torso) * TORSO / size
+        view.points(box_centre(person.torso)), box_height(person.torso) * TORSO / torso.height
     )
     given = np.append(MIDDLE, TORSO) if np.isnan(given).any() else given
     joints = view.joints(person.joints)
@@ -113,33 +112,29 @@ def draw_weights(people: Sequence[Person]) -> Array:
 
 def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
     """The built-in detector's false proposals, the surest first, and some places at random."""
-    detector = TorsoDetector(threshold=_FALSE_PROPOSAL)
+    detector = TorsoDetector()
     known = [scene for scene in scenes if scene.boxes is not None]
     known = known[:: len(known) // _MOST_SEARCHED + 1]
 
     def search(row: int) -> list[tuple[float, Portrait]]:
         rng, scene = np.random.default_rng([seed, row]), known[row].load()
         height, width = scene.picture.shape[:2]
-        found = detector.detect(scene.picture)
-        angles = np.zeros(len(found)) if found.angles is None else found.angles
-        places = list(
-            zip(found.scores, box_centre(found.boxes), box_height(found.boxes), angles, strict=True)
-        )
+        places = detector.propose(scene.picture, thorough=False)
         if not len(scene.joints):
             size = height * np.exp(rng.uniform(-2.3, -0.3))
             angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])
-            score = 2 * _FALSE_PROPOSAL * rng.random()
-            places.append((score, rng.random(2) * [width, height], size, angle))
-        false = [(score, place) for score, *place in places if _is_false(scene, *place)]
-        return [(score, _nobody(scene.picture, *place)) for score, place in false[:_A_SCENE]]
+            anywhere = Torso(rng.uniform(0, width), rng.uniform(0, height), size, angle)
+            places.append((anywhere, 2 * detector.least_proposal * rng.random()))
+        false = [(torso, score) for torso, score in places if _is_false(scene, torso)]
+        return [(score, _nobody(scene.picture, torso)) for torso, score in false[:_A_SCENE]]
 
     found = [x for xs in in_threads(search, range(len(known)), "nobodies", progress) for x in xs]
     return [cut for _, cut in sorted(found, key=lambda pair: -pair[0])[:_MOST_NOBODIES]]
 
 
-def _is_false(scene: Scene, centre: Array, size: float, angle: float) -> bool:
+def _is_false(scene: Scene, torso: Torso) -> bool:
     assert scene.boxes is not None
-    neck = centre + upward(angle) * size / 2
+    centre, neck, size = np.array(torso[:2]), np.array(torso.along(0.5)), torso.height
     others = scene.boxes[scene.unlabelled]
     if any(((others[:, :2] < p) & (p < others[:, 2:])).all(1).any() for p in (centre, neck)):
         return False
@@ -151,8 +146,8 @@ def _is_false(scene: Scene, centre: Array, size: float, angle: float) -> bool:
     return not ((apart < 0.6 * heights) & (abs(np.log(size / heights)) < np.log(2.3))).any()
 
 
-def _nobody(picture: Array, centre: Array, size: float, angle: float) -> Portrait:
-    _, pixels, to_source = _cut(picture, centre, size, angle)
+def _nobody(picture: Array, torso: Torso) -> Portrait:
+    _, pixels, to_source = _cut(picture, torso)
     spine = MIDDLE + np.array([[0, -TORSO / 2], [0, TORSO / 2]])
     joints, everything = np.full((N_JOINTS, 2), np.nan), tuple(range(N_JOINTS))
     return Portrait(pixels, to_source, joints, everything, spine, np.append(MIDDLE, TORSO))

@@ -11,16 +11,17 @@ from flicker.features.crop import Grid
 from flicker.features.learned import CELL, INSIDE
 from flicker.jit import kernel
 from flicker.modec.arms import parts_of
-from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, WRISTS, Array
+from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, WRISTS, Array, Torso
 from flicker.training.augment import View, degrade, recolour
 from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, draw_weights, portrait
-from flicker.training.views import BOX_ERRORS, in_threads
+from flicker.training.threads import in_threads
+from flicker.training.views import jitter
 
-_GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.5, 0.25, 0.12, 0.08
-_NOBODY, _NEIGHBOURS_ARM = 0.09, 0.2
+_GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12, 0.08
+_NOBODY, _NEIGHBOURS_ARM = 0.08, 0.12
 #: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
 #: verifier to put them right.
-_POOR_BOX, _ANY_WAY_UP = 0.1, 0.05
+_POOR_BOX, _ANY_WAY_UP = 0.06, 0.015
 #: Beyond this tilt, in radians, a crop is turned again before it is parsed.
 _MOST_TILT = 1.0
 #: How often the frame ends near a wrist, where it is hardest to say whether that is in sight.
@@ -78,14 +79,14 @@ class Sampler:
 
     def _view(self, chosen: Portrait, rng: np.random.Generator) -> View:
         given = rng.random() < _GIVEN_BOX
-        *centre, height = chosen.given if given else (*MIDDLE, TORSO)
+        x, y, height = chosen.given if given else (*MIDDLE, TORSO)
         spread = 2.3 if rng.random() < _POOR_BOX else 0.7 if given else 1.2
-        error = rng.normal(0, BOX_ERRORS * spread)
+        torso = jitter(Torso(x, y, height), spread, rng)
         angle = rng.normal(0, 0.27 if rng.random() < _TILTED else 0.05)
         return View.placing(
-            centre + error[:2] * height,
+            np.array([torso.x, torso.y]),
             (self._grid.centre + 0.5) * CELL - 0.5,
-            scale=self._grid.torso_cells * CELL / height * np.exp(error[2]),
+            scale=self._grid.torso_cells * CELL / torso.height,
             aspect=np.exp(rng.normal(0.02, 0.1)),
             angle=rng.uniform(-np.pi, np.pi) if rng.random() < _ANY_WAY_UP else angle,
             mirror=rng.random() < 0.5,

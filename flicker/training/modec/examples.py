@@ -1,4 +1,4 @@
-"""MODEC's training set: the HOG of many sightings, a byte a value."""
+"""MODEC's training set: the HOG of many views, a byte a value."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from flicker.features import hog
 from flicker.features.crop import Grid
 from flicker.modec.arms import CHAIN, as_frontal, parts_of
 from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, SHOULDERS, Array
-from flicker.training.views import in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import observe
 
 #: The value of one step of a stored byte.
 QUANTUM = np.float32(1 / 400)
@@ -34,7 +35,7 @@ def parseable(person: Person) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """N sightings.
+    """N views.
 
     Attributes:
         maps: N x 2 x cells x cells x 32, in quanta.
@@ -50,20 +51,20 @@ class Examples:
         return len(self.maps)
 
     def sides(self, index: int) -> Array:
-        """One sighting's maps as floats."""
+        """One view's maps as floats."""
         return np.asarray(self.maps[index] * QUANTUM)
 
     @classmethod
     def collect(
         cls, people: Sequence[Person], grid: Grid, each: int, seed: int, progress: bool
     ) -> Examples:
-        """`each` sightings of every person, the first of them unchanged."""
+        """`each` views of every person, the first of them unchanged."""
         count = len(people) * each
         maps = np.empty((count, 2, grid.cells, grid.cells, hog.CHANNELS), np.uint8)
         joints, parts = np.empty((count, N_JOINTS, 2)), np.empty((count, 2, CHAIN, 2))
 
         def fill(row: int) -> None:
-            for at, seen in enumerate(sightings(people[row], grid, each, seed), row * each):
+            for at, seen in enumerate(observe(people[row], grid, each, seed), row * each):
                 maps[at, 0], maps[at, 1] = map(quantise, seen.patch.sides)
                 joints[at] = as_frontal(seen.joints)
                 parts[at] = parts_of(with_nose(joints[at]), grid)[:, :CHAIN]

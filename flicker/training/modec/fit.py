@@ -21,15 +21,15 @@ from flicker.training.modec.examples import Examples
 from flicker.training.modec.margin import MarginSettings, MarginTrainer
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.modec.tuning import alpha_for_training
-from flicker.training.pose.completion import Parser
+from flicker.training.pose.completion import Weights
 
 _GRID = Grid()
 _FILTER_SIZE, _SPAN = 5, 12
 #: The paper's 17 x 15 cells of the cascade and 9 x 9 double cells of the mode filters, on the arm.
 _CASCADE_REGION = Region(11, 8, 15, 17, 1, hog.UNSIGNED.start, 9)
 _MODE_REGION = Region(10, 6, 9, 9, 2, hog.UNSIGNED.start, hog.CHANNELS - hog.UNSIGNED.start)
-#: A sighting takes 66 kB. Large datasets get fewer of each person, to stay near 3 GB.
-_MOST_SIGHTINGS = 45_000
+#: A view takes 66 kB. Large datasets get fewer of each person, to stay near 3 GB.
+_MOST_VIEWS = 45_000
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def fit_modec(
     seed: int,
     checkpoint: Checkpoint,
     progress: bool,
-) -> Parser:
+) -> Weights:
     """Fit the weights, skipping the stages that the checkpoint holds."""
-    each = max(1, min(settings.sightings, _MOST_SIGHTINGS // len(train)))
+    each = max(1, min(settings.sightings, _MOST_VIEWS // len(train)))
     examples = Examples.collect(train, _GRID, each, seed, progress)
     modes = checkpoint.once("modes", lambda: cluster_modes(examples.parts, settings.modes, seed))
     labels, shapes = (
@@ -77,7 +77,7 @@ def fit_modec(
         pruning = Cascade(filtering, alpha_for_training(filtering, held_out, shapes.means))
     trainer = MarginTrainer(examples, labels, each, shapes, _MODE_REGION, pruning, settings.margin)
     modec = _rounds(trainer, len(examples), settings.rounds, seed, checkpoint, progress)
-    return Parser(_GRID, modec, filtering, classifier=scorer("classifier", alpha=1.0))
+    return Weights(_GRID, modec, filtering, classifier=scorer("classifier", alpha=1.0))
 
 
 def _rounds(

@@ -16,7 +16,7 @@ from flicker.modec.model import Modec, ModeScorer, Region, Shapes
 from flicker.poses import Array
 from flicker.training.modec.examples import Examples
 from flicker.training.modec.modes import partner_features
-from flicker.training.modec.solver import Dual, Problem, add_constraint, fit_module
+from flicker.training.modec.solver import Dual, Problem, add_constraint, ascend_dual
 
 #: The least deformation weight.
 MIN_SPRING = 0.001
@@ -50,8 +50,8 @@ class MarginTrainer:
     """Alternates between finding each example's most violated constraint and solving the dual.
 
     Args:
-        examples, labels: The sightings and their N x 2 true modes.
-        each: The sightings of each person, which share that person's weight.
+        examples, labels: The views and their N x 2 true modes.
+        each: The views of each person, which share that person's weight.
         cascade: Limits the rival modes of each example; None trains against all of them.
     """
 
@@ -165,7 +165,7 @@ class MarginTrainer:
                 found = list(pool.map(partial(self.most_violated, self.model()), batch, strays))
                 for example, constraint in zip(batch, found, strict=True):
                     add_constraint(self.problem, self.dual, example, *constraint)
-                slack = fit_module(self.problem, self.dual, batch, 2)
+                slack = ascend_dual(self.problem, self.dual, batch, 2)
                 revisited = rng.integers(len(order), size=sweeps * len(batch))
-                fit_module(self.problem, self.dual, revisited, 2)
+                ascend_dual(self.problem, self.dual, revisited, 2)
                 yield len(batch), slack

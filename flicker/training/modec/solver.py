@@ -161,7 +161,7 @@ def _move(
 
 
 @kernel
-def fit_module(problem: Problem, dual: Dual, examples: Array, moves: int) -> float:
+def ascend_dual(problem: Problem, dual: Dual, examples: Array, moves: int) -> float:
     """Make up to `moves` steps in each example. Returns the sum of their slacks beforehand."""
     slots = dual.masses.shape[1]
     features = np.empty((slots, 2, len(dual.shared)), np.float32)

@@ -10,18 +10,22 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model
+from flicker.estimation.parser import PersonParser
 from flicker.evaluation.metrics import Comparison
 from flicker.features.crop import Grid
 from flicker.features.learned import Channels
-from flicker.modec.answer import Estimate, answer
+from flicker.features.patch import HogPatch
 from flicker.modec.cascade import Cascade
+from flicker.modec.decoding import decode
 from flicker.modec.model import Modec, ModeScorer
-from flicker.poses import ELBOWS, WRISTS, Array
+from flicker.modec.readout import Readout
+from flicker.poses import ELBOWS, N_JOINTS, WRISTS, Array
 from flicker.training.armlets.fit import fit_refiner
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.modec.examples import parseable
 from flicker.training.pose.readout import fit_readout
-from flicker.training.views import Sighting, in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import observe
 
 _ALPHAS = np.arange(10) / 10
 #: The points of elbow and wrist accuracy at radius 20 that the cascade may cost.
@@ -30,7 +34,7 @@ _FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Parser:
+class Weights:
     """What a recipe's first half fits. The fields are those of `Model`, with alpha still open."""
 
     grid: Grid
@@ -54,7 +58,7 @@ def require_enough(train: Sequence[Person], validation: Sequence[Person], modes:
 
 
 def complete(
-    parser: Parser,
+    weights: Weights,
     train: Sequence[Person],
     validation: Sequence[Person],
     seed: int,
@@ -63,30 +67,28 @@ def complete(
 ) -> Model:
     """The whole model, skipping the stages that the checkpoint holds."""
     model = checkpoint.record(
-        "unrefined", Model, lambda: unrefined(parser, validation, seed, progress)
+        "unrefined", Model, lambda: unrefined(weights, validation, seed, progress)
     )
     return replace(model, refiner=fit_refiner(model, train, validation, seed, checkpoint, progress))
 
 
-def unrefined(parser: Parser, validation: Sequence[Person], seed: int, progress: bool) -> Model:
+def unrefined(weights: Weights, validation: Sequence[Person], seed: int, progress: bool) -> Model:
     """The model without armlets."""
-    grid, channels = parser.grid, parser.channels
-    cascade = Cascade(parser.cascade, choose_alpha(parser, validation, seed, progress))
-
-    def estimate(seen: Sighting) -> tuple[Estimate, Array]:
-        return answer(parser.modec, seen.patch.sides, cascade, grid).estimate, seen.joints
-
-    readout = fit_readout(estimate, validation, grid, channels, seed, progress)
-    return Model(grid, cascade, parser.modec, readout, parser.classifier, channels)
+    grid, channels = weights.grid, weights.channels
+    cascade = Cascade(weights.cascade, choose_alpha(weights, validation, seed, progress))
+    blank = Readout(None, np.zeros((N_JOINTS, 1)))
+    model = Model(grid, cascade, weights.modec, blank, weights.classifier, channels)
+    readout = fit_readout(PersonParser(model, cascade, refine=False), validation, seed, progress)
+    return replace(model, readout=readout)
 
 
-def choose_alpha(parser: Parser, people: Sequence[Person], seed: int, progress: bool) -> float:
+def choose_alpha(weights: Weights, people: Sequence[Person], seed: int, progress: bool) -> float:
     """The greatest alpha that costs next to nothing against all modes or any milder alpha."""
-    cascades = [None, *(Cascade(parser.cascade, alpha) for alpha in _ALPHAS)]
+    cascades = [None, *(Cascade(weights.cascade, alpha) for alpha in _ALPHAS)]
 
     def answers(person: Person) -> list[Array]:
-        (seen,) = sightings(person, parser.grid, 1, seed, parser.channels)
-        found = [answer(parser.modec, seen.patch.sides, c, parser.grid) for c in cascades]
+        (seen,) = observe(person, weights.grid, 1, seed, weights.channels or HogPatch)
+        found = [decode(weights.modec, seen.patch.sides, c, weights.grid) for c in cascades]
         return [seen.joints, *(each.estimate.joints for each in found)]
 
     people = [person for person in people if parseable(person)]

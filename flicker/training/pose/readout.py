@@ -1,24 +1,37 @@
-"""Fitting the regression of hips and eyes, and the confidences."""
+"""Fitting the regression of hips and eyes, the confidences and the visibilities."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from flicker.armlets.refinement import own_sides
 from flicker.datasets import Person
+from flicker.estimation.clip import Clip
+from flicker.estimation.parser import PersonParser
 from flicker.evaluation.metrics import diagonals
-from flicker.features.crop import Grid
-from flicker.features.learned import Channels
-from flicker.modec.answer import Estimate
+from flicker.features.crop import Crop, Grid
 from flicker.modec.arms import as_frontal
-from flicker.modec.readout import REGRESSED, Readout, confidence_inputs, regression_inputs, room
+from flicker.modec.decoding import Estimate
+from flicker.modec.readout import (
+    MARGIN,
+    REGRESSED,
+    Readout,
+    confidence_inputs,
+    regression_inputs,
+    visibility_inputs,
+)
 from flicker.poses import N_JOINTS, Array
-from flicker.training.views import Sighting, in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import views
 
-_RIDGE, _SIGHTINGS = 0.3, 3
+_RIDGE, _VIEWS = 0.3, 4
+#: Visibility decides rather than scales: its logit is steepened by this much, so that confidences
+#: of joints that show stay calibrated, and lowered by this much, so that doubt hides a joint.
+_STEEPNESS, _CAUTION = 2.5, 0.0
 
 
 def fit_logistic(
@@ -35,45 +48,70 @@ def fit_logistic(
 
 
 def fit_readout(
-    estimate: Callable[[Sighting], tuple[Estimate, Array]],
-    people: Sequence[Person],
-    grid: Grid,
-    channels: Channels | None,
-    seed: int,
-    progress: bool,
+    parser: PersonParser, people: Sequence[Person], seed: int, progress: bool
 ) -> Readout:
-    """Fit on held-out people. A joint without a label is taken for hidden, and so for a miss.
+    """Fit on held-out people. Without a verifier, a hidden joint counts as a miss."""
+    model, grid = parser.model, parser.model.grid
 
-    Args:
-        estimate: Gives a sighting's estimate, and its labels with the sides named likewise.
-    """
-
-    def examine(person: Person) -> list[tuple[Estimate, Array, Array]]:
-        views = sightings(person, grid, _SIGHTINGS, seed, channels)
-        return [(*estimate(seen), seen.patch.frame) for seen in views]
+    def examine(person: Person) -> list[tuple[Estimate, Crop, Array | None, Array, Array, Array]]:
+        rows, unknown = [], np.isin(range(N_JOINTS), person.unknown)
+        for picture, torso in views(person, _VIEWS, seed):
+            clip = Clip.still(picture)
+            parse = parser.estimate(picture, parser.cut(clip, 0, torso))
+            labels, known = (
+                own_sides(each, parse.from_behind) for each in (person.joints, ~unknown)
+            )
+            rows.append(
+                (
+                    parse.estimate,
+                    parse.patch.crop,
+                    parse.patch.verdict,
+                    clip.shown(0),
+                    labels,
+                    known,
+                )
+            )
+        return rows
 
     scored = [person for person in people if person.scored]
     rows = [row for rows in in_threads(examine, scored, "confidence", progress) for row in rows]
-    estimates = [row[0] for row in rows]
-    labels, frames = (np.stack([row[column] for row in rows]) for column in (1, 2))
-    regression = None if channels else _fit_regression(estimates, labels, grid)
+    estimates, crops, verdicts, *others = zip(*rows, strict=True)
+    shown, labels, known = map(np.stack, others)
+    shows = np.asarray(((labels >= shown[:, :1]) & (labels <= shown[:, 1:])).all(2))
+    labels = np.stack([crop.to_cells(pose) for crop, pose in zip(crops, labels, strict=True)])
+    regression = (
+        _fit_regression(estimates, labels, grid) if np.isnan(estimates[0].joints).any() else None
+    )
     readout = Readout(regression, np.zeros((N_JOINTS, 1)))
 
     joints = np.stack([readout.complete(found.joints, grid) for found in estimates])
-    right = np.linalg.norm(joints - labels, axis=-1) <= 0.2 * diagonals(labels)[:, None]
-    inside = room(joints, frames[:, None], grid) >= 0
-    right &= room(labels, frames[:, None], grid) >= 0
+    right = shows & (np.linalg.norm(joints - labels, axis=-1) <= 0.2 * diagonals(labels)[:, None])
+    features = [found.features for found in estimates]
     inputs = np.stack(
         [
-            confidence_inputs(found.cues, pose, frame, grid)
-            for found, pose, frame in zip(estimates, joints, frames, strict=True)
+            confidence_inputs(*each, grid)
+            for each in zip(features, joints, crops, shown, strict=True)
         ]
     )
-    weights = [
-        fit_logistic(inputs[inside[:, j], j, :-1], right[inside[:, j], j], c=0.1)
-        for j in range(N_JOINTS)
-    ]
-    return replace(readout, confidence=np.stack(weights))
+    known &= inputs[..., MARGIN] > 0
+    if not model.verifies:
+        return replace(readout, confidence=_fit_each_joint(inputs, right, known))
+    visibility = _fit_each_joint(
+        np.stack(list(map(visibility_inputs, inputs, verdicts))), shows, known
+    )
+    visibility[:, -1] -= _CAUTION
+    confidence = _fit_each_joint(inputs, right, known & shows)
+    return replace(readout, confidence=confidence, visibility=_STEEPNESS * visibility)
+
+
+def _fit_each_joint(inputs: Array, truths: Array, counted: Array) -> Array:
+    """A logistic for each joint, from N x 11 x inputs that end in a 1."""
+    return np.stack(
+        [
+            fit_logistic(inputs[rows, j, :-1], truths[rows, j], c=0.1)
+            for j, rows in enumerate(counted.T)
+        ]
+    )
 
 
 def _fit_regression(estimates: Sequence[Estimate], labels: Array, grid: Grid) -> Array:

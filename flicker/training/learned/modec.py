@@ -1,4 +1,4 @@
-"""The differentiable twin of MODEC's sum-product inference, on a batch of B people."""
+"""MODEC's sum-product inference in torch, to be differentiated, on a batch of B people."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Beliefs(NamedTuple):
     parts: Tensor
 
 
-class Twin(nn.Module):
+class TorchModec(nn.Module):
     """MODEC's weights with 1 x 1 filters. Each is one shared by all modes plus the mode's own."""
 
     means: Tensor
@@ -71,11 +71,11 @@ class Twin(nn.Module):
         compatibility = self.compatibility + self.compatibility.T
         pairs = compatibility[modes[:, 0, :, None], modes[:, 1, None, :]]
         pairs = pairs + totals[:, 0, :, None] + totals[:, 1, None, :]
-        chances = torch.stack([pairs.logsumexp(2), pairs.logsumexp(1)], 1).log_softmax(2)
-        weighted = (marginals.flatten(4) * chances.exp()[..., None, None]).transpose(2, 3)
+        probabilities = torch.stack([pairs.logsumexp(2), pairs.logsumexp(1)], 1).log_softmax(2)
+        weighted = (marginals.flatten(4) * probabilities.exp()[..., None, None]).transpose(2, 3)
         mixed = flat.new_zeros(*weighted.shape[:3], flat.shape[3])
         cells = windows.transpose(2, 3).flatten(3)
-        return Beliefs(chances, mixed.scatter_add(3, cells, weighted.flatten(3)))
+        return Beliefs(probabilities, mixed.scatter_add(3, cells, weighted.flatten(3)))
 
     def _pass_messages(self, scores: Tensor, modes: Tensor) -> tuple[Tensor, Tensor]:
         """Each tree's log partition function, and its parts' marginals in their windows."""
@@ -125,13 +125,13 @@ class Twin(nn.Module):
         return modec, scorer(self.cascade)
 
     @classmethod
-    def of(cls, modec: Modec, cascade: ModeScorer) -> Twin:
+    def of(cls, modec: Modec, cascade: ModeScorer) -> TorchModec:
         """The inverse of `to_model`."""
 
         def weights(scorer: ModeScorer) -> Array:
             return np.column_stack([scorer.weights / _REGION_GAIN, scorer.biases])
 
-        twin, filters = cls(modec.shapes, modec.filters.shape[-1]), modec.filters[:, :, 0, 0]
+        trainable, filters = cls(modec.shapes, modec.filters.shape[-1]), modec.filters[:, :, 0, 0]
         arrays = {
             "shared_filters": filters.mean(0),
             "own_filters": filters - filters.mean(0),
@@ -142,5 +142,5 @@ class Twin(nn.Module):
             "cascade": weights(cascade),
             "mode_filters": weights(modec.mode_scorer) - weights(cascade),
         }
-        twin.load_state_dict({k: torch.tensor(v) for k, v in arrays.items()}, strict=False)
-        return twin
+        trainable.load_state_dict({k: torch.tensor(v) for k, v in arrays.items()}, strict=False)
+        return trainable

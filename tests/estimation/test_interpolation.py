@@ -5,7 +5,7 @@ import pytest
 
 import flicker
 from flicker.detection.builtin import TorsoDetector
-from flicker.pipeline.interpolation import torsos_through
+from flicker.estimation.interpolation import torsos_through
 from flicker.poses import box_height, torso_box
 from tests.support.films import encode, scenery, walkers
 

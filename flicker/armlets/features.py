@@ -12,7 +12,7 @@ from flicker.features import contours, hog
 from flicker.features.colour import half_size_lab, halve
 from flicker.features.crop import Grid
 from flicker.features.learned import LearnedPatch
-from flicker.features.patch import CELL, Patch, fill_outside
+from flicker.features.patch import CELL, HogPatch
 from flicker.features.skin import Mixture, face_colours, skin_maps
 from flicker.poses import Array
 
@@ -27,8 +27,8 @@ class ArmMaps(NamedTuple):
     """What armlets read. The first of each pair shows a left arm, and the second a right one
     mirrored into a left. A fine cell is half a cell wide."""
 
-    sides: tuple[Array, Array]
-    fine: tuple[Array, Array]
+    sides: tuple[Array, Array] | Array
+    fine: tuple[Array, Array] | Array
 
 
 def to_fine(cells: Array) -> Array:
@@ -42,13 +42,13 @@ def from_fine(fine: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Cues:
+class ArmFeatures:
     """What the features need to have learned: skin in general, and the poselets."""
 
     skin: Mixture
     poselets: Poselets
 
-    def maps(self, patch: Patch, grid: Grid) -> ArmMaps:
+    def maps(self, patch: HogPatch, grid: Grid) -> ArmMaps:
         """All four features. The fine maps are HOG with the person's own skin colour last."""
         context = [self.poselets.activations(maps, grid) for maps in patch.sides]
         lab = half_size_lab(patch.planes)
@@ -57,10 +57,10 @@ class Cues:
         edges = contours.contour_hog(lab, patch.gradients.magnitude, CELL // 2)
         colours = halve(skin).transpose(1, 2, 0)
         for maps in (edges, colours):
-            fill_outside(maps, patch.frame, 0)
+            patch.crop.fill_outside(maps, patch.size, 0)
         fine = hog.hog(patch.gradients, CELL // 2)[1:-1, 1:-1].copy()
         fine[..., hog.SPARE] = skin[1]
-        fill_outside(fine, to_fine(patch.frame), 0)
+        patch.crop.fill_outside(fine, patch.size, 0)
         mirrored_edges = hog.mirror(edges, contours.MIRRORED_CHANNELS)
         sides = (
             _stacked(patch.sides[0], edges, colours, context[0], grid),
@@ -84,9 +84,11 @@ def _stacked(gradients: Array, edges: Array, skin: Array, context: Array, grid: 
     return maps
 
 
-def arm_maps(cues: Cues | None, patch: Patch | LearnedPatch, grid: Grid) -> ArmMaps:
+def arm_maps(
+    arm_features: ArmFeatures | None, patch: HogPatch | LearnedPatch, grid: Grid
+) -> ArmMaps:
     """The four features of a HOG patch, or the channels that a network has already made."""
     if isinstance(patch, LearnedPatch):
         return ArmMaps(patch.sides, patch.fine)
-    assert cues is not None
-    return cues.maps(patch, grid)
+    assert arm_features is not None
+    return arm_features.maps(patch, grid)

@@ -7,7 +7,7 @@ enters or leaves does so on the frame where the detector says.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -20,7 +20,10 @@ _MOST_SHIFT, _MOST_GROWTH = 0.25, 1.25
 
 
 def torsos_through(
-    times: Array, abrupt: Array, detect: Callable[[int], Detections], longest: float
+    times: Sequence[float],
+    abrupt: Sequence[bool],
+    detect: Callable[[int], Detections],
+    longest: float,
 ) -> Iterator[Detections]:
     """The torsos of each frame, in order.
 
@@ -37,7 +40,7 @@ def torsos_through(
     while left < len(times) - 1:
         right, span = ends[-1], times[ends[-1]] - times[left]
         if right > left + 1:
-            calm = span <= longest and not abrupt[left + 1 : right + 1].any()
+            calm = span <= longest and not any(abrupt[left + 1 : right + 1])
             order = partners(found(left), found(right)) if calm else None
             if order is None:
                 ends.append((left + right) // 2)
@@ -58,7 +61,12 @@ def partners(start: Detections, end: Detections) -> Array | None:
 
 
 def _blended(start: Detections, end: Detections, order: Array, share: float) -> Detections:
+    angles = None
+    if start.angles is not None and end.angles is not None:
+        first, last = np.unwrap([start.angles, end.angles[order]], axis=0)
+        angles = (first + share * (last - first) + np.pi) % (2 * np.pi) - np.pi
     return Detections(
         start.boxes + share * (end.boxes[order] - start.boxes),
         start.scores + share * (end.scores[order] - start.scores),
+        angles=angles,
     )

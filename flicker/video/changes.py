@@ -1,8 +1,4 @@
-"""Finding cuts.
-
-Workers measure how each frame's thumbnail differs from the few before it. A cut is a change that
-motion doesn't explain, that stands out from the changes around it, and that lasts.
-"""
+"""What is measured of each frame's thumbnail, to find the film's shots by."""
 
 from __future__ import annotations
 
@@ -18,7 +14,10 @@ LOOK_BACK = 3
 _BLOCK, _REACH = 6, 3
 #: Keeps noise in flat or dark frames from counting as a change, in grey levels.
 _NOISE = 6.0
-_LEAST_CHANGE, _STANDS_OUT, _NEIGHBOURS, _SHORTEST_SHOT = 0.3, 2.0, 6, 4
+#: A frame that differs less than this from the one before begins no new shot by a cut.
+LEAST_CHANGE = 0.3
+#: The rows and columns of an outline.
+OUTLINE_SHAPE = (12, 21)
 
 
 def changes(thumbnail: Array, earlier: Sequence[Array]) -> Array:
@@ -67,29 +66,12 @@ def _contrast(lines: Array) -> float:
     return total / (2 * (len(lines) - gap) * (lines.shape[1] - 3 * gap))
 
 
-def may_be_cuts(measured: Array) -> Array:
-    """Which rows of `changes` differ enough from the frame before. All cuts are among them."""
-    return np.asarray(measured[:, 0] > _LEAST_CHANGE)
-
-
-def find_cuts(measured: Array) -> Array:
-    """The rows that begin a new shot, given `changes` of consecutive frames (N x LOOK_BACK)."""
-    step = np.nan_to_num(measured[:, 0])
-    # Every pair of frames that straddles a cut differs. Around a flash, some pair doesn't.
-    lasting = step.copy()
-    for back in range(1, LOOK_BACK):
-        for ahead in range(min(back + 1, len(step))):
-            stop = len(step) - ahead
-            lasting[:stop] = np.fmin(lasting[:stop], measured[ahead:, back])
-    cuts: list[int] = []
-    for row in np.flatnonzero(lasting > _LEAST_CHANGE).tolist():
-        before = step[max(row - _NEIGHBOURS, 0) : row]
-        around = np.sort(np.append(before, step[row + 1 : row + 1 + _NEIGHBOURS]))
-        usual = around[(len(around) - 1) * 3 // 4] if len(around) else 0.0
-        if row == 0 or lasting[row] < _STANDS_OUT * usual:
-            continue
-        if cuts and row - cuts[-1] < _SHORTEST_SHOT:
-            cuts[-1] = max(cuts[-1], row, key=lambda cut: lasting[cut])
-        else:
-            cuts.append(row)
-    return np.array(cuts, np.int64)
+@kernel
+def outline(thumbnail: Array) -> Array:
+    """A thumbnail in grey, at a third of its size."""
+    out = np.empty(OUTLINE_SHAPE, np.uint8)
+    for row in range(OUTLINE_SHAPE[0]):
+        for column in range(OUTLINE_SHAPE[1]):
+            block = thumbnail[3 * row : 3 * row + 3, 3 * column : 3 * column + 3]
+            out[row, column] = (block.sum() + 13) // 27
+    return out

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from flicker.armlets.context import SPAN, Poselets, first_cell
-from flicker.armlets.cues import Cues, face
+from flicker.armlets.features import ArmFeatures, face
 from flicker.datasets import Person
 from flicker.errors import FlickerError
 from flicker.features import hog
 from flicker.features.colour import half_size_lab
 from flicker.features.crop import Grid
-from flicker.features.patch import Patch
+from flicker.features.patch import HogPatch
 from flicker.features.skin import Mixture
 from flicker.poses import (
     EYES,
@@ -30,7 +30,8 @@ from flicker.poses import (
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.modec.examples import with_nose
 from flicker.training.pose.readout import fit_logistic
-from flicker.training.views import in_threads, sightings
+from flicker.training.threads import in_threads
+from flicker.training.views import observe
 
 #: For the head, the shoulders and the torso: the joints that a filter is centred on, those whose
 #: configuration it stands for, and how far it is trusted on where the face is.
@@ -45,7 +46,9 @@ _MOST_PEOPLE, _FACE_PIXELS, _SKIN_ROUNDS = 8000, 20, 25
 _LEAST_CHROMA = 5
 
 
-def fit_cues(people: Sequence[Person], grid: Grid, seed: int, progress: bool) -> Cues:
+def fit_arm_features(
+    people: Sequence[Person], grid: Grid, seed: int, progress: bool
+) -> ArmFeatures:
     """Learn skin from the labelled faces, and 30 poselets from HOG."""
     rng = np.random.default_rng(seed)
     people = [people[row] for row in sorted(rng.permutation(len(people))[:_MOST_PEOPLE])]
@@ -53,8 +56,8 @@ def fit_cues(people: Sequence[Person], grid: Grid, seed: int, progress: bool) ->
     stored, joints = Stored(np.empty(shape, np.int8), 1 / 200), np.empty((shape[0], N_JOINTS, 2))
 
     def look(row: int) -> Array:
-        (seen,) = sightings(people[row], grid, 1, seed)
-        assert isinstance(seen.patch, Patch)
+        (seen,) = observe(people[row], grid, 1, seed)
+        assert isinstance(seen.patch, HogPatch)
         stored.steps[2 * row : 2 * row + 2] = stored.quantised(np.stack(seen.patch.sides))
         joints[2 * row : 2 * row + 2] = seen.joints, grid.mirror(seen.joints[MIRRORED])
         if np.isnan(seen.joints[[NOSE, *EYES]]).any():
@@ -67,7 +70,7 @@ def fit_cues(people: Sequence[Person], grid: Grid, seed: int, progress: bool) ->
     if not colours.size:
         raise FlickerError("no face in colour has its nose and eyes labelled, to learn skin from")
     skin = Mixture.fit(np.ascontiguousarray(colours), _SKIN_ROUNDS)
-    return Cues(skin, fit_poselets(stored, joints, grid, seed, progress))
+    return ArmFeatures(skin, fit_poselets(stored, joints, grid, seed, progress))
 
 
 def fit_poselets(stored: Stored, joints: Array, grid: Grid, seed: int, progress: bool) -> Poselets:

@@ -1,0 +1,52 @@
+"""Consecutive frames on their way through the estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from flicker.detection import Place
+from flicker.features.bars import between_bars
+from flicker.poses import Array
+
+
+class Clip:
+    """Frames that are made into pictures only when they are wanted.
+
+    Args:
+        times: In seconds.
+        abrupt: Whether each frame may be of another shot than the one before.
+        read: Gives the RGB picture at a position.
+        places: Where each frame is from, if known.
+
+    Attributes:
+        detecting: The seconds that the detector took on them.
+        parsing, refining: The seconds that each frame's people took.
+    """
+
+    def __init__(
+        self,
+        times: Sequence[float],
+        abrupt: Sequence[bool],
+        read: Callable[[int], Array],
+        places: Sequence[Place | None],
+    ) -> None:
+        self.times, self.abrupt, self.places = times, abrupt, places
+        self.detecting, self.parsing, self.refining = 0.0, [0.0] * len(times), [0.0] * len(times)
+        self._read, self._pictures, self._shown = read, dict[int, Array](), dict[int, Array]()
+
+    @classmethod
+    def still(cls, picture: Array, place: Place | None = None) -> Clip:
+        """One picture."""
+        return cls([0.0], [False], lambda _: picture, [place])
+
+    def picture(self, position: int) -> Array:
+        """A frame in RGB."""
+        if position not in self._pictures:
+            self._pictures[position] = self._read(position)
+        return self._pictures[position]
+
+    def shown(self, position: int) -> Array:
+        """The corners of a frame, less its black bars."""
+        if position not in self._shown:
+            self._shown[position] = between_bars(self.picture(position))
+        return self._shown[position]

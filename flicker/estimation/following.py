@@ -1,0 +1,136 @@
+"""Finding the people of consecutive frames: propose, verify, follow.
+
+The detector proposes generously in a few frames, and the pose network verifies each proposal. A
+verified pose proposes the torso of the next frame, and a newcomer's also that of the one before. So
+a person is kept wherever the detector finds them once.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from itertools import pairwise
+from typing import NamedTuple
+
+from flicker.detection.builtin import TorsoDetector
+from flicker.estimation.clip import Clip
+from flicker.estimation.parser import PersonParser, Pose
+from flicker.estimation.verification import (
+    is_same_person,
+    least_presence,
+    log_odds,
+    verified_score,
+    verified_torso,
+)
+from flicker.features.learned import PERSON
+from flicker.poses import Torso
+
+#: A person is followed while their score's logit is at most this far below that of a sure one.
+_UNSURE = 2.0
+#: A pose proposes nothing for a frame that is more seconds away than this.
+_LONGEST_STEP = 0.35
+#: The detector's score for someone whom it didn't propose, as a share of the least that it does.
+_UNPROPOSED = 0.7
+#: How many doubtful proposals may fail in a frame before the fainter ones go untried.
+_MOST_FAILURES = 2
+#: While nobody is in sight, the detector is asked this many times as often.
+_EAGERNESS = 3
+#: A crop follows at least this share of its person's move, and all of a move of this many torsos.
+_LEAST_SHARE, _FULL_MOVE = 0.35, 0.2
+
+
+class Person(NamedTuple):
+    """Someone in one frame.
+
+    Attributes:
+        proposed, score: The detector's latest score for them, and that after verification.
+        aim: Where to cut them out of a neighbouring frame.
+    """
+
+    pose: Pose
+    torso: Torso
+    proposed: float
+    score: float
+    aim: Torso
+
+
+class Follower:
+    """Finds the people of one clip. What it finds depends on that clip alone."""
+
+    def __init__(self, clip: Clip, parser: PersonParser, detector: TorsoDetector) -> None:
+        self._clip, self._parser, self._detector = clip, parser, detector
+        self._people: list[list[Person]] = [[] for _ in clip.times]
+        self._rejected: list[tuple[Torso, float]] = []
+        times = [-math.inf, *clip.times, math.inf]
+        #: Whether each frame, and the one after the last, is near enough to follow the one before.
+        self._joined = [b - a <= _LONGEST_STEP for a, b in pairwise(times)]
+
+    def people(self) -> list[list[Person]]:
+        """Each frame's people, unsure ones included. A lone frame is searched harder."""
+        times, abrupt, detected = self._clip.times, [*self._clip.abrupt, True], -math.inf
+        for at, now in enumerate(times):
+            before = self._people[at - 1] if self._joined[at] else []
+            if abrupt[at] or not self._joined[at]:
+                self._rejected.clear()
+            wait = self._detector.interpolate_seconds / (1 if before else _EAGERNESS)
+            bounds = abrupt[at] or abrupt[at + 1] or not (self._joined[at] and self._joined[at + 1])
+            if not bounds and times[at + 1] - detected <= wait:
+                for person in before:
+                    self._add(at, person.aim, person.proposed, person)
+                if len(self._people[at]) == len(before):
+                    continue
+                before = []
+            alone = not (self._joined[at] or self._joined[at + 1])
+            self._search(at, before, alone)
+            detected = now
+        return self._people
+
+    def _search(self, at: int, before: list[Person], alone: bool) -> None:
+        """Ask the detector, follow the people of the frame before, and try the other proposals."""
+        picture, began = self._clip.picture(at), time.perf_counter()
+        proposals, failures = self._detector.propose(picture, thorough=alone), 0
+        self._clip.detecting += time.perf_counter() - began
+        for person in before:
+            scores = [score for torso, score in proposals if is_same_person(torso, person.aim)]
+            proposed = max(scores, default=_UNPROPOSED * self._detector.least_proposal)
+            self._add(at, person.aim, proposed, person)
+        for torso, score in proposals:
+            if self._is_taken(at, torso):
+                continue
+            if score < self._detector.threshold and not alone:
+                tried = (s for t, s in self._rejected if is_same_person(t, torso))
+                if failures >= _MOST_FAILURES or score < 1.5 * max(tried, default=0):
+                    continue
+            if newcomer := self._add(at, torso, score):
+                self._follow_back(at, newcomer)
+            else:
+                self._rejected.append((torso, score))
+                failures += 1
+
+    def _follow_back(self, at: int, person: Person | None) -> None:
+        while person and self._joined[at] and not self._clip.abrupt[at]:
+            at -= 1
+            person = self._add(at, person.aim, person.proposed, person)
+
+    def _is_taken(self, at: int, torso: Torso) -> bool:
+        return any(is_same_person(other.torso, torso) for other in self._people[at])
+
+    def _add(
+        self, at: int, aim: Torso, proposed: float, earlier: Person | None = None
+    ) -> Person | None:
+        """Verify a torso, and parse the person there unless the frame has them already."""
+        if self._is_taken(at, aim):
+            return None
+        clip, grid = self._clip, self._parser.model.grid
+        least = least_presence(proposed, log_odds(self._detector.threshold) - _UNSURE)
+        patch = self._parser.cut(clip, at, aim, least)
+        assert patch.verdict is not None
+        verified = verified_torso(patch.verdict, patch.crop, grid)
+        if patch.verdict[PERSON] < least or self._is_taken(at, verified):
+            return None
+        pose = self._parser.parse(clip, at, patch)
+        torso = pose.torso.towards(verified, 0.5)
+        share = min(max(aim.distance(torso) / _FULL_MOVE, _LEAST_SHARE), 1) if earlier else 1
+        score = verified_score(proposed, patch.verdict)
+        self._people[at].append(Person(pose, torso, proposed, score, aim.towards(torso, share)))
+        return self._people[at][-1]

@@ -1,0 +1,113 @@
+"""From one torso to one pose: the crop, the cascade, MODEC, the armlets and the confidences."""
+
+from __future__ import annotations
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from flicker.armlets.features import arm_maps
+from flicker.armlets.refinement import own_sides, refine
+from flicker.armlets.second_look import doubts, with_mirror_image
+from flicker.estimation.clip import Clip
+from flicker.estimation.model import Model, Patch
+from flicker.estimation.verification import is_misaligned, verified_torso
+from flicker.features.learned import PERSON, LearnedPatch
+from flicker.modec.cascade import Cascade
+from flicker.modec.decoding import Estimate, decode
+from flicker.poses import HIPS, SHOULDERS, Array, Torso
+
+#: How often a crop may be cut anew where the verifier puts the torso.
+_REALIGNMENTS = 2
+_NO_ARMLETS = np.full(2, -1)
+
+
+class Pose(NamedTuple):
+    """One row of `Poses`, less the detector's part."""
+
+    joints: Array
+    confidence: Array
+    modes: Array
+    armlets: Array
+
+    @property
+    def torso(self) -> Torso:
+        """The torso between its shoulders and its hips."""
+        joints = self.joints.tolist()
+        neck, pelvis = (
+            [(a + b) / 2 for a, b in zip(joints[left], joints[right], strict=True)]
+            for left, right in (SHOULDERS, HIPS)
+        )
+        return Torso.between(neck, pelvis)
+
+
+class Parse(NamedTuple):
+    """An estimate in a patch's cells. Its sides are exchanged if it is `from_behind`."""
+
+    patch: Patch
+    estimate: Estimate
+    modes: Array
+    armlets: Array
+    from_behind: bool = False
+    refining: float = 0.0
+
+
+class PersonParser:
+    """A model, set to run with or without its cascade and its armlets."""
+
+    def __init__(self, model: Model, cascade: Cascade | None, refine: bool) -> None:
+        self.model, self._cascade = model, cascade
+        self._refiner = model.refiner if refine else None
+
+    def cut(self, clip: Clip, at: int, torso: Torso, least_presence: float = -np.inf) -> Patch:
+        """The features around a torso in a frame, cut anew if the verifier finds the person askew.
+
+        It doesn't trouble to where the logit of a person is under `least_presence`.
+        """
+        picture, grid, began = clip.picture(at), self.model.grid, time.perf_counter()
+        patch = self.model.features.cut(picture, grid.around(torso))
+        for _ in range(_REALIGNMENTS):
+            verdict = patch.verdict
+            if verdict is None or verdict[PERSON] < least_presence or not is_misaligned(verdict):
+                break
+            patch = self.model.features.cut(
+                picture, grid.around(verified_torso(verdict, patch.crop, grid))
+            )
+        clip.parsing[at] += time.perf_counter() - began
+        return patch
+
+    def parse(self, clip: Clip, at: int, patch: Patch) -> Pose:
+        """The pose in a patch of a frame."""
+        began = time.perf_counter()
+        patch, estimate, modes, armlets, turned, refining = self.estimate(clip.picture(at), patch)
+        joints, confidence = (self._refiner or self.model).readout(
+            estimate, patch.crop, patch.verdict, clip.shown(at), self.model.grid
+        )
+        clip.parsing[at] += time.perf_counter() - began - refining
+        clip.refining[at] += refining
+        order = -1 if turned else 1
+        return Pose(
+            own_sides(joints, turned),
+            own_sides(confidence, turned),
+            modes[::order],
+            armlets[::order],
+        )
+
+    def estimate(self, picture: Array, patch: Patch) -> Parse:
+        """What MODEC, and then the armlets, make of a patch."""
+        model, refiner, grid = self.model, self._refiner, self.model.grid
+        decoded = decode(model.modec, patch.sides, self._cascade, grid)
+        if refiner is None:
+            return Parse(patch, decoded.estimate, decoded.modes, _NO_ARMLETS)
+        began, wanted = time.perf_counter(), [True, True]
+        if refiner.unsure is not None:
+            assert isinstance(patch, LearnedPatch) and patch.verdict is not None and model.channels
+            if any(wanted := (doubts(decoded.estimate, patch.verdict) >= refiner.unsure).tolist()):
+                patch = with_mirror_image(patch, model.channels)
+                decoded = decode(model.modec, patch.sides, self._cascade, grid)
+        maps = arm_maps(refiner.arm_features, patch, grid)
+        estimate, armlets, turned = refine(
+            refiner.armlets, refiner.combination, maps, decoded, grid, wanted
+        )
+        return Parse(patch, estimate, decoded.modes, armlets, turned, time.perf_counter() - began)

@@ -1,0 +1,57 @@
+"""What the pose network says of a proposed torso: whether a person is there, and just where."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from flicker.features.crop import Crop, Grid
+from flicker.features.learned import PERSON, TORSO
+from flicker.poses import Array, Torso
+
+#: What the verifier's logit counts for beside the detector's, and where it is neutral.
+_WEIGHT, _NEUTRAL = 0.6, 2.0
+#: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.
+_MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.55
+
+
+def log_odds(score: float) -> float:
+    """The logit of a score, kept finite."""
+    score = min(max(score, 1e-4), 1 - 1e-4)
+    return math.log(score / (1 - score))
+
+
+def verified_score(proposed: float, verdict: Array) -> float:
+    """A proposal's score once the verifier has been heard."""
+    odds = log_odds(proposed) + _WEIGHT * (float(verdict[PERSON]) - _NEUTRAL)
+    return 0.5 + math.tanh(odds / 2) / 2
+
+
+def least_presence(proposed: float, odds: float) -> float:
+    """The verifier's logit that takes a proposal's score to the logit `odds`."""
+    return (odds - log_odds(proposed)) / _WEIGHT + _NEUTRAL
+
+
+def is_misaligned(verdict: Array) -> bool:
+    """Whether the torso is too far from where the crop expects it to be parsed well."""
+    x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
+    tilt = math.atan2(up_x, -up_y)
+    return math.hypot(x, y) > _MOST_SHIFT or abs(zoom) > _MOST_ZOOM or abs(tilt) > _MOST_TILT
+
+
+def verified_torso(verdict: Array, crop: Crop, grid: Grid) -> Torso:
+    """Where the verifier puts the torso in the picture."""
+    x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
+    half = math.exp(min(max(zoom, -1), 1)) / 2 / (math.hypot(up_x, up_y) + 1e-9)
+    ends = np.array([[x + half * up_x, y + half * up_y], [x - half * up_x, y - half * up_y]])
+    return Torso.between(*crop.to_pixels(grid.centre + grid.torso_cells * ends).tolist())
+
+
+def is_same_person(first: Torso, second: Torso) -> bool:
+    """Whether two torsos in one picture are too close to be two people's."""
+    size = max(first.height, second.height)
+    if size > 2.5 * min(first.height, second.height):
+        return False
+    necks = math.dist(first.along(0.5), second.along(0.5))
+    return necks < 0.3 * size or math.dist(first[:2], second[:2]) < 0.22 * size

@@ -1,0 +1,54 @@
+"""`flicker.stream`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any
+
+from flicker.errors import UsageError
+from flicker.estimation.estimator import PoseEstimator, checked_image
+from flicker.pipeline.segments import cut_into_segments
+from flicker.pipeline.worker import process
+from flicker.poses import Array, Poses
+from flicker.tracking.film import track_film
+from flicker.tracking.rows import Stretch
+from flicker.video.selection import Selection
+from flicker.video.source import Arrays
+
+_OPTIONS = {"model", "refine", "detector", "detector_options", "alpha", "cascade"}
+
+
+def stream(
+    frames: Iterable[Array], fps: float = 25, *, smooth: bool = True, **options: Any
+) -> Iterator[tuple[int, Poses]]:
+    """The index and the tracked, smoothed poses of each of any frames, as `run` finds them.
+
+    It works in this process. A frame's poses come by the time that 8 seconds of frames and 48 more
+    have been read after it, since shots, tracks and sides are decided with that much in view.
+
+    Args:
+        frames: RGB pictures, height x width x 3, uint8. Each is copied, so one array may be reused.
+        fps: The frames a second.
+        options: Those of `PoseEstimator`.
+    """
+    if not (isinstance(fps, Real) and 0 < float(fps) < math.inf):
+        raise UsageError(f"fps must be a number over 0, not {fps!r}")
+    if not isinstance(frames, Iterable) or isinstance(frames, str | bytes):
+        raise UsageError("flicker.stream takes RGB arrays; use flicker.run for a file")
+    if unknown := options.keys() - _OPTIONS:
+        raise UsageError(f"flicker.stream has no option {min(unknown)!r}")
+    source = Arrays(map(checked_image, frames), float(fps))
+    return _tracked(source, PoseEstimator(**options), smooth)
+
+
+def _tracked(source: Arrays, estimator: PoseEstimator, smooth: bool) -> Iterator[tuple[int, Poses]]:
+    segments = cut_into_segments(source, source.frames(), Selection())
+    rows = (process(segment, estimator) for segment in segments)
+    stretches = (Stretch(each.frames, each.people) for each in rows)
+    for stretch, joints in track_film(stretches, smooth=smooth):
+        stretch.people["joints"] = joints
+        for row, index in enumerate(stretch.frames["index"].tolist()):
+            people = stretch.part(slice(row, row + 1)).people
+            yield index, Poses(**{name: people[name].copy() for name in Poses.blank().columns()})

@@ -1,0 +1,24 @@
+"""Spreading a training's work over the cores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from loky import cpu_count
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str, progress: bool
+) -> Iterator[Result]:
+    """Map in order on all cores. The kernels release the interpreter's lock."""
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        yield from tqdm(pool.map(work, items), label, len(items), disable=not progress)
+    finally:
+        pool.shutdown(cancel_futures=True)
