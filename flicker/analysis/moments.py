@@ -11,6 +11,8 @@ from flicker.results.motion import LONGEST_GAP, Timeline, starts_of
 
 #: In seconds: what holds for less is taken for an error of the pose model.
 _SHORTEST = 0.12
+#: A peak lasts while scores keep this share of it.
+_SHARE_OF_PEAK = 0.85
 
 
 class Stretches(NamedTuple):
@@ -22,27 +24,19 @@ class Stretches(NamedTuple):
     score: Array
 
 
-def stretches(timeline: Timeline, scores: Array, share_of_best: float = 0) -> Stretches:
-    """Where scores are above 0, joined across short gaps. NaN counts as 0.
-
-    A stretch's score is that of its best fifth of a second or so, not of one lucky frame.
-
-    Args:
-        share_of_best: Keep only the parts of a stretch that reach this share of its score.
-    """
+def held_stretches(timeline: Timeline, scores: Array) -> Stretches:
+    """Where scores stay above 0 for a while. Each is rated by its best fifth of a second."""
     scores = np.fmax(scores, 0)
-    steady = _steadied(timeline, scores)
-    rows = np.flatnonzero(scores > 0)
-    starts, counts, peaks = _groups(timeline, rows, steady)
-    if share_of_best:
-        rows = rows[steady[rows] >= share_of_best * peaks.repeat(counts)]
-        starts, counts, peaks = _groups(timeline, rows, steady)
-    at_peak = np.flatnonzero(steady[rows] == peaks.repeat(counts))
-    ties = at_peak.searchsorted(starts), at_peak.searchsorted(starts + counts)
-    best = rows[at_peak[(ties[0] + ties[1] - 1) // 2]]
-    lasting = counts >= timeline.rows_in(_SHORTEST)
-    found = rows[starts], rows[starts + counts - 1], best, peaks
-    return Stretches(*(column[lasting] for column in found))
+    found, counts = _joined(timeline, np.flatnonzero(scores), _steadied(timeline, scores))
+    return Stretches(*(column[counts >= timeline.rows_in(_SHORTEST)] for column in found))
+
+
+def peak_stretches(timeline: Timeline, scores: Array, least: float) -> Stretches:
+    """The surroundings of the peaks among the scores that reach `least`, however brief."""
+    rows = np.flatnonzero(scores >= least)
+    wide, counts = _joined(timeline, rows, scores)
+    near_peak = scores[rows] >= _SHARE_OF_PEAK * wide.score.repeat(counts)
+    return _joined(timeline, rows[near_peak], scores)[0]
 
 
 def _steadied(timeline: Timeline, scores: Array) -> Array:
@@ -52,8 +46,11 @@ def _steadied(timeline: Timeline, scores: Array) -> Array:
     return sum(around, np.zeros_like(scores)) / (2 * reach + 1)
 
 
-def _groups(timeline: Timeline, rows: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """Rows grouped by nearness in time: where each group starts, its size and its best score."""
+def _joined(timeline: Timeline, rows: Array, scores: Array) -> tuple[Stretches, Array]:
+    """Rows as stretches that span short gaps, and how many of the rows each has."""
     gaps = np.append(0, timeline.time[rows[1:]] - timeline.end[rows[:-1]])[: len(rows)]
     starts = starts_of(timeline.run[rows], (gaps > LONGEST_GAP).cumsum())
-    return starts, np.diff(starts, append=len(rows)), np.maximum.reduceat(scores[rows], starts)
+    counts, peaks = np.diff(starts, append=len(rows)), np.maximum.reduceat(scores[rows], starts)
+    at_peak = np.flatnonzero(scores[rows] == peaks.repeat(counts))
+    middle = (at_peak.searchsorted(starts) + at_peak.searchsorted(starts + counts) - 1) // 2
+    return Stretches(rows[starts], rows[starts + counts - 1], rows[at_peak[middle]], peaks), counts

@@ -17,7 +17,7 @@ from flicker.analysis.body import Body
 from flicker.analysis.examples import Example, example_pose
 from flicker.analysis.gestures import GESTURES, MOVEMENTS, gesture_name
 from flicker.analysis.likeness import likeness
-from flicker.analysis.moments import Stretches, stretches
+from flicker.analysis.moments import Stretches, held_stretches, peak_stretches
 from flicker.errors import UsageError
 from flicker.files import StrPath
 from flicker.results import Results, open_results
@@ -28,8 +28,8 @@ from flicker.results.motion import Bodies, Timeline
 Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
 
 DEFAULT_TOP = 20
-#: Poses less alike than this are no hit, and a hit lasts while it keeps this share of its best.
-_LEAST_LIKENESS, _SHARE_OF_BEST = 0.4, 0.85
+#: Poses less alike than this are no hit.
+_LEAST_LIKENESS = 0.4
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,9 @@ class Search:
 
     def _stretches(self, bodies: Bodies, timeline: Timeline) -> Stretches:
         if self._pose is None:
-            return stretches(timeline, GESTURES[self._gesture](Body(bodies, timeline)))
+            return held_stretches(timeline, GESTURES[self._gesture](Body(bodies, timeline)))
         scores = likeness(self._pose, bodies, mirror=self._mirror)
-        return stretches(timeline, scores * (scores >= _LEAST_LIKENESS), _SHARE_OF_BEST)
+        return peak_stretches(timeline, scores, _LEAST_LIKENESS)
 
     def _moments_of(self, results: Results, tracks: list[int] | None) -> list[Moment]:
         joints = "joints_raw" if self._gesture in MOVEMENTS else "joints"

@@ -43,6 +43,12 @@ def test_a_hit_is_the_stretch_that_is_alike_and_not_the_whole_track(shelf):
     assert (hit.start, hit.end) == pytest.approx((1, 2), abs=0.1)
 
 
+def test_a_fleeting_pose_finds_itself_first(shelf):
+    fleeting = make_results("shelf/d.poses.h5", [person([STANDING] * 9 + [RAISED, STANDING])])
+    (hit,) = flicker.find("shelf", like=f"{fleeting.path}@0.36", top=1)
+    assert (hit.film, hit.frame, hit.score) == ("d.mp4", 9, pytest.approx(1))
+
+
 def test_the_largest_person_is_meant_unless_a_track_is_named(shelf):
     shelf.edit_tracks(names={2: "a#b@c"})
     for moment, track in (("0.5", 1), ("0.5#0", 0), ("0.5#a#b@c", 2)):
