@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,9 +16,33 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Kernel:
+    """Stands for numba's function until that is needed, by Python or by another kernel.
+
+    So a process that runs no kernel, such as the parent of a pool, never loads numba's 140 MB.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.py_func = function
+        update_wrapper(self, function)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        import numba
+
+        try:
+            return numba.njit(cache=True, **_OPTIONS)(self.py_func)
+        except RuntimeError:  # neither the package's folder nor the user's cache is writable
+            return numba.njit(**_OPTIONS)(self.py_func)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._compiled._numba_type_
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._compiled(*arguments, **keywords)
+
+
 def kernel(function: Function) -> Function:
     """Compile with numba, free to vectorise, and cached on disk wherever numba can write."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the package's folder nor the user's cache is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    return cast(Function, _Kernel(function))

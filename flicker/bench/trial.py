@@ -20,7 +20,6 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
     workers = request["workers"]
     if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-workers:])
-    from flicker.pipeline.closing import warm_up
     from flicker.pipeline.film import process_film
     from flicker.pipeline.job import Status
     from flicker.pipeline.planning import plan_jobs
@@ -37,28 +36,34 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
     began = time.process_time()
     film_digest(film)  # of all the film, so the stretch is charged with its share
     digesting = (time.process_time() - began) * job.seconds / (whole.seconds or 1)
-    stored: list[float] = []
+    stored: list[tuple[float, float]] = []
     with closing(ProcessPool(settings, workers)) as pool:
         settings.identity()
         pool.start()
         ready_at, ready = time.time(), set[int | None]()
-        warm_up()
         while len(ready) < workers:
             ready |= {worker for _, worker in pool.attempt(_report_in, range(workers))}
         began, used = time.time(), time.process_time()
-        outcome = process_film(pool, job, lambda _: stored.append(time.time()))
-        used = time.process_time() - used
+        outcome = process_film(
+            pool, job, lambda _: stored.append((time.time(), time.process_time()))
+        )
+        ended = time.time()
     if outcome.status is Status.FAILED:
         return {"problem": outcome.problem}
+    # A worker does the closing pass, but alone, so all of its time is serial too.
+    serial = digesting + stored[-1][1] - used + ended - stored[-1][0]
     return {
-        "first_frame_at": ready_at + stored[0] - began,
+        "first_frame_at": ready_at + stored[0][0] - began,
         "seconds_per_frame": (outcome.seconds + digesting) / outcome.frames,
-        "parent_seconds_per_frame": (used + digesting) / outcome.frames,
+        "parent_seconds_per_frame": serial / outcome.frames,
         "peak_mb": _peak_mb(workers),
     }
 
 
 def _report_in(*_: object) -> int:
+    from flicker.pipeline.closing import warm_up
+
+    warm_up()
     time.sleep(0.05)  # leaves the next call to another worker
     return os.getpid()
 

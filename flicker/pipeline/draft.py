@@ -8,17 +8,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from flicker import __version__
 from flicker.errors import FlickerError
-from flicker.files import check_output
+from flicker.files import check_output, writing
 from flicker.pipeline.identity import ANOTHER_FILM, difference, difference_in_result
 from flicker.pipeline.job import Job
 from flicker.pipeline.segments import Rows
 from flicker.results import open_results
-from flicker.results.journal import Journal, read_header
+from flicker.results.journal import Journal, read_header, read_records
 from flicker.results.provenance import film_digest, film_stamp, is_film_of
-from flicker.results.writer import ResultsWriter, writing_results
 from flicker.tracking.rows import FRAME_ROW, PERSON_ROW
 from flicker.video.selection import format_time
 from flicker.video.source import Source
@@ -50,6 +50,25 @@ def _may_replace(job: Job) -> bool:
     """Whether the user asks for that now, or did when the journal was begun beside this file."""
     replaces = read_header(job.output).get("replaces")
     return job.overwrite or (job.output.exists() and replaces == film_stamp(job.output))
+
+
+def stored_rows(output: Path) -> Iterator[Rows]:
+    """The segments in a result's journal, for as long as each follows on from the one before."""
+    expected = None
+    for rows in map(Rows.from_bytes, itertools.islice(read_records(output), 1, None)):
+        if expected not in (None, rows.frames["index"][0]):
+            return
+        expected = rows.frames["index"][-1] + 1
+        yield rows
+
+
+class Closing(NamedTuple):
+    """What the closing pass needs: whose journal to read, where to write, and what to add."""
+
+    output: Path
+    temporary: Path
+    failed_frames: list[int]
+    attributes: dict[str, object]
 
 
 class Draft:
@@ -84,22 +103,13 @@ class Draft:
                 f"{journal.path}: was begun from {other}; use --overwrite to start again"
             )
         self._worth_keeping = False
-        for rows in self.rows() if ours else ():
+        for rows in stored_rows(job.output) if ours else ():
             self._note(rows)
         self.resumed = self._selected
         journal.keep(1 + self._segments if ours else 0)
         if not ours:
             header = {"code": _CODE, "replaces": self._replaces and film_stamp(job.output)}
             journal.append(json.dumps(self._identity | header).encode())
-
-    def rows(self) -> Iterator[Rows]:
-        """The stored segments, for as long as each follows on from the one before."""
-        expected = None
-        for rows in map(Rows.from_bytes, itertools.islice(self._journal.records(), 1, None)):
-            if expected not in (None, rows.frames["index"][0]):
-                return
-            expected = rows.frames["index"][-1] + 1
-            yield rows
 
     def append(self, rows: Rows) -> None:
         """Store the rows of the next segment."""
@@ -113,25 +123,22 @@ class Draft:
         self._segments += 1
 
     @contextmanager
-    def publishing(self, source: Source) -> Iterator[ResultsWriter]:
-        """The results file, for the closing pass to fill. The journal goes once that is whole."""
+    def publishing(self, source: Source) -> Iterator[Closing]:
+        """For the closing pass. What it writes becomes the result, and then the journal goes."""
         job, damage = self._job, self._damage or source.damage
         self._check(source)
-        with writing_results(job.output, overwrite=job.overwrite or self._replaces) as writer:
-            yield writer
-            writer.record_failures(self._failed)
-            writer.describe(
-                {
-                    "damaged": damage is not None,
-                    "damage": damage or "",
-                    "source": _text(job.film.absolute()),
-                    "source_stamp": self._stamp,
-                    "flicker_version": __version__,
-                    "model": _text(job.settings.model),
-                    "detector": _text(job.settings.detector),
-                    "settings": json.dumps(self._identity),
-                }
-            )
+        attributes: dict[str, object] = {
+            "damaged": damage is not None,
+            "damage": damage or "",
+            "source": _text(job.film.absolute()),
+            "source_stamp": self._stamp,
+            "flicker_version": __version__,
+            "model": _text(job.settings.model),
+            "detector": _text(job.settings.detector),
+            "settings": json.dumps(self._identity),
+        }
+        with writing(job.output, overwrite=job.overwrite or self._replaces) as temporary:
+            yield Closing(job.output.absolute(), temporary.absolute(), self._failed, attributes)
         self._worth_keeping = False
 
     def _check(self, source: Source) -> None:
@@ -143,7 +150,7 @@ class Draft:
             self._worth_keeping = False
             length = f" of its {format_time(source.duration)}" if source.duration else ""
             raise FlickerError(f"{film}: has no frame in the chosen stretch{length}")
-        if sum(1 for _ in self.rows()) != self._segments:
+        if sum(1 for _ in stored_rows(output)) != self._segments:
             raise FlickerError(f"{output}: another run wrote to it too; run it again")
 
     def close(self) -> None:

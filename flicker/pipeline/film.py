@@ -8,11 +8,12 @@ from contextlib import closing
 
 from flicker.files import protect_inputs
 from flicker.pipeline.closing import write_tracks
-from flicker.pipeline.draft import Draft, is_finished
+from flicker.pipeline.draft import Closing, Draft, is_finished, stored_rows
 from flicker.pipeline.job import Job, Outcome, Status
-from flicker.pipeline.pool import Pool
+from flicker.pipeline.pool import LocalPool, Pool
 from flicker.pipeline.segments import Rows
-from flicker.pipeline.spans import find_rows
+from flicker.pipeline.spans import find_rows, release_decoder
+from flicker.results.writer import filling_results
 from flicker.video.source import open_source
 
 
@@ -38,6 +39,15 @@ def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> 
             draft.append(rows)
             if on_stored:
                 on_stored(rows)
-        with draft.publishing(source) as writer:
-            write_tracks(draft.rows(), writer, smoothing=job.settings.smooth)
+        with draft.publishing(source) as work:
+            pool.call(_close, work)
     return job.succeeded(Status.DONE, draft.resumed)
+
+
+def _close(pool: LocalPool, work: Closing) -> None:
+    """The closing pass. A worker does it, so that the parent needs no kernels."""
+    release_decoder()
+    with filling_results(work.temporary) as writer:
+        write_tracks(stored_rows(work.output), writer, smoothing=pool.settings.smooth)
+        writer.record_failures(work.failed_frames)
+        writer.describe(work.attributes)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias, TypeVar
 
 import loky
@@ -63,7 +63,11 @@ class LocalPool:
 
     def map(self, segments: Iterable[Segment]) -> Iterator[Rows]:
         """The segments' rows, in order."""
-        return (self.start().process(segment) for segment in segments)
+        return map(partial(_process, self), segments)  # which holds none while it gets the next
+
+    def call(self, work: Callable[[LocalPool, Item], object], item: Item) -> None:
+        """Do one piece of work."""
+        work(self, item)
 
     def close(self) -> None:
         """There is nothing to stop."""
@@ -97,12 +101,7 @@ class ProcessPool:
                 env=_ONE_THREAD | _KEEP_MEMORY,
             )
             with suppress(loky.BrokenProcessPool):
-                reached = self._executor.submit(_call, _can_read, self._buffers.paths)
-                if self.workers > 1:  # a core is idle now, and at the film's end all would wait
-                    from flicker.pipeline.closing import warm_up
-
-                    warm_up()
-                if not reached.result():
+                if not self._executor.submit(_call, _can_read, self._buffers.paths).result():
                     self._buffers.close()
                 self.cannot_start = False
                 return self._executor
@@ -139,6 +138,15 @@ class ProcessPool:
             future = Future()
             future.set_exception(error)
         return future
+
+    def call(self, work: Callable[[LocalPool, Item], object], item: Item) -> None:
+        """Have a worker do one piece of work, and another if that one dies."""
+        for _ in range(_TRIES):
+            with suppress(loky.BrokenProcessPool):
+                self._submit(work, item).result()
+                return
+            self._stop()
+        raise FlickerError("the worker processes keep dying; is there enough memory?")
 
     def map(self, segments: Iterable[Segment]) -> Iterator[Rows]:
         """The segments' rows, in order. A frame that keeps killing workers is marked as failed."""

@@ -8,11 +8,12 @@ the parent decodes the rest.
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,11 +69,10 @@ def _rows_from_spans(
     pool: ProcessPool, job: Job, last: Rows | None
 ) -> Generator[Rows, None, tuple[Rows | None, bool]]:
     """Returns the last rows, and whether they are the end of the stretch."""
-    with Film(job.film, threads=1) as film:
-        opening = list(pool.map(_opening(_segments(film, job.settings.selection, last))))
-    yield from opening
+    ((_, opening),) = pool.attempt(partial(_process_opening, film=job.film), [last])
+    yield from opening or ()
     last = opening[-1] if opening else last
-    if not (last and last.resume) or last.damage:
+    if not (opening and last and last.resume) or last.damage:
         return last, False
     with closing(_plan(job, last.resume, pool.workers)) as spans:
         for span, answer in pool.attempt(_process, spans):
@@ -86,16 +86,19 @@ def _rows_from_spans(
     return last, False
 
 
-def _opening(segments: Iterator[Segment]) -> Iterator[Segment]:
-    """The first segments, as many as the first span needs to be checked against."""
-    for segment in segments:
-        yield segment
-        if len(segment.context) + len(segment.frames) >= _OVERLAP:
-            return
+def _process_opening(pool: LocalPool, last: Rows | None, film: Path) -> list[Rows]:
+    """The next segments of a straight read, as many as the first span is checked against."""
+    rows: list[Rows] = []
+    with Film(film, threads=1) as source:
+        for segment in _segments(source, pool.settings.selection, last):
+            rows += pool.map([segment])
+            if len(segment.context) + len(segment.frames) >= _OVERLAP:
+                break
+    return rows
 
 
 def _is_same_frame(ours: Bookmark, theirs: Bookmark) -> bool:
-    facts = [(at.frame, at.ticks, at.checksum, tuple(at.clock)) for at in (ours, theirs)]
+    facts = [(at.frame, at.ticks, at.checksum, *at.clock[:2]) for at in (ours, theirs)]
     return facts[0] == facts[1]
 
 
@@ -154,3 +157,11 @@ def _opened(path: Path, stamp: str) -> Film:
     film = Film(path, threads=1)
     next(film.frames())
     return film
+
+
+def release_decoder() -> None:
+    """Close this worker's film, and have glibc give back the memory of its frames."""
+    if _opened.cache_info().currsize:
+        _opened.cache_clear()
+        with suppress(AttributeError, OSError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)

@@ -114,11 +114,17 @@ def _records(file: BinaryIO, path: Path) -> Iterator[bytes]:
         yield record
 
 
+def read_records(output: Path) -> Iterator[bytes]:
+    """The whole records of a result's journal, whoever holds it."""
+    with journal_path(output).open("rb") as file:
+        yield from _records(file, journal_path(output))
+
+
 def read_header(output: Path) -> dict[str, Any]:
     """The first record of a result's journal, which says what it is of; empty if there is none."""
-    if (path := journal_path(output)).is_file():
-        with suppress(OSError, FlickerError), path.open("rb") as file:
-            return dict(json.loads(next(_records(file, path), "{}")))
+    if journal_path(output).is_file():
+        with suppress(OSError, FlickerError):
+            return dict(json.loads(next(read_records(output), "{}")))
     return {}
 
 

@@ -12,7 +12,6 @@ from numbers import Real
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, Self
 
-import h5py
 import numpy as np
 
 from flicker.errors import FlickerError, UsageError, reason, require_extra
@@ -26,6 +25,7 @@ from flicker.results.shots import Shot, list_shots
 from flicker.results.tracks import Track, list_tracks
 
 if TYPE_CHECKING:
+    import h5py
     import pandas
 
 
@@ -102,6 +102,8 @@ class Results:
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
+        import h5py  # late: most workers of a pool never need it
+
         path = self._location if self._stamp else self.path
         try:
             if not path.exists() and journal_path(path).exists():

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import h5py
 import numpy as np
 
 from flicker.files import writing
 from flicker.poses import JOINT_NAMES
 from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION, Table
+
+if TYPE_CHECKING:
+    import h5py
 
 _CHUNK_ROWS = 1024
 
@@ -64,12 +67,17 @@ class ResultsWriter:
 @contextmanager
 def writing_results(path: Path, *, overwrite: bool) -> Iterator[ResultsWriter]:
     """Write under a temporary name, so that a file at `path` is always whole."""
+    with writing(path, overwrite=overwrite) as partial, filling_results(partial) as writer:
+        yield writer
+
+
+@contextmanager
+def filling_results(path: Path) -> Iterator[ResultsWriter]:
+    """Write straight to a path, which should be a temporary one from `writing`."""
+    import h5py  # late: most workers of a pool never need it
+
     # Through a Python file, a full disk is an ordinary OSError, and no lock is asked for.
-    with (
-        writing(path, overwrite=overwrite) as partial,
-        partial.open("w+b") as stream,
-        h5py.File(stream, "w", rdcc_nbytes=0) as file,
-    ):
+    with path.open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
         writer = ResultsWriter(file)
         yield writer
         for group in COLUMNS:

@@ -88,12 +88,12 @@ FILMS = {
 
 
 @pytest.mark.parametrize("name", FILMS)
-def test_workers_decode_all_but_the_opening(name):
+def test_workers_decode_it_all(name):
     film = encode(name, walkers(120), **FILMS[name])
     for selection, workers in [(Selection(), 3), (Selection(2, 1.7, 4.4), 1)]:
         rows, damage, in_parent = read(film, selection, workers)
         assert flat(rows) == flat(straight(film, selection)[0])
-        assert (damage, in_parent < 20) == (None, True)
+        assert (damage, in_parent) == (None, 0)
 
 
 @pytest.mark.parametrize("workers", [2, 99])
