@@ -171,7 +171,7 @@ class TestAnEarlierJournal:
         """Runs a short film up to its closing pass."""
 
         def stop(**options):
-            with mock.patch("flicker.pipeline.closing.finish", side_effect=OSError("stop")):
+            with mock.patch("flicker.pipeline.film.write_tracks", side_effect=OSError("stop")):
                 assert flicker.run_all("film.mp4", workers=0, **OPTIONS | options)[0].problem
             assert JOURNAL.exists()
 
