@@ -73,7 +73,7 @@ def run_all(
     chosen |= {"detector_options": detector_options, "selection": _selection(every, start, end)}
     settings = Settings(refine=refine, cascade=cascade, smooth=smooth, **chosen)
     if isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable):
-        inputs = [inputs]  # type: ignore[list-item]
+        inputs = [inputs]
     paths = [checked_path(path, "an input") for path in inputs]
     if not (jobs := plan_jobs(paths, output, settings, overwrite)):
         return []

@@ -68,6 +68,6 @@ class BoxesDetector:
             raise ValueError(f"{self._path} has no boxes with frames for {place.path.name}")
         found = frames.get(place.frame) or frames.get(None, [])
         size = np.tile(image.shape[1::-1], 2)
-        boxes = [box.corners * size - 0.5 if box.in_shares else box.corners for box in found]
+        boxes = [size * box.corners - 0.5 if box.in_shares else box.corners for box in found]
         scores = np.clip([box.score for box in found], 0, 1)
         return Detections(np.array(boxes), scores, whole_people=not self._torsos)
