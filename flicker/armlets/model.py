@@ -19,18 +19,20 @@ from flicker.records import require_shapes
 ELBOW = 1
 #: The joints that have a Gaussian and a part detector: all but the opposite shoulder.
 JOINTS = 3
+_POINTS = np.array([[*LEFT_ARM, RIGHT_ARM[0]], [*RIGHT_ARM, LEFT_ARM[0]]])
 
 
 def configurations(joints: Array, grid: Grid) -> Array:
     """Both arms of a pose in cells (2 x 4 x 2), the right one mirrored."""
-    left, right = joints[[*LEFT_ARM, RIGHT_ARM[0]]], joints[[*RIGHT_ARM, LEFT_ARM[0]]]
-    return np.stack([left, grid.mirror(right)])
+    points = joints.take(_POINTS, 0)
+    points[1, :, 0] = grid.cells - 1 - points[1, :, 0]
+    return points
 
 
 def normalised(points: Array) -> Array:
     """Configurations (... x 4 x 2) centred on the elbow, over their size (Eq. 2 and 3)."""
     centred = points - points[..., ELBOW, None, :]
-    size = np.sqrt((centred**2).sum(-1).mean(-1))
+    size = np.sqrt((centred * centred).sum((-2, -1)) / points.shape[-2])
     return np.asarray(centred / np.maximum(size, 1e-9)[..., None, None])
 
 

@@ -26,8 +26,8 @@ from flicker.armlets.model import ELBOW, JOINTS, Armlets, Roots, distances, norm
 from flicker.features.crop import Grid
 from flicker.jit import kernel
 from flicker.modec.arms import ARM_PARTS
-from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate, logit
-from flicker.modec.densities import densest, mix
+from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate
+from flicker.modec.densities import densest, logit, mix
 from flicker.modec.readout import Readout
 from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, TURNED, Array
 from flicker.records import require_shapes

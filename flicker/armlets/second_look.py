@@ -12,10 +12,11 @@ from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
 _FOREARMS = np.array([LEFT_ARM[1:], RIGHT_ARM[1:]])
 
 
-def doubts(estimate: Estimate, verdict: Array) -> Array:
+def doubts(estimate: Estimate, patch: LearnedPatch) -> Array:
     """For each arm, the chance that its elbow or its wrist shows and is misplaced: the greater."""
+    assert patch.verdict is not None
     misplaced = expit(-estimate.features[_FOREARMS, MASS])
-    return np.asarray((misplaced * expit(verdict[SHOWS][_FOREARMS])).max(1))
+    return np.asarray((misplaced * expit(patch.verdict[SHOWS][_FOREARMS])).max(1))
 
 
 def with_mirror_image(patch: LearnedPatch, channels: Channels) -> LearnedPatch:

@@ -52,6 +52,8 @@ class Model:
             raise ValueError("the parts don't fit the grid")
         if len(self.cascade.scorer.biases) != self.modec.n_modes:
             raise ValueError("the cascade doesn't fit the modes")
+        if self.refiner and self.refiner.unsure is not None and self.channels is None:
+            raise ValueError("only a network can take a second look")
         if self.refiner and (self.refiner.arm_features is None) == (self.channels is None):
             raise ValueError("the armlets don't fit the features")
 

@@ -102,8 +102,9 @@ class PersonParser:
             return Parse(patch, decoded.estimate, decoded.modes, _NO_ARMLETS)
         began, wanted = time.perf_counter(), [True, True]
         if refiner.unsure is not None:
-            assert isinstance(patch, LearnedPatch) and patch.verdict is not None and model.channels
-            if any(wanted := (doubts(decoded.estimate, patch.verdict) >= refiner.unsure).tolist()):
+            assert isinstance(patch, LearnedPatch)
+            assert model.channels is not None
+            if any(wanted := (doubts(decoded.estimate, patch) >= refiner.unsure).tolist()):
                 patch = with_mirror_image(patch, model.channels)
                 decoded = decode(model.modec, patch.sides, self._cascade, grid)
         maps = arm_maps(refiner.arm_features, patch, grid)

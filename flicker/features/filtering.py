@@ -29,6 +29,30 @@ def correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span: 
 
 
 @kernel
+def weigh_channels(maps: Array, weights: Array, origins: Array, chosen: Array, span: int) -> Array:
+    """`correlate` for sets of P filters of one cell, as one matrix product a set.
+
+    Args:
+        weights, origins: F x P x channels, and F x P x 2 for windows that lie inside the maps.
+        chosen: K indices of sets.
+
+    Returns:
+        K x P x span x span scores.
+    """
+    if maps.shape[2] != weights.shape[2]:
+        raise ValueError("the filters don't fit the channels")
+    (rows, columns, channels), parts = maps.shape, weights.shape[1]
+    out, flat = np.empty((len(chosen), parts, span, span), np.float32), maps.reshape(-1, channels)
+    for k, index in enumerate(chosen):
+        whole = np.dot(np.ascontiguousarray(weights[index]), flat.T).reshape(parts, rows, columns)
+        for p in range(parts):
+            left, top = origins[index, p]
+            for y in range(span):
+                _copy(whole[p, top + y, left : left + span], out[k, p, y])
+    return out
+
+
+@kernel
 def _aligned(size: int) -> Array:
     """Floats that start on a cache line: vector loads that straddle two take twice as long."""
     block = np.empty(size + _CACHE_LINE // 4, np.float32)

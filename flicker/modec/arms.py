@@ -53,15 +53,10 @@ def parts_of(joints: Array, grid: Grid) -> Array:
     return parts
 
 
-def by_joint(first: Array, second: Array) -> Array:
-    """Values of each side's parts (P x n) as values of the joints (11 x n); NaN if not parsed."""
-    parts = [part for part in JOINT_PARTS if part < len(first)]
-    values = np.full((N_JOINTS, first.shape[1]), np.nan)
-    values[SIDE_JOINTS[:, : len(parts)]] = first[parts], second[parts]
-    values[NOSE] = (first[NOSE_PART] + second[NOSE_PART]) / 2
-    return values
-
-
 def parsed_joints(first: Array, second: Array, grid: Grid) -> Array:
     """The joints (11 x 2) from the two sides' parts (P x 2 each); NaN if not parsed."""
-    return by_joint(first, grid.mirror(second))
+    parts, second = [part for part in JOINT_PARTS if part < len(first)], grid.mirror(second)
+    joints = np.full((N_JOINTS, 2), np.nan)
+    joints[SIDE_JOINTS[:, : len(parts)]] = first[parts], second[parts]
+    joints[NOSE] = (first[NOSE_PART] + second[NOSE_PART]) / 2
+    return joints

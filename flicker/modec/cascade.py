@@ -14,7 +14,7 @@ from flicker.poses import Array
 
 def threshold(scores: Array, alpha: float) -> Array:
     """The max-mean threshold of mode scores (... x M)."""
-    return np.asarray(alpha * scores.max(-1) + (1 - alpha) * scores.mean(-1))
+    return np.asarray(alpha * scores.max(-1) + (1 - alpha) * scores.sum(-1) / scores.shape[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,4 +34,4 @@ class Cascade:
     def keep(self, maps: Array) -> Array:
         """The modes that survive on one side's maps, in order; never none."""
         scores = self.scorer(maps)
-        return np.flatnonzero(scores >= min(threshold(scores, self.alpha), scores.max()))
+        return (scores >= min(threshold(scores, self.alpha), scores.max())).nonzero()[0]

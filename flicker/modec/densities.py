@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from flicker.jit import kernel
@@ -51,6 +53,12 @@ def densest(maps: Array, bandwidth: float, radius: float) -> Array:
                 mass, scatter = mass + share, scatter + share * squared
         found[p] = x, y, mass, scatter / mass
     return found
+
+
+@kernel
+def logit(probability: Array | float) -> Any:
+    """Log-odds, kept within about 5 of 0."""
+    return np.log((probability + 0.005) / (1.005 - np.minimum(probability, 1)))
 
 
 @kernel

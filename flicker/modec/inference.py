@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.features.filtering import correlate
+from flicker.features.filtering import correlate, weigh_channels
 from flicker.modec.messages import best_layouts
 from flicker.modec.model import Modec
 from flicker.poses import Array
@@ -31,6 +31,8 @@ class SideParses(NamedTuple):
 def part_scores(model: Modec, maps: Array, modes: Array) -> Array:
     """Every part's appearance score in its window (Eq. 3, first term): K x P x span x span."""
     shapes, parts = model.shapes, model.filters.shape[1]
+    if shapes.filter_size == 1:
+        return weigh_channels(maps, model.filters[:, :, 0, 0], shapes.origins, modes, shapes.span)
     scores = correlate(
         maps,
         model.filters.reshape(-1, *model.filters.shape[2:]),

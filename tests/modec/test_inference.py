@@ -6,9 +6,9 @@ from scipy.special import logsumexp, softmax
 
 from flicker.errors import UsageError
 from flicker.modec.cascade import Cascade
-from flicker.modec.decoding import marginals
 from flicker.modec.densities import densest, mix
 from flicker.modec.inference import join_sides, parse_side
+from flicker.modec.marginals import marginals
 from flicker.modec.messages import distance_transform
 from tests.support.models import every_layout, floats, random_modec
 

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from flicker.armlets.model import distances, normalised
 from flicker.datasets import Split, load_dataset
-from flicker.modec.decoding import marginals
+from flicker.modec.marginals import marginals
 from flicker.training.armlets.partition import greedy_components, partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.augment import View

@@ -133,10 +133,11 @@ def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Por
 
 
 def _is_false(scene: Scene, torso: Torso) -> bool:
+    """In a picture of people, only a place on one of a few: the boxes may leave others out."""
     assert scene.boxes is not None
     centre, neck, size = np.array(torso[:2]), np.array(torso.along(0.5)), torso.height
-    others = scene.boxes[scene.unlabelled]
-    if any(((others[:, :2] < p) & (p < others[:, 2:])).all(1).any() for p in (centre, neck)):
+    holds = ((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1)
+    if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
         return False
     heights = sizes(scene.joints)
     apart = np.fmin(

@@ -18,7 +18,7 @@ from flicker.training.threads import in_threads
 from flicker.training.views import jitter
 
 _GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12, 0.08
-_NOBODY, _NEIGHBOURS_ARM = 0.08, 0.12
+_NOBODY, _NEIGHBOURS_ARM = 0.11, 0.12
 #: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
 #: verifier to put them right.
 _POOR_BOX, _ANY_WAY_UP = 0.06, 0.015
