@@ -1,50 +1,123 @@
-"""The shipped models and the baselines on FLIC's and COCO's test people."""
+"""The shipped models, MoveNet and the baselines on single pictures."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import typer
 
+from benchmarks.movenet import MoveNet
 from benchmarks.tables import print_table
+from corpus.sources import lsp
 from flicker import JOINT_NAMES, PoseEstimator
-from flicker.datasets import Split, load_dataset, load_negatives
+from flicker.datasets import Dataset, Person, Split, load_dataset, load_negatives
 from flicker.estimation.model_file import load_model
 from flicker.evaluation import predictors
-from flicker.evaluation.report import false_people, score
+from flicker.evaluation.detection import match
+from flicker.evaluation.metrics import Comparison
+from flicker.evaluation.predictors import Answers
+from flicker.evaluation.report import score
+from flicker.pictures import read_picture
+from flicker.poses import ELBOWS, SHOULDERS, WRISTS, Array, angle_of, torso_of
+from flicker.training.people import facing
 
-_MODELS = ("default", "paper")
+#: For each row: the model, whether armlets refine it, and whether it finds the people itself.
+_ROWS = {
+    "default": ("default", True, False),
+    "default, no armlets": ("default", False, False),
+    "default, detected": ("default", True, True),
+    "default, detected, no armlets": ("default", False, True),
+    "paper": ("paper", True, False),
+    "paper, detected": ("paper", True, True),
+}
 
 
-def main(flic: Path, coco: Path, negatives: Path) -> None:
-    """Print the tables. COCO's sides are never swapped."""
-    everyone = {"FLIC": load_dataset(flic), "COCO": load_dataset(coco)}
-    tested = {name: dataset.part(Split.TEST).scored() for name, dataset in everyone.items()}
-    reports: dict[str, dict[str, Any]] = {}
+def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> None:
+    """Print the tables, from the folder of docs/training.md. Only FLIC's sides are swapped."""
+    everyone = {"FLIC": load_dataset(data / "flic"), "COCO": load_dataset(data / "coco")}
+    everyone["LSP"] = _lsp(data / "lsp")
+    tested = {name: dataset.part(split).scored() for name, dataset in everyone.items()}
+    peer, answers = movenet and MoveNet(movenet), dict[tuple[str, str], Answers]()
     for name, dataset in tested.items():
-        for model in _MODELS:
-            for detect in (False, True):
-                found = predictors.by_model(
-                    dataset, PoseEstimator(model), detect=detect, progress=True
-                )
-                label = f"{name}, {model}" + ", detected" * detect
-                reports[label] = score(dataset, found, swap=name == "FLIC")
-    given = [label for label in reports if not label.endswith("detected")]
-    rows = [(j, *(_at(reports[label]["joints"][j]) for label in given)) for j in JOINT_NAMES]
-    print_table("Every joint, at radius 10 / 20", ("", *given), rows)
-
-    on_flic = tested["FLIC"]
-    reports["FLIC, mean pose"] = score(on_flic, predictors.mean_pose(everyone["FLIC"], on_flic))
-    clusters = predictors.mean_cluster(on_flic, load_model("paper"), progress=True)
-    reports["FLIC, mean cluster"] = score(on_flic, clusters)
+        for row, (model, refine, detect) in _ROWS.items():
+            estimator = PoseEstimator(model, refine)
+            answers[name, row] = predictors.by_model(
+                dataset, estimator, detect=detect, progress=True
+            )
+        if peer:
+            answers[name, "MoveNet"] = _by_peer(dataset, peer)
+    answers["FLIC", "mean pose"] = predictors.mean_pose(everyone["FLIC"], tested["FLIC"])
+    clusters = predictors.mean_cluster(tested["FLIC"], load_model("paper"), progress=True)
+    answers["FLIC", "mean cluster"] = clusters
+    reports = {
+        key: score(tested[key[0]], found, swap=key[0] == "FLIC") for key, found in answers.items()
+    }
     header = ("", "elbows", "wrists", "% found", "own sides", "of back views", "calibration error")
-    print_table("Arms, at radius 10 / 20", header, [(k, *_summary(r)) for k, r in reports.items()])
-    empty = load_negatives(negatives, Split.TEST)
-    false = f"{false_people(PoseEstimator(), empty):.3f}"
-    print_table(
-        "The detector", ("pictures without people", "false people each"), [(len(empty), false)]
-    )
+    rows = [(", ".join(key), *_summary(report)) for key, report in reports.items()]
+    print_table("Arms, at radius 10 / 20", header, rows)
+    given = [(name, model) for name in ("FLIC", "COCO") for model in ("default", "paper")]
+    rows = [(j, *(_at(reports[key]["joints"][j]) for key in given)) for j in JOINT_NAMES]
+    print_table("Every joint, at radius 10 / 20", ("", *map(", ".join, given)), rows)
+    _print_kinds(tested, answers)
+    empty = [read_picture(path) for path in load_negatives(data / "no-people", split)]
+    finders = {"default": PoseEstimator(), "paper": PoseEstimator("paper"), "MoveNet": peer}
+    rows = [(k, f"{np.mean([len(f(p)) for p in empty]):.3f}") for k, f in finders.items() if f]
+    print_table(f"{len(empty)} pictures without people", ("", "false people each"), rows)
+
+
+def _lsp(folder: Path) -> Dataset:
+    """LSP-extended as it was labelled. Everyone with shoulders and hips is scored."""
+    people = []
+    for number, picture in enumerate(lsp(folder)):
+        joints = picture.people[0].joints
+        torso = torso_of(joints)
+        people.append(
+            Person(number, picture.path, joints, torso, picture.split, torso[3] > torso[1])
+        )
+    return Dataset(folder, "coco", tuple(people), {})
+
+
+def _by_peer(dataset: Dataset, peer: MoveNet) -> Answers:
+    answers, labels = Answers.none(dataset), dataset.joints
+    for path, rows in dataset.by_picture().items():
+        poses = peer(read_picture(path))
+        matches = match(labels[rows], torso_of(poses))
+        answers.joints[np.array(rows)[matches >= 0]] = poses[matches[matches >= 0]]
+    return answers
+
+
+def _print_kinds(tested: dict[str, Dataset], answers: dict[tuple[str, str], Answers]) -> None:
+    """COCO and LSP together, by view, tilt and raised arms."""
+    names = ("COCO", "LSP")
+    labels = np.concatenate([tested[name].joints for name in names])
+    width, tilt = facing(labels), np.degrees(abs(angle_of(labels)))
+    kinds = {
+        "everyone": np.ones(len(labels), bool),
+        "upright, from the front": (width > 0.3) & (tilt <= 30),
+        "in profile": abs(width) <= 0.3,
+        "from behind": width < -0.3,
+        "a wrist above the head": _raised(labels),
+        "tilted 30 to 90 degrees": (tilt > 30) & (tilt <= 90),
+        "tilted more": tilt > 90,
+    }
+    methods = [row for name, row in answers if name == "COCO" and not row.startswith("paper")]
+    pooled = [np.concatenate([answers[name, row].joints for name in names]) for row in methods]
+
+    def arms(joints: Array, chosen: Array) -> str:
+        compared = Comparison.of(joints[chosen], labels[chosen], swap=False)
+        return " / ".join(f"{compared.accuracy(group, 20):.1f}" for group in (ELBOWS, WRISTS))
+
+    rows = [(kind, rows.sum(), *(arms(j, rows) for j in pooled)) for kind, rows in kinds.items()]
+    print_table("Elbows / wrists of COCO and LSP, at radius 20", ("", "people", *methods), rows)
+
+
+def _raised(labels: Array) -> Array:
+    neck, torsos = labels[:, SHOULDERS].mean(1), torso_of(labels)
+    up = neck - (torsos[:, :2] + torsos[:, 2:]) / 2  # half a torso long
+    heights = np.einsum("nwx,nx->nw", labels[:, WRISTS] - neck[:, None], up)
+    return (heights > (up**2).sum(1, keepdims=True)).any(1)
 
 
 def _at(figures: dict[str, Any]) -> str:

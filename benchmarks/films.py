@@ -1,4 +1,4 @@
-"""A whole film on one core: `flicker run` beside MediaPipe's video mode and decoding alone."""
+"""A whole film on one core: `flicker run` beside its peers and decoding alone."""
 
 from __future__ import annotations
 
@@ -8,39 +8,72 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import av
 import typer
+from av.video.reformatter import VideoReformatter
 
+import flicker
 from benchmarks.looping import loop
+from benchmarks.movenet import MoveNet
 from benchmarks.speed import install_peer
 from benchmarks.tables import print_table
 
 
-def main(film: Path, loops: int = 12, environment: Path = Path(".venv-mediapipe")) -> None:
-    """Time FILM, an MP4, looped. flicker's time is the whole command's; MediaPipe's, its loop's."""
-    peer = [install_peer(environment), Path(__file__).with_name("mediapipe_peer.py")]
+def main(
+    film: Path,
+    loops: int = 12,
+    movenet: Path | None = None,
+    mediapipe: Path | None = None,
+    paper: bool = False,
+) -> None:
+    """Time FILM, looped. flicker's time is the whole command's; a peer's, its loop's.
+
+    MOVENET is its graph, and MEDIAPIPE a folder for its environment.
+    """
+    python = mediapipe and install_peer(mediapipe)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
-        frames = loop(film, looped := Path(folder) / "looped.mp4", loops)
-        seconds = {"decoding alone": _decode(looped) / frames}
-        for model in ("default", "paper"):
+        frames = loop(film, looped := Path(folder) / f"looped{film.suffix}", loops)
+        seconds = {"decoding alone": _each_frame(looped, lambda _: None)}
+        for model in ("paper", "default")[not paper :]:
             _run(looped, model, "--end=0.1")  # compiles the kernels, if this is the first run
-            seconds[f"flicker run, {model}"] = _run(looped, model) / frames
-        theirs = json.loads(subprocess.check_output([*peer, looped], stderr=subprocess.DEVNULL))
-    seconds["MediaPipe 0.10.14, one person"] = theirs
-    rows = [(name, 1000 * each, f"{theirs / each:.2f}") for name, each in seconds.items()]
-    print_table(f"{frames} frames", ("", "ms a frame", "times as fast as MediaPipe"), rows)
+            seconds[f"flicker run, {model}"] = _run(looped, model)
+        people = len(flicker.open_results(Path(folder) / "looped.poses.h5").people["frame"])
+        if movenet:
+            seconds["MoveNet"] = _movenet(looped, MoveNet(movenet))
+        if python:
+            command = [python, Path(__file__).with_name("mediapipe_peer.py"), looped]
+            each = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+            seconds["MediaPipe 0.10.14, one person"] = each * frames
+    ours = seconds["flicker run, default"]
+    rows = [(name, 1000 * spent / frames, f"{spent / ours:.2f}") for name, spent in seconds.items()]
+    title = f"{frames} frames, with {people / frames:.2f} people each"
+    print_table(title, ("", "ms a frame", "of flicker's time"), rows)
 
 
-def _decode(film: Path) -> float:
+def _each_frame(film: Path, work: Callable[[av.VideoFrame], object]) -> float:
     began = time.perf_counter()
     with av.open(str(film)) as container:
-        for _ in container.decode(video=0):
-            pass
+        for frame in container.decode(video=0):
+            work(frame)
     return time.perf_counter() - began
+
+
+def _movenet(film: Path, peer: MoveNet) -> float:
+    """FFmpeg scales each frame straight to MoveNet's input. Loading the graph isn't timed."""
+    scaler = VideoReformatter()
+
+    def work(frame: av.VideoFrame) -> None:
+        size = peer.input_size(frame.width, frame.height)
+        peer.shares(scaler.reformat(frame, *size, "rgb24").to_ndarray())
+
+    with av.open(str(film)) as container:
+        work(next(container.decode(video=0)))
+    return _each_frame(film, work)
 
 
 def _run(film: Path, model: str, *options: str) -> float:

@@ -134,14 +134,19 @@ class PoseEstimator:
 
     def _posed(self, clip: Clip, at: int, found: Detections) -> Found:
         """A pose for each of these torsos. Those without a direction get their pose's."""
-        parser, angles = (
-            self._parser,
-            np.zeros(len(found)) if found.angles is None else found.angles,
-        )
-        patches = (parser.cut(clip, at, torso) for torso in map(Torso.of_box, found.boxes, angles))
-        poses = _gathered([parser.parse(clip, at, patch) for patch in patches])
+        parser = self._parser
+        if found.angles is None:
+            poses = _gathered(
+                [parser.parse_any_way_up(clip, at, Torso.of_box(box)) for box in found.boxes]
+            )
+            poses.angle[:] = angle_of(poses.joints)
+        else:
+            patches = (
+                parser.cut(clip, at, t) for t in map(Torso.of_box, found.boxes, found.angles)
+            )
+            poses = _gathered([parser.parse(clip, at, patch) for patch in patches])
+            poses.angle[:] = found.angles
         poses.torso[:], poses.score[:] = found.boxes, found.scores
-        poses.angle[:] = angle_of(poses.joints) if found.angles is None else angles
         return Found(poses, np.full(len(found), np.inf))
 
 

@@ -20,6 +20,8 @@ from flicker.poses import HIPS, SHOULDERS, Array, Torso
 
 #: How often a crop may be cut anew where the verifier puts the torso.
 _REALIGNMENTS = 2
+#: A pose that fits worse than this is tried other ways up, which must then fit so much better.
+_POOR_FIT, _BETTER_FIT = 0.45, 0.1
 _NO_ARMLETS = np.full(2, -1)
 
 
@@ -40,6 +42,11 @@ class Pose(NamedTuple):
             for left, right in (SHOULDERS, HIPS)
         )
         return Torso.between(neck, pelvis)
+
+    @property
+    def fit(self) -> float:
+        """The mean confidence of its shoulders and hips."""
+        return float(self.confidence[SHOULDERS + HIPS].mean())
 
 
 class Parse(NamedTuple):
@@ -93,6 +100,17 @@ class PersonParser:
             modes[::order],
             armlets[::order],
         )
+
+    def parse_any_way_up(self, clip: Clip, at: int, torso: Torso) -> Pose:
+        """The pose of a torso whose direction is unknown: upright, unless that fits badly."""
+        pose = self.parse(clip, at, self.cut(clip, at, torso))
+        if self.model.verifies and pose.fit < _POOR_FIT:
+            turned = (torso._replace(angle=turn * np.pi / 2) for turn in (-1, 1, 2))
+            others = (self.parse(clip, at, self.cut(clip, at, each)) for each in turned)
+            best = max(others, key=lambda other: other.fit)
+            if best.fit > pose.fit + _BETTER_FIT:
+                return best
+        return pose
 
     def estimate(self, picture: Array, patch: Patch) -> Parse:
         """What MODEC, and then the armlets, make of a patch."""

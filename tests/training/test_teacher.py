@@ -23,7 +23,7 @@ def test_the_teacher_has_the_published_weights_and_the_small_networks_outputs():
     network, pictures = teacher.TeacherNetwork().eval(), torch.zeros(1, 4, 128, 128)
     assert network.layer4[1].branch[1][1].running_var.std() > 0
     shapes = [
-        [maps.shape for maps in each(pictures)] for each in (network, ChannelNetwork().eval())
+        [maps.shape for maps in each(pictures)] for each in (network, ChannelNetwork(False).eval())
     ]
     assert shapes[0] == shapes[1]
 

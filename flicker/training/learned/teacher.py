@@ -44,7 +44,7 @@ class _Halving(nn.Module):
 
 
 class TeacherNetwork(nn.Module):
-    """Takes and gives what `ChannelNetwork` does."""
+    """Takes and gives what `ChannelNetwork` does without its verifier."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import skimage.data
+from scipy.special import logsumexp, softmax
+
+from flicker.armlets.activations import PART_SPAN
+from flicker.armlets.features import from_fine
+from flicker.armlets.refinement import Combination, Trial, place_arm
+from flicker.armlets.second_look import with_mirror_image
+from flicker.estimation.model_file import load_model
+from flicker.features.crop import Grid
+from flicker.poses import Torso
+
+
+def random_trial(rng, count=3):
+    """Proposals far apart, each with one sharp peak for each joint."""
+    origins = np.tile(np.array([[4, 6], [24, 30], [46, 10]])[:count, None], (1, 3, 1))
+    peaks = rng.integers(3, PART_SPAN - 3, (count, 3, 2, 1, 1))
+    squared = ((np.indices((PART_SPAN,) * 2)[::-1] - peaks) ** 2).sum(2)
+    placing = -squared * rng.uniform(0.5, 1, (3, count, 3, 1, 1))
+    return Trial(np.arange(count) + 5, origins, placing.astype("f4"), rng.normal(0, 2, (count, 4)))
+
+
+def test_an_arm_goes_to_the_peak_of_the_mixture_of_its_proposals(rng):
+    trial, placing, weighing = random_trial(rng), rng.uniform(0.5, 1, (3, 3)), rng.normal(size=7)
+    mixture, scores = np.zeros((3, 64, 64)), np.einsum("tkjyx,jt->kjyx", trial.placing, placing)
+    weights = softmax(np.hstack([trial.merits, logsumexp(scores, (2, 3))]) @ weighing)
+    for k, j in np.ndindex(3, 3):
+        x, y = trial.origins[k, j]
+        mixture[j, y : y + PART_SPAN, x : x + PART_SPAN] += weights[k] * softmax(scores[k, j])
+    peaks = [np.unravel_index(each.argmax(), each.shape)[::-1] for each in mixture]
+    combination = Combination(None, placing, weighing, np.zeros(3))
+    joints, _, armlet = place_arm(
+        trial, np.full((3, 2), 30.0), np.zeros((3, 4)), combination, Grid()
+    )
+    np.testing.assert_allclose(joints, from_fine(np.array(peaks)), atol=0.05)
+    assert armlet == trial.armlets[weights.argmax()]
+
+
+def test_with_the_whole_share_modec_keeps_its_answer(rng):
+    own, combination = (
+        rng.uniform(5, 25, (3, 2)),
+        Combination(None, np.ones((3, 3)), np.ones(7), np.ones(3)),
+    )
+    joints = place_arm(random_trial(rng), own, np.zeros((3, 4)), combination, Grid())[0]
+    np.testing.assert_allclose(joints, own, atol=0.02)
+
+
+@pytest.mark.parametrize("angle", [0, 1])
+def test_a_second_look_is_the_same_in_a_mirror(angle):
+    model, picture = load_model("default"), skimage.data.astronaut()
+    looks = [
+        with_mirror_image(model.channels.cut(image, model.grid.around(torso)), model.channels)
+        for image, torso in (
+            (picture, Torso(215, 355, 270, angle)),
+            (np.ascontiguousarray(picture[:, ::-1]), Torso(511 - 215, 355, 270, -angle)),
+        )
+    ]
+    assert abs(looks[0].sides - looks[1].sides[::-1]).mean() < 0.02 * abs(looks[0].sides).mean()
