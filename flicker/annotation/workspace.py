@@ -18,7 +18,7 @@ from flicker.datasets.dataset import Split, body_box
 from flicker.errors import FlickerError
 from flicker.files import check_version, lock, writing
 from flicker.pictures import read_picture
-from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, SHOULDERS, Array, Poses, box_height
+from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, SHOULDERS, Array, box_height
 
 FORMAT, FORMAT_VERSION = "flicker-dataset", 2
 MANIFEST, _WORK = "dataset.json", ".work"
@@ -202,9 +202,11 @@ class Workspace:
         ours, theirs = (np.array(Image.fromarray(p).reduce(8), int) for p in (image, picture))
         return bool(np.abs(ours - theirs).mean(-1).max() <= _JPEG_ERROR)
 
-    def note_detections(self, person: Instance, poses: Poses) -> None:
+    def note_detections(
+        self, person: Instance, torsos: Array, joints: Array, confidence: Array
+    ) -> None:
         """Record all whom the model sees in a person's frame."""
-        found = zip(poses.torso, poses.joints, poses.confidence, strict=True)
+        found = zip(torsos, joints, confidence, strict=True)
         boxes = [replace(person, torso=t, joints=j, confidence=c).box for t, j, c in found]
         self.detections[person.image] = np.array(boxes, float).reshape(-1, 4).round(2)
 

@@ -22,6 +22,7 @@ from flicker.annotation.labels import Labels
 from flicker.annotation.workspace import FilmRecord, Instance, Workspace
 from flicker.files import file_digest
 from flicker.poses import MIRRORED, torso_of
+from flicker.results import open_results
 from tests.support.commands import call
 from tests.support.datasets import label_of
 from tests.support.films import encode, scenery
@@ -259,3 +260,17 @@ def test_find_feeds_a_build(sample_results):
     times = [person.time for person in Workspace.open(Path("set")).people.values()]
     assert min(abs(time - float(hit["time"])) for time in times) < 1e-3
     assert float(hit["start"]) - 1e-3 < min(times) <= max(times) < float(hit["end"]) + 1e-3
+
+
+def test_a_dropped_track_is_not_picked_but_is_no_background(sample_results):
+    results = open_results(shutil.copy(sample_results.path, "a.poses.h5"))
+    run_build(results.path, "--keep=all")
+    workspace = Workspace.open(Path("set"))
+    person, workspace.detections = workspace.people[1], {}
+    workspace.save()
+    assert call("tracks", results.path, "--drop", results.at(person.frame).track[0]).status == 0
+    run_build(results.path, "--keep=all")
+    boxes = Workspace.open(Path("set")).detections[person.image]
+    np.testing.assert_allclose(boxes, [person.box], atol=0.05)
+    run_build(results.path, "--keep=all", folder="new")
+    assert person.image not in Workspace.open(Path("new")).by_image()

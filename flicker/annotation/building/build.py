@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -128,11 +127,13 @@ def _set_aside(
 
 def _note_detections(workspace: Workspace, film: FilmCandidates) -> None:
     """Record everyone whom the model saw in the film's images, so that none becomes background."""
-    results = open_results(film.results)
+    results, names = open_results(film.results), ("torso", "joints", "confidence")
+    seen = results.read("people", ("frame", *names), dropped=True)
     for person in workspace.people.values():
-        if person.film == film.name and person.image not in workspace.detections:
-            with suppress(KeyError):  # an earlier build looked at other frames
-                workspace.note_detections(person, results.at(person.frame))
+        is_new = person.film == film.name and person.image not in workspace.detections
+        if is_new and person.frame in results.frames["index"]:  # an earlier build's may not be
+            rows = slice(*seen["frame"].searchsorted([person.frame, person.frame + 1]))
+            workspace.note_detections(person, *(seen[name][rows] for name in names))
 
 
 def _write_images(workspace: Workspace, film: FilmCandidates, progress: bool) -> None:

@@ -65,7 +65,8 @@ def _find_bystanders(workspace: Workspace) -> None:
     if unknown := {person.image: person for person in people}:
         estimator = PoseEstimator()
         for person in unknown.values():
-            workspace.note_detections(person, estimator(read_picture(workspace.picture(person))))
+            poses = estimator(read_picture(workspace.picture(person)))
+            workspace.note_detections(person, poses.torso, poses.joints, poses.confidence)
         workspace.save()
 
 

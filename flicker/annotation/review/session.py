@@ -267,7 +267,9 @@ class ReviewSession:
         if not (height >= _SHORTEST_TORSO and np.abs(ends).max() < 3 * max(frame.size)):
             raise UsageError("drag from between the shoulders to between the hips")
         torso = torso_box(ends.mean(0), height).round(2)
-        poses = self._estimator(read_picture(self.workspace.picture(frame)), [torso])
+        right, down = ends[0] - ends[1]
+        picture = read_picture(self.workspace.picture(frame))
+        poses = self._estimator(picture, [torso], [np.arctan2(right, -down)])
         joints, confidence = (a[0].astype(float).round(2) for a in (poses.joints, poses.confidence))
         return self.workspace.add(replace(frame, torso=torso, joints=joints, confidence=confidence))
 
