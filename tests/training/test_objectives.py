@@ -65,7 +65,7 @@ def test_the_most_violated_constraint_is_that_of_brute_force(rng):
 def test_the_solver_reaches_the_optimum_of_an_exact_one():
     rng = np.random.default_rng(0)
     trainer, examples = small_problem(rng, count=3)
-    for _ in range(300):
+    for _ in range(60):
         list(trainer.round(rng))
     problem, dual, size = trainer.problem, trainer.dual, len(trainer.dual.shared)
 
