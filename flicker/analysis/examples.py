@@ -87,6 +87,8 @@ def _largest(poses: Poses, source: str) -> Poses:
     usable = sure[:, SHOULDERS].any(1) & (sure.sum(1) >= _FEWEST_SURE_JOINTS)
     if not usable.any():
         raise FlickerError(f"{source}: too little of the person is sure to search for their pose")
-    prominence = box_height(poses.torso) * poses.confidence.mean(1)  # a large ghost isn't meant
+    prominence = box_height(poses.torso) * poses.confidence.mean(
+        1
+    )  # a large false person isn't meant
     row = np.where(usable, prominence, -np.inf).argmax()
     return Poses(**{name: column[[row]] for name, column in poses.columns().items()})

@@ -36,10 +36,10 @@ class Answer:
         overwrite: bool,
         as_json: bool,
     ) -> None:
-        from flicker.cli.batch import list_results
         from flicker.files import check_output, protect_inputs
+        from flicker.results.library import find_results
 
-        self.paths, self.status = list(list_results(inputs)), 0
+        self.paths, self.status = list(find_results(inputs)), 0
         self._output, self._overwrite, self._as_json = output, overwrite, as_json
         if output is not None:
             if output.suffix.lower() not in suffixes:

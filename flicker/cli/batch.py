@@ -2,33 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from flicker.cli.output import complain
 from flicker.errors import FlickerError, UsageError
 from flicker.results import Results, open_results
-from flicker.results.journal import journal_path
-from flicker.results.layout import SUFFIX
-from flicker.results.library import expand
-
-_UNFINISHED = journal_path(Path(SUFFIX)).name
-
-
-def list_results(inputs: Sequence[Path]) -> dict[Path, Path]:
-    """As `find_results`, but with those that are unfinished and the folders that can't be read."""
-
-    def finished(path: Path) -> Path:
-        return path.with_name(path.name.replace(_UNFINISHED, SUFFIX))
-
-    def is_wanted(path: Path) -> bool:
-        return path.name.endswith((SUFFIX, _UNFINISHED)) or path.is_dir()
-
-    found = expand(inputs, is_wanted, f"results (*{SUFFIX})")
-    return {
-        path if path in inputs else finished(path): finished(below) for path, below in found.items()
-    }
 
 
 class Batch:

@@ -135,7 +135,9 @@ def command(
         )
         answers = predictors.by_model(dataset, estimator, detect=detect, progress=not quiet)
         if detect:
-            found = detected_poses(estimator, {**chosen.part.by_picture(), **chosen.part.splits})
+            found = detected_poses(
+                estimator, answers, {**chosen.part.by_picture(), **chosen.part.splits}
+            )
         if empty:
             extra = {"false_people_per_picture": false_people(estimator, empty)}
     report: dict[str, Any] = {"dataset": str(everyone.path), "split": chosen.name, "method": method}

@@ -52,13 +52,14 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write results in another tool's format."""
-    from flicker.cli.batch import Batch, list_results
+    from flicker.cli.batch import Batch
     from flicker.export import formats
     from flicker.export.subset import Options, Subset
+    from flicker.results.library import find_results
 
     chosen = Options(min_confidence, units, empty_frames, speeds, pictures, video)
     formats.check_options(to, chosen)
-    targets = formats.plan_exports(inputs, list_results(inputs), to, output)
+    targets = formats.plan_exports(inputs, find_results(inputs), to, output)
     batch = Batch(targets, track)
     labels = formats.film_labels(batch.sources)
 

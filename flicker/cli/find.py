@@ -53,16 +53,16 @@ def command(
     from flicker.files import protect_inputs
 
     def draw(path: Path) -> None:
+        from flicker.rendering.excerpts import FilmFinder, moment_excerpt
         from flicker.rendering.gallery import write_gallery
         from flicker.rendering.reel import write_reel
-        from flicker.rendering.sightings import FilmShelf, moment_sighting
 
-        films = FilmShelf(video, output, progress=not quiet)
-        sightings = [moment_sighting(moment, rank) for rank, moment in enumerate(moments, 1)]
+        films = FilmFinder(video, output, progress=not quiet)
+        excerpts = [moment_excerpt(moment, rank) for rank, moment in enumerate(moments, 1)]
         if path.suffix.lower() in _REEL_SUFFIXES:
-            write_reel(path, sightings, films)
+            write_reel(path, excerpts, films)
         else:
-            write_gallery(path, gesture or f"Like {like}", sightings, films)
+            write_gallery(path, gesture or f"Like {like}", excerpts, films)
 
     if output and like:
         protect_inputs(output, example_file(like))

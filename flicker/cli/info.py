@@ -13,11 +13,11 @@ from flicker.errors import FlickerError
 
 def command(inputs: options.ResultFiles, as_json: options.Json = False) -> None:
     """Describe results files."""
-    from flicker.cli.batch import list_results
     from flicker.results import open_results
+    from flicker.results.library import find_results
     from flicker.results.summary import summarise
 
-    paths, summaries = list_results(inputs), []
+    paths, summaries = find_results(inputs), []
     for path in paths:
         try:
             summaries.append(summarise(open_results(path)))

@@ -33,16 +33,16 @@ def command(
     quiet: options.Quiet = False,
 ) -> None:
     """Draw the poses on their films, as videos or a contact sheet."""
-    from flicker.cli.batch import Batch, list_results
+    from flicker.cli.batch import Batch
     from flicker.poses import MIN_CONFIDENCE
     from flicker.rendering.overlay import OVERLAY, Painter, render
     from flicker.results.layout import film_name
-    from flicker.results.library import plan_outputs
+    from flicker.results.library import find_results, plan_outputs
     from flicker.video.selection import Selection
 
     stretch = Selection.of(1, start, end)
     least = MIN_CONFIDENCE if min_confidence is None else min_confidence
-    targets = plan_outputs(inputs, list_results(inputs), output, OVERLAY, film_name)
+    targets = plan_outputs(inputs, find_results(inputs), output, OVERLAY, film_name)
     batch = Batch(targets, track)
     for path in batch.sources:
         with batch.attempt():

@@ -59,11 +59,11 @@ def command(
         return results.tracks(join=join)
 
     def draw(path: Path) -> None:
+        from flicker.rendering.excerpts import FilmFinder, track_excerpt
         from flicker.rendering.gallery import write_gallery
-        from flicker.rendering.sightings import FilmShelf, track_sighting
 
-        sightings = [track_sighting(track) for track in tracks]
-        write_gallery(path, "Tracks", sightings, FilmShelf(video, output, progress=not quiet))
+        excerpts = [track_excerpt(track) for track in tracks]
+        write_gallery(path, "Tracks", excerpts, FilmFinder(video, output, progress=not quiet))
 
     tracks = answer.ask(rows)
     answer.give(Track, tracks, _line, draw)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from flicker.detection import Place
 from flicker.features.bars import between_bars
 from flicker.poses import Array
+
+#: Few frames are wanted twice, and pictures are large.
+_PICTURES_HELD = 2
 
 
 class Clip:
@@ -32,7 +36,7 @@ class Clip:
     ) -> None:
         self.times, self.abrupt, self.places = times, abrupt, places
         self.detecting, self.parsing, self.refining = 0.0, [0.0] * len(times), [0.0] * len(times)
-        self._read, self._pictures, self._shown = read, dict[int, Array](), dict[int, Array]()
+        self._read, self._shown = lru_cache(_PICTURES_HELD)(read), dict[int, Array]()
 
     @classmethod
     def still(cls, picture: Array, place: Place | None = None) -> Clip:
@@ -41,9 +45,7 @@ class Clip:
 
     def picture(self, position: int) -> Array:
         """A frame in RGB."""
-        if position not in self._pictures:
-            self._pictures[position] = self._read(position)
-        return self._pictures[position]
+        return self._read(position)
 
     def shown(self, position: int) -> Array:
         """The corners of a frame, less its black bars."""

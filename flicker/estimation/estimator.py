@@ -23,18 +23,23 @@ from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
 from flicker.estimation.parser import PersonParser, Pose
 from flicker.estimation.verification import log_odds
+from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.files import StrPath
-from flicker.poses import Array, Poses, Torso, angle_of
+from flicker.poses import Array, Poses, Torso
 
 
 class Found(NamedTuple):
-    """A frame's people, and how far each score's logit is above that of a sure person.
+    """A frame's people.
 
-    That is infinite for the people of a detector that isn't generous.
+    Attributes:
+        evidence: How far each score's logit is above that of a sure person. It is infinite for the
+            people of a detector that isn't generous.
+        appearance: Each one's colours.
     """
 
     poses: Poses
     evidence: Array
+    appearance: Array
 
 
 class PoseEstimator:
@@ -99,7 +104,7 @@ class PoseEstimator:
 
     def find_in(self, image: Array, place: Place | None) -> Poses:
         """The people whom one picture alone shows for sure."""
-        ((poses, evidence),) = self.find(Clip.still(image, place))
+        ((poses, evidence, _),) = self.find(Clip.still(image, place))
         return Poses(**{name: column[evidence >= 0] for name, column in poses.columns().items()})
 
     def find(self, clip: Clip) -> list[Found]:
@@ -111,10 +116,11 @@ class PoseEstimator:
         frames, sure = [], log_odds(self.detector.threshold)
         for people in Follower(clip, self._parser, self.detector).people():
             people.sort(key=lambda person: -person.score)
-            poses = _gathered([person.pose for person in people])
+            frames.append(found := _gathered([person.pose for person in people]))
+            poses = found.poses
             for row, (_, torso, _, score, _) in enumerate(people):
                 poses.torso[row], poses.angle[row], poses.score[row] = torso.box, torso.angle, score
-            frames.append(Found(poses, np.array([log_odds(p.score) - sure for p in people])))
+                found.evidence[row] = log_odds(score) - sure
         return frames
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
@@ -132,22 +138,19 @@ class PoseEstimator:
         finally:
             clip.detecting += time.perf_counter() - began
 
-    def _posed(self, clip: Clip, at: int, found: Detections) -> Found:
+    def _posed(self, clip: Clip, at: int, given: Detections) -> Found:
         """A pose for each of these torsos. Those without a direction get their pose's."""
-        parser = self._parser
-        if found.angles is None:
-            poses = _gathered(
-                [parser.parse_any_way_up(clip, at, Torso.of_box(box)) for box in found.boxes]
-            )
-            poses.angle[:] = angle_of(poses.joints)
+        parser, angles = self._parser, given.angles
+        if angles is None:
+            people = [parser.parse_any_way_up(clip, at, Torso.of_box(box)) for box in given.boxes]
+            angles = np.array([pose.torso.angle for pose in people])
         else:
-            patches = (
-                parser.cut(clip, at, t) for t in map(Torso.of_box, found.boxes, found.angles)
-            )
-            poses = _gathered([parser.parse(clip, at, patch) for patch in patches])
-            poses.angle[:] = found.angles
-        poses.torso[:], poses.score[:] = found.boxes, found.scores
-        return Found(poses, np.full(len(found), np.inf))
+            torsos = map(Torso.of_box, given.boxes, angles)
+            people = [parser.parse(clip, at, parser.cut(clip, at, torso)) for torso in torsos]
+        found = _gathered(people)
+        poses = found.poses
+        poses.torso[:], poses.score[:], poses.angle[:] = given.boxes, given.scores, angles
+        return found
 
 
 def _rebuilt(
@@ -163,11 +166,18 @@ def _rebuilt(
     )
 
 
-def _gathered(people: Sequence[Pose]) -> Poses:
-    poses = Poses.blank(len(people))
+def _gathered(people: Sequence[Pose]) -> Found:
+    count = len(people)
+    poses, colours = Poses.blank(count), np.empty((count, *APPEARANCE_SHAPE), np.uint8)
     for row, pose in enumerate(people):
-        poses.joints[row], poses.confidence[row], poses.modes[row], poses.armlets[row] = pose
-    return poses
+        (
+            poses.joints[row],
+            poses.confidence[row],
+            poses.modes[row],
+            poses.armlets[row],
+            colours[row],
+        ) = pose
+    return Found(poses, np.full(count, np.inf), colours)
 
 
 def checked_image(image: Array) -> Array:

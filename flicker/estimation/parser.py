@@ -26,12 +26,13 @@ _NO_ARMLETS = np.full(2, -1)
 
 
 class Pose(NamedTuple):
-    """One row of `Poses`, less the detector's part."""
+    """One row of `Poses`, less the detector's part, and the person's colours."""
 
     joints: Array
     confidence: Array
     modes: Array
     armlets: Array
+    appearance: Array
 
     @property
     def torso(self) -> Torso:
@@ -99,6 +100,7 @@ class PersonParser:
             own_sides(confidence, turned),
             modes[::order],
             armlets[::order],
+            patch.appearance(self.model.grid),
         )
 
     def parse_any_way_up(self, clip: Clip, at: int, torso: Torso) -> Pose:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from flicker.evaluation.detection import match
 from flicker.features.patch import HogPatch
 from flicker.modec.arms import parsed_joints
 from flicker.pictures import read_picture
-from flicker.poses import N_JOINTS, Array, box_centre, box_height, torso_of
+from flicker.poses import N_JOINTS, Array, Poses, box_centre, box_height, torso_of
 
 
 @dataclass(eq=False)
@@ -32,11 +32,13 @@ class Answers:
     Attributes:
         confidence: N x 11, if the method has any.
         seconds: N, the processor time from a torso to a pose, if measured.
+        found: Everyone whom a detector found, by picture.
     """
 
     joints: Array
     confidence: Array | None = None
     seconds: Array | None = None
+    found: Mapping[Path, Poses] = field(default_factory=dict)
 
     @classmethod
     def none(cls, dataset: Dataset) -> Answers:
@@ -58,11 +60,13 @@ def by_model(
     """A model's answers for the given torsos, or for the detections that match the people."""
     joints, labels, torsos = Answers.none(dataset).joints, dataset.joints, dataset.torsos
     confidence, seconds = np.zeros(joints.shape[:2]), np.full(len(joints), np.nan)
+    everyone: dict[Path, Poses] = {}
     estimator(np.zeros((8, 8, 3), np.uint8), [[2, 1, 6, 7]])  # load the kernels before timing
     for picture, rows in _pictures(dataset, progress):
         if detect:
             began = time.thread_time()
-            found = estimator.find_in(picture, Place(dataset.people[rows[0]].picture))
+            path = dataset.people[rows[0]].picture
+            found = everyone[path] = estimator.find_in(picture, Place(path))
             matches, spent = match(labels[rows], found.torso), time.thread_time() - began
             met, matches = np.array(rows)[matches >= 0], matches[matches >= 0]
             joints[met], confidence[met] = found.joints[matches], found.confidence[matches]
@@ -73,7 +77,7 @@ def by_model(
             poses = estimator(picture, torsos[[row]])
             seconds[row] = time.thread_time() - began
             joints[row], confidence[row] = poses.joints[0], poses.confidence[0]
-    return Answers(joints, confidence, seconds)
+    return Answers(joints, confidence, seconds, everyone)
 
 
 def swept_people(

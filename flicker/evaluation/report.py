@@ -87,12 +87,14 @@ def answered_poses(dataset: Dataset, answers: Answers) -> dict[Path, ScoredPoses
     return {picture: ScoredPoses(answers.joints[r], scores[r]) for picture, r in rows.items()}
 
 
-def detected_poses(estimator: PoseEstimator, pictures: Iterable[Path]) -> dict[Path, ScoredPoses]:
+def detected_poses(
+    estimator: PoseEstimator, answers: Answers, pictures: Iterable[Path]
+) -> dict[Path, ScoredPoses]:
     """Everyone whom a model finds, each scored by the detection and the mean confidence."""
     found = {}
     for path in pictures:
-        picture = read_picture(path)
-        poses = estimator.find_in(picture, Place(path))
+        if (poses := answers.found.get(path)) is None:
+            poses = estimator.find_in(read_picture(path), Place(path))
         found[path] = ScoredPoses(poses.joints, poses.score * poses.confidence.mean(1))
     return found
 

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from flicker.features.crop import Crop
+from flicker.features.appearance import appearance
+from flicker.features.crop import Crop, Grid
 from flicker.features.network import Network
 from flicker.poses import N_JOINTS, Array
 
@@ -37,6 +38,10 @@ class LearnedPatch:
     sides: Array
     fine: Array
     verdict: Array | None = None
+
+    def appearance(self, grid: Grid) -> Array:
+        """The person's colours."""
+        return appearance(self.pixels, grid, CELL)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flicker.features import hog
-from flicker.features.crop import Crop
+from flicker.features.appearance import appearance
+from flicker.features.crop import Crop, Grid
 from flicker.poses import Array
 
 #: The side of a cell in the patch's pixels.
@@ -34,6 +35,10 @@ class HogPatch:
     gradients: hog.Gradients
     sides: tuple[Array, Array]
     verdict: None = None
+
+    def appearance(self, grid: Grid) -> Array:
+        """The person's colours."""
+        return appearance(self.planes, grid, CELL)
 
     @classmethod
     def cut(cls, picture: Array, crop: Crop) -> HogPatch:

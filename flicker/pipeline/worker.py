@@ -9,16 +9,11 @@ import numpy as np
 from flicker.detection import Place
 from flicker.estimation.clip import Clip
 from flicker.estimation.estimator import Found, PoseEstimator
-from flicker.features.crop import Grid
 from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
-from flicker.poses import Array, Torso
-from flicker.tracking.rows import APPEARANCE_SHAPE, PERSON_ROW, concatenate
+from flicker.poses import Array
+from flicker.tracking.rows import PERSON_ROW, concatenate
 from flicker.video.changes import LEAST_CHANGE, changes, outline
-
-#: A person's appearance reaches from the head to the waist, and is half a torso wide.
-_APPEARANCE = Grid(APPEARANCE_SHAPE[1], torso_cells=3.0, torso_row=2.6)
-_APPEARANCE_ASPECT = 0.36
 
 
 class Worker:
@@ -30,8 +25,7 @@ class Worker:
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no frame's timings include that."""
         picture = np.zeros((64, 64, 3), np.uint8)
-        poses = self._estimator(picture, [[24, 20, 40, 44]] * 2, [0, 1])
-        _person_rows(picture, 0, Found(poses, np.zeros(2)))
+        self._estimator(picture, [[24, 20, 40, 44]] * 2, [0, 1])
         changes(picture, [picture])
         outline(picture)
 
@@ -65,7 +59,7 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
         [Place(segment.film, index) for index in indices],
     )
     people = [
-        _person_rows(clip.picture(at), indices[at], found)
+        _person_rows(indices[at], found)
         for at, found in enumerate(estimator.find(clip))
         if len(found.poses)
     ]
@@ -74,13 +68,9 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     return Rows(rows, concatenate(people, PERSON_ROW), segment.resume, segment.damage)
 
 
-def _person_rows(picture: Array, index: int, found: Found) -> Array:
-    poses, rows = found.poses, np.zeros(len(found.poses), PERSON_ROW)
-    rows["frame"], rows["evidence"] = index, found.evidence
-    for name, column in poses.columns().items():
+def _person_rows(index: int, found: Found) -> Array:
+    rows = np.zeros(len(found.poses), PERSON_ROW)
+    rows["frame"], rows["evidence"], rows["appearance"] = index, found.evidence, found.appearance
+    for name, column in found.poses.columns().items():
         rows[name] = column
-    for colours, torso in zip(
-        rows["appearance"], map(Torso.of_box, poses.torso, poses.angle), strict=True
-    ):
-        colours[:] = _APPEARANCE.around(torso, _APPEARANCE_ASPECT).planes(picture, 1)
     return rows

@@ -1,4 +1,4 @@
-"""A thumbnail of each sighting, on a contact sheet or on a page that needs no server."""
+"""A thumbnail of each excerpt, on a contact sheet or on a page that needs no server."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from flicker.errors import UsageError, printable
 from flicker.poses import Array, Poses, box_centre
 from flicker.rendering.drawing import font_of_size
-from flicker.rendering.sightings import FilmShelf, Sighting, picture_of, pose_of, view
+from flicker.rendering.excerpts import Excerpt, FilmFinder, picture_of, pose_of, view
 from flicker.results import open_results
 from flicker.video.seeking import frames_at
 from flicker.video.selection import format_time
@@ -43,34 +43,34 @@ _PAGE = f"""<!doctype html>
 """
 
 
-def write_gallery(path: Path, title: str, sightings: Sequence[Sighting], films: FilmShelf) -> None:
+def write_gallery(path: Path, title: str, excerpts: Sequence[Excerpt], films: FilmFinder) -> None:
     """Write a page or a contact sheet, as the path's suffix says."""
-    thumbnails = films.counted(_thumbnails(sightings, films), len(sightings))
+    thumbnails = films.counted(_thumbnails(excerpts, films), len(excerpts))
     if path.suffix.lower() == ".html":
-        _write_page(path, title, sightings, thumbnails)
-    elif len(sightings) > MOST_ON_A_SHEET:
+        _write_page(path, title, excerpts, thumbnails)
+    elif len(excerpts) > MOST_ON_A_SHEET:
         raise UsageError(
-            f"a sheet holds {MOST_ON_A_SHEET:,} pictures, not {len(sightings):,}; "
+            f"a sheet holds {MOST_ON_A_SHEET:,} pictures, not {len(excerpts):,}; "
             "ask for fewer, or for an .html page"
         )
     else:
-        _sheet(sightings, thumbnails).save(path, quality=90)
+        _sheet(excerpts, thumbnails).save(path, quality=90)
 
 
 def _thumbnails(
-    sightings: Sequence[Sighting], films: FilmShelf
+    excerpts: Sequence[Excerpt], films: FilmFinder
 ) -> Iterator[tuple[int, Image.Image]]:
-    """Each sighting's place in the list and its picture, in the order that is quickest to read."""
+    """Each excerpt's place in the list and its picture, in the order that is quickest to read."""
     wanted: dict[str, dict[int, list[int]]] = {}
-    for number, sighting in enumerate(sightings):
-        wanted.setdefault(sighting.results, {}).setdefault(sighting.frame, []).append(number)
+    for number, excerpt in enumerate(excerpts):
+        wanted.setdefault(excerpt.results, {}).setdefault(excerpt.frame, []).append(number)
     for path, numbers in wanted.items():
         results, indices = open_results(path), list(numbers)
         times = results.frames["time"][results.frames["index"].searchsorted(indices)]
         for frame in frames_at(films.film_of(results), indices, times):
             picture = picture_of(results, frame)
             for number in numbers[frame.index]:
-                pose = pose_of(results, sightings[number].track, frame.index)
+                pose = pose_of(results, excerpts[number].track, frame.index)
                 yield (
                     number,
                     view(picture, pose, _square_around(pose, picture.size), (_SIDE, _SIDE)),
@@ -89,21 +89,21 @@ def _square_around(pose: Poses, frame_size: tuple[int, int]) -> Array:
 
 
 def _sheet(
-    sightings: Sequence[Sighting], thumbnails: Iterator[tuple[int, Image.Image]]
+    excerpts: Sequence[Excerpt], thumbnails: Iterator[tuple[int, Image.Image]]
 ) -> Image.Image:
-    count, font = max(len(sightings), 1), font_of_size(13)
+    count, font = max(len(excerpts), 1), font_of_size(13)
     columns = min(count, max(5, math.ceil(math.sqrt(count))))
     width, height = _SIDE + _GAP, _SIDE + _BAND + _GAP
     size = columns * width + _GAP, math.ceil(count / columns) * height + _GAP
     sheet = Image.new("RGB", size, _BACKGROUND)
-    if not sightings:
+    if not excerpts:
         ImageDraw.Draw(sheet).text((12, 10), "Nothing found", "white", font)
     for number, thumbnail in thumbnails:
         tile = Image.new("RGB", (_SIDE, _SIDE + _BAND), _BACKGROUND)
         tile.paste(thumbnail)
         pen = ImageDraw.Draw(tile)
-        pen.text((2, _SIDE + 2), sightings[number].heading, "white", font)
-        pen.text((2, _SIDE + 20), sightings[number].details, "#aaa", font)
+        pen.text((2, _SIDE + 2), excerpts[number].heading, "white", font)
+        pen.text((2, _SIDE + 20), excerpts[number].details, "#aaa", font)
         sheet.paste(tile, (number % columns * width + _GAP, number // columns * height + _GAP))
     return sheet
 
@@ -111,10 +111,10 @@ def _sheet(
 def _write_page(
     path: Path,
     title: str,
-    sightings: Sequence[Sighting],
+    excerpts: Sequence[Excerpt],
     thumbnails: Iterator[tuple[int, Image.Image]],
 ) -> None:
-    figures = {number: _figure(sightings[number], picture) for number, picture in thumbnails}
+    figures = {number: _figure(excerpts[number], picture) for number, picture in thumbnails}
     title = escape(printable(title))
     with path.open("w", encoding="utf-8") as page:
         page.write(f"{_PAGE}<title>{title}</title>\n<h1>{title}</h1>\n")
@@ -123,14 +123,14 @@ def _write_page(
         page.write("</main>\n</html>\n")
 
 
-def _figure(sighting: Sighting, thumbnail: Image.Image) -> str:
+def _figure(excerpt: Excerpt, thumbnail: Image.Image) -> str:
     thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=85)
     source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-    heading, details = escape(sighting.heading), escape(sighting.details)
+    heading, details = escape(excerpt.heading), escape(excerpt.details)
     return (
-        f'<figure title="{escape(printable(sighting.results))}">'
+        f'<figure title="{escape(printable(excerpt.results))}">'
         f'<img src="{source}" width="{_SIDE}" height="{_SIDE}" alt="{heading}">'
         f"<figcaption><b>{heading}</b><span>{details}</span>"
-        f"<span>{format_time(sighting.start)} to {format_time(sighting.end)}</span>"
+        f"<span>{format_time(excerpt.start)} to {format_time(excerpt.end)}</span>"
         "</figcaption></figure>\n"
     )

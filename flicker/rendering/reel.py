@@ -1,4 +1,4 @@
-"""A video of sightings, one clip after another."""
+"""A video of excerpts, one clip after another."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from PIL import Image, ImageDraw
 
 from flicker.errors import reason
 from flicker.rendering.drawing import font_of_size
-from flicker.rendering.sightings import FilmShelf, Sighting, picture_of, pose_of, view
+from flicker.rendering.excerpts import Excerpt, FilmFinder, picture_of, pose_of, view
 from flicker.results import Results, open_results
 from flicker.results.motion import frame_ends
 from flicker.video.seeking import frames_from
 from flicker.video.selection import format_time
 from flicker.video.writer import MARK, write_video
 
-#: In seconds: what a clip shows on either side of its sighting, and its least and greatest length.
+#: In seconds: what a clip shows on either side of its excerpt, and its least and greatest length.
 _MARGIN, _SHORTEST, _LONGEST = 0.5, 1.0, 10.0
 #: The reel's longer side in pixels, at least and at most.
 _SIDES = 640, 1280
 _RATE = 25.0
 
 
-def write_reel(path: Path, sightings: Sequence[Sighting], films: FilmShelf) -> None:
+def write_reel(path: Path, excerpts: Sequence[Excerpt], films: FilmFinder) -> None:
     """Write the clips in order and without sound, at the shape of the first film."""
     try:
-        pictures = _pictures(sightings, films) if sightings else _nothing()
+        pictures = _pictures(excerpts, films) if excerpts else _nothing()
         write_video(path, pictures, _RATE, comment=f"{MARK}reel")
     except av.FFmpegError as error:
         raise OSError(reason(error)) from error
@@ -42,51 +42,51 @@ def _nothing() -> list[tuple[Image.Image, float]]:
 
 
 def _pictures(
-    sightings: Sequence[Sighting], films: FilmShelf
+    excerpts: Sequence[Excerpt], films: FilmFinder
 ) -> Iterator[tuple[Image.Image, float]]:
     opened = functools.lru_cache(2)(open_results)
-    for path in dict.fromkeys(sighting.results for sighting in sightings):
+    for path in dict.fromkeys(excerpt.results for excerpt in excerpts):
         films.film_of(opened(path))  # a missing film shouldn't show only after an hour's work
-    first = opened(sightings[0].results).frames
+    first = opened(excerpts[0].results).frames
     shape = np.array([first["width"][0], first["height"][0]])
     width, height = 2 * np.ceil(shape * np.clip(shape.max(), *_SIDES) / shape.max() / 2).astype(int)
     began = 0.0
-    for sighting in films.counted(sightings, len(sightings)):
-        results = opened(sighting.results)
-        rows = _rows_of_clip(results, sighting)
+    for excerpt in films.counted(excerpts, len(excerpts)):
+        results = opened(excerpt.results)
+        rows = _rows_of_clip(results, excerpt)
         start, end = results.frames["time"][rows[0]], frame_ends(results.frames["time"])[rows[-1]]
         film, size = films.film_of(results), (int(width), int(height))
-        for picture, time in _clip(results, film, sighting, rows, size):
+        for picture, time in _clip(results, film, excerpt, rows, size):
             yield picture, began + time - start
         if end - start < _SHORTEST:  # a still, or a short shot: hold the last frame
             yield picture, began + max(_SHORTEST - 1 / _RATE, time - start)
         began += max(end - start, _SHORTEST)
 
 
-def _rows_of_clip(results: Results, sighting: Sighting) -> list[int]:
-    """The rows of `frames` around a sighting's best frame, within its shot."""
+def _rows_of_clip(results: Results, excerpt: Excerpt) -> list[int]:
+    """The rows of `frames` around a excerpt's best frame, within its shot."""
     times, shots = results.frames["time"], results.frames["shot"]
-    best = results.frames["index"].searchsorted(sighting.frame)
-    start, end = sighting.start - _MARGIN, sighting.end + _MARGIN
+    best = results.frames["index"].searchsorted(excerpt.frame)
+    start, end = excerpt.start - _MARGIN, excerpt.end + _MARGIN
     start = max(start, min(times[best] - _LONGEST / 2, end - _LONGEST))
     shown = (start <= times) & (times < min(end, start + _LONGEST)) & (shots == shots[best])
     return np.flatnonzero(shown).tolist()
 
 
 def _clip(
-    results: Results, film: Path, sighting: Sighting, rows: list[int], size: tuple[int, int]
+    results: Results, film: Path, excerpt: Excerpt, rows: list[int], size: tuple[int, int]
 ) -> Iterator[tuple[Image.Image, float]]:
     """The film's frames from the first row to the last, each with the latest pose and its time."""
     indices = results.frames["index"][rows]
     frames = frames_from(film, indices[0], results.frames["time"][rows[0]])
     for frame in itertools.islice(frames, indices[-1] - indices[0] + 1):
         pose = pose_of(
-            results, sighting.track, indices[indices.searchsorted(frame.index, "right") - 1]
+            results, excerpt.track, indices[indices.searchsorted(frame.index, "right") - 1]
         )
         picture = picture_of(results, frame)
         shown = np.multiply(size, np.divide(picture.size, size).max())
         box = np.concatenate([picture.size - shown, picture.size + shown]) / 2
-        text = f"{format_time(frame.time)}  {sighting.film}\n{sighting.details}"
+        text = f"{format_time(frame.time)}  {excerpt.film}\n{excerpt.details}"
         yield _captioned(view(picture, pose, box, size), text), frame.time
 
 

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath, checked_path
+from flicker.results.journal import journal_path
 from flicker.results.layout import SUFFIX
 
+_UNFINISHED = journal_path(Path(SUFFIX)).name
 FILM_SUFFIXES = frozenset(
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .hevc .m2t .m2ts .m2v .m4v .mkv .mod .mov "
     ".mp4 .mpeg .mpg .mts .mxf .ogm .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .y4m".split()
@@ -129,5 +131,18 @@ def _folded(path: Path) -> str:
 
 
 def find_results(inputs: Sequence[Path]) -> dict[Path, Path]:
-    """The named results files and those under the named folders, as `expand` gives them."""
-    return expand(inputs, lambda path: path.name.endswith(SUFFIX), f"results (*{SUFFIX})")
+    """The named results and those under the named folders, as `expand` gives them.
+
+    Unfinished results and folders that can't be read are among them, so that opening says why.
+    """
+
+    def finished(path: Path) -> Path:
+        return path.with_name(path.name.replace(_UNFINISHED, SUFFIX))
+
+    def is_wanted(path: Path) -> bool:
+        return path.name.endswith((SUFFIX, _UNFINISHED)) or path.is_dir()
+
+    found = expand(inputs, is_wanted, f"results (*{SUFFIX})")
+    return {
+        path if path in inputs else finished(path): finished(below) for path, below in found.items()
+    }

@@ -26,7 +26,7 @@ class Track:
         results, film: The path of the results file, and the film's name.
         track, shot: The first track's number, and its shot.
         tracks: The numbers of all.
-        start, end: In seconds: the first sighting, and the end of the last.
+        start, end: In seconds: the first observation, and the end of the last.
         screen_time: The seconds in sight.
         size: The median of the torso's height over the frame's.
         x, y: The median place of the neck, as shares of the frame from its top left.

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.poses import Array
 from flicker.results.layout import COLUMNS
 from flicker.video.changes import LOOK_BACK, OUTLINE_SHAPE
-
-#: The colours that describe a person to the tracker, from head to waist.
-APPEARANCE_SHAPE = (3, 4, 4)
 
 
 def _columns(group: str) -> list[tuple[str, str, tuple[int, ...]]]:

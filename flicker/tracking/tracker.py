@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.jit import kernel
 from flicker.poses import Array
-from flicker.tracking.rows import APPEARANCE_SHAPE
 
 #: A track survives this many seconds without its person.
 MAX_GAP = 1.0

@@ -54,7 +54,7 @@ def training_parts(datasets: Sequence[Dataset]) -> tuple[list[Dataset], list[Dat
     validation = [dataset.part(Split.VALIDATION) for dataset in datasets]
     for dataset, fitted, held_out in zip(datasets, train, validation, strict=True):
         people = fitted.people + held_out.people
-        if not people:
+        if not fitted.people:
             raise FlickerError(f"{dataset.path}: has no training people")
         if missing := next((p.picture for p in people if not p.picture.is_file()), None):
             raise FlickerError(f"{missing}: no such picture; name its folder with --images")

@@ -19,6 +19,8 @@ def in_threads(
     """Map in order on all cores. The kernels release the interpreter's lock."""
     pool = ThreadPoolExecutor(cpu_count())
     try:
-        yield from tqdm(pool.map(work, items), label, len(items), disable=not progress)
+        yield from tqdm(
+            pool.map(work, items), label, len(items), disable=None if progress else True
+        )
     finally:
         pool.shutdown(cancel_futures=True)

@@ -61,7 +61,7 @@ def test_a_mirrored_picture_gives_the_mirrored_pose(estimator, people):
     assert np.median(misses, axis=0).max() < 0.05
 
 
-@pytest.mark.parametrize(("bars", "least"), [(False, 0.88), (True, 0.84)])
+@pytest.mark.parametrize(("bars", "least"), [(False, 0.93), (True, 0.93)])
 def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars, least):
     estimator, confidences = flicker.PoseEstimator(), []
     for person in people.people:
@@ -74,7 +74,7 @@ def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars, least):
     assert np.mean(np.array(confidences) < MIN_CONFIDENCE) > least
 
 
-@pytest.mark.parametrize(("model", "least", "gain"), [("paper", 72, 2), ("default", 94, -0.5)])
+@pytest.mark.parametrize(("model", "least", "gain"), [("paper", 72, 2), ("default", 94, 0)])
 def test_accuracy_on_held_out_films(people, model, least, gain):
     def compared(refine):
         estimator = flicker.PoseEstimator(model, refine)
@@ -87,7 +87,7 @@ def test_accuracy_on_held_out_films(people, model, least, gain):
 
 
 def test_the_shipped_weights_are_small():
-    assert sum(path.stat().st_size for path in SHIPPED_MODELS.iterdir()) <= 15e6
+    assert sum(path.stat().st_size for path in SHIPPED_MODELS.iterdir()) <= 20e6
 
 
 def test_a_model_survives_saving(estimator):

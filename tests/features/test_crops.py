@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import map_coordinates
 
 from flicker.features import hog
 from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
 from flicker.features.resample import resample
-from flicker.poses import box_centre
+from flicker.poses import Torso, box_centre
 from tests.support.films import scenery
 
 
@@ -56,3 +57,17 @@ def test_cells_outside_the_picture_are_marked_and_blank():
     outside = ((pixels < -0.5) | (pixels >= [159.5, 119.5])).any(2)
     np.testing.assert_array_equal(maps[..., hog.SPARE] > 0, outside)
     assert not maps[outside, : hog.SPARE].any()
+
+
+def test_a_turned_crop_shows_what_its_cells_convert_to(rng):
+    picture, torso = (
+        scenery(0, 300, 300),
+        Torso(150, 150, rng.uniform(30, 45), rng.uniform(0.5, 5.5)),
+    )
+    crop = Grid().around(torso, aspect=rng.uniform(0.9, 1.1))
+    np.testing.assert_allclose(crop.to_cells(np.array(torso.along(0.5))), [15.5, 10.5], atol=1e-6)
+    places = crop.to_pixels((np.indices((128, 128))[::-1].transpose(1, 2, 0) + 0.5) / 4 - 0.5)
+    expected = map_coordinates(
+        picture[..., 1].astype(float), places.transpose(2, 0, 1)[::-1], order=1
+    )
+    assert abs(crop.planes(picture, 4)[1] - expected).mean() < 0.1 * expected.std()

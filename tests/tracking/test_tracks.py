@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import flicker
+from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.poses import TURNED, torso_of
 from flicker.tracking.film import track_film
-from flicker.tracking.rows import APPEARANCE_SHAPE, FRAME_ROW, PERSON_ROW, Stretch
+from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, Stretch
 from flicker.tracking.tracker import Tracker, observations
 from tests.support.films import encode, scenery, walkers
 from tests.support.models import STANDING

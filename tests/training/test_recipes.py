@@ -14,7 +14,8 @@ from flicker.estimation.model_file import load_model
 from flicker.poses import MODEL_LABELLED
 from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.learned.fit import fit_teacher
+from flicker.training.detector.recipe import rarely_exceeded
+from flicker.training.learned import labelling
 from tests.support.commands import call
 from tests.support.datasets import write_puppets
 from tests.support.films import scenery
@@ -73,7 +74,7 @@ def test_the_default_recipe_starts_from_nothing(puppets):
     assert model.refiner.arm_features is None
 
 
-def test_a_teacher_adds_people_from_the_training_frames(data, monkeypatch):
+def test_an_untrained_teacher_vetoes_the_people_of_the_training_frames(data, monkeypatch):
     flic, seen = load_dataset(data / "flic").part(Split.TRAIN), []
 
     def stop(people, *_):
@@ -84,17 +85,16 @@ def test_a_teacher_adds_people_from_the_training_frames(data, monkeypatch):
         "flicker.datasets.load_dataset", lambda *_: replace(flic, people=flic.people[::80])
     )
 
-    def taught(people, shipped, *rest):
-        assert fit_teacher(people, shipped, *rest).channels is not shipped.channels
-        return shipped  # two steps teach it nothing
-
-    monkeypatch.setattr("flicker.training.pose.recipes.fit_teacher", taught)
+    opinions = labelling._opinions
+    votes = []
+    monkeypatch.setattr(labelling, "_opinions", lambda *a: votes.append(opinions(*a)) or votes[-1])
     monkeypatch.setattr("flicker.training.pose.recipes.fit_learned", stop)
     assert call("train", flic.path, "-o", "a.npz", "--teacher", "--steps=2", "-q").status == 130
     assert sorted(os.listdir("a.npz.checkpoint")) == ["labels.npz", "teacher.npz"]
     added = [person for person in seen if person.origin == MODEL_LABELLED]
-    assert 5 < len(added) < len(seen) - 20
-    assert {person.picture for person in added} <= {person.picture for person in flic.people[::80]}
+    # After two steps the teacher knows nothing, so it must outvote the shipped model on most.
+    assert len(votes) > 5 + 2 * len(added)
+    assert len(seen) - len(added) > 20
 
 
 def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
@@ -108,7 +108,26 @@ def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
     assert call("train", *options, "-o", "b.onnx").status == 130
     assert call("train", *options, "-o", "b.onnx").status == 0
     assert Path("a.onnx").read_bytes() == Path("b.onnx").read_bytes()
-    assert 0.4 <= load_detector("a.onnx").threshold <= 0.7
+
+
+def test_a_fine_tuned_detector_finds_more_of_its_people(puppets):
+    def found(detector):
+        return call(
+            "eval", puppets, "--detect", f"--detector={detector}", "--model=paper", "--json"
+        ).json
+
+    options = ("--recipe=detector", "--from=builtin", "--steps=12", "-q")
+    assert call("train", puppets, "-o", "a.onnx", *options).status == 0
+    assert load_detector("a.onnx").threshold == load_detector().threshold
+    assert found("a.onnx")["answered"] > found("builtin")["answered"]
+
+
+@pytest.mark.parametrize(("common", "threshold"), [(0.55, 0.55), (0.41, 0.41), (0.9, 0.7)])
+def test_the_threshold_lets_only_rare_false_people_through(common, threshold):
+    scores = [
+        np.array([0.95, 0.2]) if trial < 3 else np.array([common - 0.005]) for trial in range(100)
+    ]
+    assert rarely_exceeded(scores) == threshold
 
 
 @pytest.mark.parametrize(

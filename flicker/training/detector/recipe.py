@@ -101,6 +101,11 @@ def choose_threshold(file: bytes, negatives: Sequence[Path]) -> float:
     trials = [
         detector.detect(view).scores for path in negatives for view in _views(read_picture(path))
     ]
+    return rarely_exceeded(trials)
+
+
+def rarely_exceeded(trials: Sequence[Array]) -> float:
+    """The least threshold, in hundredths, that few of the trials' false scores reach."""
     scores = np.sort(np.concatenate([*trials, np.full(len(trials) + 1, _LOWEST)]))[::-1]
     return float(min(np.ceil(100 * scores[int(_FALSE_PEOPLE * len(trials))]) / 100, _HIGHEST))
 

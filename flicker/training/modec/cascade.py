@@ -40,7 +40,7 @@ def fit_mode_scorer(
     biases = np.zeros(len(weights), np.float32)
     rng = np.random.default_rng(seed)
     steps = max(_EPOCHS * len(labels) // _BATCH, 200)
-    for step in trange(steps, desc="cascade", unit="step", disable=not progress):
+    for step in trange(steps, desc="cascade", unit="step", disable=None if progress else True):
         rows = rng.integers(len(labels), size=_BATCH)
         batch = (features[rows] - mean) * QUANTUM
         _, gradient = filtering_loss(batch @ weights.T + biases, labels[rows], alpha)

@@ -95,7 +95,9 @@ def _rounds(
     for name, saved in (checkpoint.load("margin") or {}).items():
         state[name][...] = saved
     done = int(state["rounds"])
-    with tqdm(None, "margin", rounds * count, initial=done * count, disable=not progress) as bar:
+    with tqdm(
+        None, "margin", rounds * count, initial=done * count, disable=None if progress else True
+    ) as bar:
         for number in range(done, rounds):
             for size, slack in trainer.round(np.random.default_rng([seed, number])):
                 if 3 * (number + 1) > 2 * rounds:

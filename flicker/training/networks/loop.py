@@ -59,7 +59,13 @@ def fit_module(
     recent: list[float] = []
     first = optimiser.steps_done
     with tqdm(
-        None, name, steps, initial=first, unit="step", disable=not progress, mininterval=2
+        None,
+        name,
+        steps,
+        initial=first,
+        unit="step",
+        disable=None if progress else True,
+        mininterval=2,
     ) as bar:
         for step in range(first, steps):
             rng = np.random.default_rng([schedule.seed, step])

@@ -26,7 +26,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Excerpt:
     """A stretch of a track, the frame that shows it best, and two lines to say what it is."""
 
     results: str
@@ -39,27 +39,27 @@ class Sighting:
     details: str
 
 
-def moment_sighting(moment: Moment, rank: int) -> Sighting:
+def moment_excerpt(moment: Moment, rank: int) -> Excerpt:
     """A hit, headed by its rank."""
     heading = f"{rank}. {format_time(moment.time)}  {moment.film}"
-    return _sighting(moment, heading, f"{_who(moment)}, score {moment.score:.2f}")
+    return _excerpt(moment, heading, f"{_who(moment)}, score {moment.score:.2f}")
 
 
-def track_sighting(track: Track) -> Sighting:
+def track_excerpt(track: Track) -> Excerpt:
     """A track, headed by its number."""
-    return _sighting(track, _who(track), f"{format_time(track.start)}  {track.film}")
+    return _excerpt(track, _who(track), f"{format_time(track.start)}  {track.film}")
 
 
 def _who(row: Moment | Track) -> str:
     return f"track {row.track}" + (f" ({row.name})" if row.name else "")
 
 
-def _sighting(row: Moment | Track, heading: str, details: str) -> Sighting:
+def _excerpt(row: Moment | Track, heading: str, details: str) -> Excerpt:
     texts = printable(heading), printable(details)
-    return Sighting(row.results, row.film, row.track, row.frame, row.start, row.end, *texts)
+    return Excerpt(row.results, row.film, row.track, row.frame, row.start, row.end, *texts)
 
 
-class FilmShelf:
+class FilmFinder:
     """Finds the film of each result, and checks it once.
 
     Args:

@@ -1,0 +1,82 @@
+"""The shipped weights on real films."""
+
+import numpy as np
+import pytest
+
+import flicker
+from flicker.poses import FACE, LEFT_ARM, MIN_CONFIDENCE, RIGHT_ARM, SHOULDERS, box_height
+
+ARMS = LEFT_ARM + RIGHT_ARM
+
+
+@pytest.fixture(scope="module")
+def run(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("footage")
+    return lambda name, **options: flicker.run(data / name, folder, workers=0, **options)
+
+
+def main_track(results):
+    return results.people["track"] == np.bincount(results.people["track"]).argmax()
+
+
+@pytest.mark.parametrize(
+    ("name", "back"),
+    [
+        ("lying", lambda x, y: [(y, 479 - x), (639 - y, x)]),
+        ("upside_down", lambda x, y: [(639 - x, 479 - y)]),
+        ("very_dark", lambda x, y: [(x, y)]),
+    ],
+)
+def test_a_turned_or_dark_film_gives_the_same_arms(run, name, back):
+    base, results = run("reports/base.mp4").people, run(f"reports/{name}.mp4")
+    people = {key: results.people[key][main_track(results)] for key in ("frame", "joints")}
+    expected, near = (
+        base["joints"][people["frame"]][:, ARMS],
+        0.2 * box_height(base["torso"]).mean(),
+    )
+    ways = back(*people["joints"][:, ARMS].transpose(2, 0, 1))
+    right = max(
+        (np.linalg.norm(np.stack(way, -1) - expected, axis=-1) < near).sum() for way in ways
+    )
+    assert right >= 0.85 * len(base["frame"]) * len(ARMS)
+
+
+@pytest.mark.parametrize("name", ["flash.mp4", "size_change.h264"])
+def test_a_flash_or_another_size_breaks_no_track(run, name):
+    results = run(f"reports/{name}")
+    assert not results.frames["shot"].any()
+    assert set(results.people["track"]) == {0}
+
+
+def test_no_track_crosses_a_dissolve(run):
+    results = run("reports/dissolve.mp4")
+    _, second = results.shots()
+    assert (second.transition, 1.2 < second.start < 1.7) == ("dissolve", True)
+    times = results.frames["time"][results.people["frame"]]
+    before, after = (set(results.people["track"][part]) for part in (times < 1.2, times > 1.7))
+    assert (bool(before), bool(after), before & after) == (True, True, set())
+
+
+def test_a_back_has_its_own_sides_and_no_face(run):
+    results = run("reports/behind.mp4")
+    joints, confidence = (results.people[k][main_track(results)] for k in ("joints", "confidence"))
+    assert len(joints) == 40
+    assert (np.diff(joints[:, SHOULDERS, 0]) > 0).all()
+    assert confidence[:, FACE].max() < MIN_CONFIDENCE
+
+
+@pytest.mark.parametrize(
+    ("name", "people"),
+    [("portrait_two_people.mp4", 2), ("his_girl_friday.mp4", 2), ("chaplin.mp4", 2)],
+)
+def test_people_who_stay_keep_one_track_each(run, name, people):
+    results = run(f"clips/{name}")
+    lengths = np.sort(np.bincount(results.people["track"]))[::-1]
+    assert lengths[people - 1] >= 0.9 * len(results.frames["index"])
+
+
+@pytest.mark.parametrize(
+    ("name", "end"), [("no_people_flower.mp4", None), ("tos_bridge_720p.mp4", 2.4)]
+)
+def test_flowers_and_rockets_have_no_track(run, name, end):
+    assert len(run(f"clips/{name}", end=end).people["frame"]) == 0
