@@ -1,12 +1,13 @@
 # make run [VIDEO=movie.mp4]   find the poses in a film, or in a sample clip
 # make test                    run the tests
 # make lint                    run ruff, mypy and the check of the layers
-# make bench FLIC=DIR COCO=DIR NEGATIVES=DIR FILM720=FILE
-#                              measure all of docs/figures.md anew, in about half an hour
+# make bench DATA=DIR FILM720=FILE [MOVENET=FILE]
+#                              measure all of docs/figures.md anew, in about an hour
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEER := $(if $(value MOVENET),--movenet "$$MOVENET")
 
 # A film's name reaches the shell as a variable, so that no character in it means anything.
 export FILM := $(or $(value VIDEO),demo.mp4)
@@ -28,16 +29,22 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.test
-	$(foreach name,FLIC COCO NEGATIVES FILM720,$(if $(value $(name)),,$(error name $(name)=...)))
-	$(BIN)/python -m benchmarks.speed "$$FLIC"
-	$(BIN)/python -m benchmarks.films "$$FILM720"
+	$(foreach name,DATA FILM720,$(if $(value $(name)),,$(error name $(name)=...)))
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[bench]"
+	$(BIN)/python -m benchmarks.accuracy "$$DATA" $(PEER)
+	$(BIN)/python -m benchmarks.finding "$$DATA" $(PEER)
+	$(BIN)/python -m benchmarks.speed "$$DATA/flic"
+	$(BIN)/python -m benchmarks.films "$$FILM720" --mediapipe .venv-mediapipe $(PEER)
 	$(BIN)/python -m benchmarks.scaling "$$FILM720"
 	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.accuracy "$$FLIC" "$$COCO" "$$NEGATIVES"
-	$(BIN)/python -m benchmarks.conditions "$$FLIC"
-	$(BIN)/python -m benchmarks.armlets "$$FLIC" "$$COCO"
-	$(BIN)/python -m benchmarks.studies "$$FLIC"
-	$(BIN)/flicker bench "$$FLIC" --plot docs/cascade.png --overwrite
+	$(BIN)/python -m benchmarks.conditions "$$DATA/flic"
+	$(BIN)/flicker run "$$DATA/jhmdb" -o build/jhmdb --overwrite
+	$(BIN)/python -m benchmarks.gestures build/jhmdb "$$DATA/jhmdb"
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.keeping "$$DATA/jhmdb"
+	$(BIN)/python -m benchmarks.armlets "$$DATA/flic" "$$DATA/coco"
+	$(BIN)/python -m benchmarks.studies "$$DATA/flic"
+	$(BIN)/flicker bench "$$DATA/flic" --plot docs/cascade.png --overwrite
 
 demo.mp4: | $(VENV)/.run
 	$(BIN)/python -m flicker.video.sample $@

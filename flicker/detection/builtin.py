@@ -30,6 +30,8 @@ _GENEROSITY = 0.3
 _SAME_NECK, _SAME_PELVIS = 0.3, 0.45
 #: Small people are looked for in a second thumbnail with so many times the area.
 _ENLARGED = 6
+#: A thorough search also looks at a thumbnail with so many times the area.
+_CLOSER = 2
 
 
 class TorsoDetector:
@@ -83,17 +85,20 @@ class TorsoDetector:
     def propose(self, image: Array, *, thorough: bool) -> list[tuple[Torso, float]]:
         """Torsos and scores down to `least_proposal`, for a pose network to verify, surest first.
 
-        With `thorough`, the picture is also searched on its sides and upside down.
+        With `thorough`, the picture is also searched on its sides, upside down and from closer.
         """
         return self._find(image, self.least_proposal, turns=4 if thorough else 1)
 
     def _find(self, image: Array, least: float, turns: int) -> list[tuple[Torso, float]]:
         image, size = np.ascontiguousarray(image), np.array(image.shape[1::-1])
         votes = []
-        for area in self._areas:
+        views = [(area, turns) for area in self._areas]
+        if turns > 1 and len(views) == 1:
+            views.append((_CLOSER * _AREA, 1))
+        for area, count in views:
             thumbnail = thumbnail_size(size, area)
             planes = resample(image, np.append([0, 0], size) - 0.5, *thumbnail)
-            for turn in range(turns):
+            for turn in range(count):
                 found = self._votes(np.ascontiguousarray(np.rot90(planes, turn, (1, 2))), least)
                 found[:, :4] = grid.unturned(
                     found[:, :4].reshape(-1, 2, 2), turn, thumbnail

@@ -101,7 +101,7 @@ class Follower:
                 tried = (s for t, s in self._rejected if is_same_person(t, torso))
                 if failures >= _MOST_FAILURES or score < 1.5 * max(tried, default=0):
                     continue
-            if newcomer := self._add(at, torso, score):
+            if newcomer := self._add(at, torso, score, unsure=0 if alone else _UNSURE):
                 self._follow_back(at, newcomer)
             else:
                 self._rejected.append((torso, score))
@@ -116,13 +116,20 @@ class Follower:
         return any(is_same_person(other.torso, torso) for other in self._people[at])
 
     def _add(
-        self, at: int, aim: Torso, proposed: float, earlier: Person | None = None
+        self,
+        at: int,
+        aim: Torso,
+        proposed: float,
+        earlier: Person | None = None,
+        unsure: float = _UNSURE,
     ) -> Person | None:
         """Verify a torso, and parse the person there unless the frame has them already."""
         if self._is_taken(at, aim):
             return None
         clip, grid = self._clip, self._parser.model.grid
-        least = least_presence(proposed, log_odds(self._detector.threshold) - _UNSURE)
+        least = least_presence(
+            proposed, log_odds(self._detector.threshold) - unsure
+        )
         patch = self._parser.cut(clip, at, aim, least)
         assert patch.verdict is not None
         verified = verified_torso(patch.verdict, patch.crop, grid)

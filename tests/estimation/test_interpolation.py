@@ -80,7 +80,7 @@ def test_a_short_shot_without_people_gets_none():
 
 def test_the_built_in_detector_skips_frames_unless_told_not_to(sample):
     with patch.object(
-        TorsoDetector, "detect", autospec=True, side_effect=TorsoDetector.detect
+        TorsoDetector, "propose", autospec=True, side_effect=TorsoDetector.propose
     ) as detect:
         every = flicker.run(
             sample, "a.h5", workers=0, detector_options={"interpolate_seconds": "0"}

@@ -43,7 +43,7 @@ def stored():
 
 
 def start(film, until, workers=2):
-    """A run that has stored `until` more bytes. All of the film takes about 220,000."""
+    """A run that has stored `until` more bytes. All of the film takes about 500,000."""
     goal, process = stored() + until, spawn("run", film, "--workers", workers, *ARGUMENTS)
     wait_for(lambda: stored() >= goal or process.poll() is not None)
     assert process.poll() is None, reply_of(process)

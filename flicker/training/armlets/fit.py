@@ -34,7 +34,7 @@ _MOST_ARMS = 36_000
 _MOST_LEARNED_ARMS = 10_000
 _MOST_RESCORED = 300
 #: The doubt from which an arm gets a second look.
-_UNSURE = 0.35
+_UNSURE = 0.3
 #: The inverse of each feature's regularisation, by its letter.
 GAINS = {"L": 0.4, "G": 1.0, "S": 1.0, "C": 1.0}
 
