@@ -127,9 +127,7 @@ class Follower:
         if self._is_taken(at, aim):
             return None
         clip, grid = self._clip, self._parser.model.grid
-        least = least_presence(
-            proposed, log_odds(self._detector.threshold) - unsure
-        )
+        least = least_presence(proposed, log_odds(self._detector.threshold) - unsure)
         patch = self._parser.cut(clip, at, aim, least)
         assert patch.verdict is not None
         verified = verified_torso(patch.verdict, patch.crop, grid)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -126,7 +127,8 @@ class PersonParser:
             assert model.channels is not None
             if any(wanted := (doubts(decoded.estimate, patch) >= refiner.unsure).tolist()):
                 patch = with_mirror_image(patch, model.channels)
-                decoded = decode(model.modec, patch.sides, self._cascade, grid)
+                mildest = self._cascade and replace(self._cascade, alpha=0.0)
+                decoded = decode(model.modec, patch.sides, mildest, grid)
         maps = arm_maps(refiner.arm_features, patch, grid)
         estimate, armlets, turned = refine(
             refiner.armlets, refiner.combination, maps, decoded, grid, wanted

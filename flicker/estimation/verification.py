@@ -11,7 +11,7 @@ from flicker.features.learned import PERSON, TORSO
 from flicker.poses import Array, Torso
 
 #: What the verifier's logit counts for beside the detector's, and where it is neutral.
-_WEIGHT, _NEUTRAL = 0.55, 3.5
+_WEIGHT, _NEUTRAL = 0.6, 3.7
 #: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.
 _MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.55
 

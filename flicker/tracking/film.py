@@ -19,7 +19,7 @@ from flicker.tracking.tracker import Tracker, observations
 
 #: A track is real if it has this much evidence in as many frames as make up these seconds, or
 #: strong evidence in two. A frame with no other so near stands alone, and needs only be sure.
-_EVIDENCE, _SECONDS, _STRONG = 0.3, 0.25, 4.0
+_EVIDENCE, _SECONDS, _STRONG = 0.1, 0.25, 4.0
 
 
 def track_film(stretches: Iterable[Stretch], *, smooth: bool) -> Iterator[tuple[Stretch, Array]]:

@@ -113,10 +113,13 @@ def _usual(steps: Array) -> float:
 
 
 def _is_flash(times: Array, edges: Array, row: int) -> bool:
-    """Whether the same picture, in whatever light, shows on both sides of a change."""
+    """Whether one picture shows on both sides of a change, and between them no other."""
     first, end = times.searchsorted(times[row] + np.array([-1, 1]) * (_FLASH_SECONDS + 0.05))
-    units = edges[first:end] / (np.linalg.norm(edges[first:end], axis=1, keepdims=True) + 1e-6)
-    return bool((units[: row - first] @ units[row - first :].T).max(initial=0) > _SAME_PICTURE)
+    strengths = np.linalg.norm(edges[first:end], axis=1) + 1e-6
+    likeness = edges[first:end] @ edges[first:end].T / np.outer(strengths, strengths)
+    other = (likeness < _SAME_PICTURE / 2) & (strengths > strengths[:, None] / 2)
+    before, after = np.nonzero(likeness[: row - first, row - first :] > _SAME_PICTURE)
+    return any(not other[a, a:b].any() for a, b in zip(before, after + row - first, strict=True))
 
 
 @kernel

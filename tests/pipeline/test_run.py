@@ -27,20 +27,21 @@ def test_the_sample_has_three_shots_and_two_people(sample_results):
 
 def test_plain_h5py_reads_the_documented_layout(sample_results):
     with h5py.File(sample_results.path) as file:
-        assert (file.attrs["format_version"], file.attrs["complete"]) == (1, True)
+        assert (file.attrs["format_version"], file.attrs["complete"]) == (2, True)
         assert tuple(file.attrs["joint_names"]) == flicker.JOINT_NAMES
-        assert set(file["frames"]) == {"index", "time", "shot", "width", "height"}
+        assert set(file["frames"]) == {"index", "time", "shot", "transition", "width", "height"}
         assert set(file["timings"]) == {"decode", "detect", "parse", "refine"}
         assert file["people/joints"].shape == file["people/joints_raw"].shape
         assert file["people/joints"].shape[1:] == (11, 2)
 
 
-def test_raw_joints_are_the_estimators(sample, sample_results):
-    estimator, frames, people = flicker.PoseEstimator(), decode(sample), sample_results.people
-    detected, between = sample_results.rows_at(8), sample_results.rows_at(10)
-    poses = estimator(frames[8].picture())
-    np.testing.assert_array_equal(people.joints_raw[detected], poses.joints)
-    poses = estimator(frames[10].picture(), people.torso[between])
+def test_raw_joints_are_the_estimators(sample):
+    results = flicker.run(sample, model="paper", end=0.7, workers=0)
+    estimator, frames, people = flicker.PoseEstimator("paper"), decode(sample), results.people
+    poses = estimator(frames[0].picture())
+    np.testing.assert_array_equal(people.joints_raw[results.rows_at(0)], poses.joints)
+    between = results.rows_at(2)
+    poses = estimator(frames[2].picture(), people.torso[between], people.angle[between])
     np.testing.assert_array_equal(people.joints_raw[between], poses.joints)
 
 
@@ -57,7 +58,7 @@ def test_stages_can_be_left_out(sample):
 
 
 def test_a_selection_keeps_true_indices_and_times(sample):
-    options = {"workers": 0, "detector_options": {"interpolate_seconds": 0}}
+    options = {"workers": 0, "model": "paper", "detector_options": {"interpolate_seconds": 0}}
     whole = flicker.run(sample, "whole.h5", **options)
     results = flicker.run(sample, every=5, start="0:00.5", end=2.5, **options)
     assert results.frames.index.tolist() == list(range(15, 60, 5))

@@ -28,8 +28,9 @@ from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 _ALPHAS = np.arange(10) / 10
-#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost.
-_CASCADE_COST = 0.2
+#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost; more where a
+#: second look, with a milder cascade, wins them back.
+_CASCADE_COST, _COST_BEFORE_A_SECOND_LOOK = 0.2, 1.2
 _FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
 
 
@@ -94,7 +95,9 @@ def choose_alpha(weights: Weights, people: Sequence[Person], seed: int, progress
     people = [person for person in people if parseable(person)]
     labels, *joints = np.stack(list(in_threads(answers, people, "alpha", progress)), axis=1)
     full, *pruned = (Comparison.of(j, labels).accuracy(ELBOWS + WRISTS, 20) for j in joints)
+    looks_again = weights.channels is not None and weights.channels.verifies
+    cost = _COST_BEFORE_A_SECOND_LOOK if looks_again else _CASCADE_COST
     affordable = np.logical_and.accumulate(
-        pruned >= np.maximum.accumulate([full, *pruned])[1:] - _CASCADE_COST
+        pruned >= np.maximum.accumulate([full, *pruned])[1:] - cost
     )
     return float(_ALPHAS[affordable].max(initial=0))
