@@ -23,14 +23,15 @@ from flicker.pictures import read_picture
 from flicker.poses import ELBOWS, SHOULDERS, WRISTS, Array, angle_of, torso_of
 from flicker.training.people import facing
 
-#: For each row: the model, whether armlets refine it, and whether it finds the people itself.
+#: For each row: the estimator's options, and whether it finds the people itself.
 _ROWS = {
-    "default": ("default", True, False),
-    "default, no armlets": ("default", False, False),
-    "default, detected": ("default", True, True),
-    "default, detected, no armlets": ("default", False, True),
-    "paper": ("paper", True, False),
-    "paper, detected": ("paper", True, True),
+    "default": ({}, False),
+    "default, no armlets": ({"refine": False}, False),
+    "default, detected": ({}, True),
+    "default, detected, no armlets": ({"refine": False}, True),
+    "default, no armlets, all modes": ({"refine": False, "cascade": False}, False),
+    "paper": ({"model": "paper"}, False),
+    "paper, detected": ({"model": "paper"}, True),
 }
 
 
@@ -41,8 +42,8 @@ def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> 
     tested = {name: dataset.part(split).scored() for name, dataset in everyone.items()}
     peer, answers = movenet and MoveNet(movenet), dict[tuple[str, str], Answers]()
     for name, dataset in tested.items():
-        for row, (model, refine, detect) in _ROWS.items():
-            estimator = PoseEstimator(model, refine)
+        for row, (options, detect) in _ROWS.items():
+            estimator = PoseEstimator(**options)
             answers[name, row] = predictors.by_model(
                 dataset, estimator, detect=detect, progress=True
             )

@@ -31,6 +31,8 @@ _UNSURE = 2.0
 _LONGEST_STEP = 0.35
 #: The detector's score for someone whom it didn't propose, as a share of the least that it does.
 _UNPROPOSED = 0.7
+#: A crop that is this many torsos from a sure proposal of its person goes back to that.
+_DRIFT = 0.35
 #: How many doubtful proposals may fail in a frame before the fainter ones go untried.
 _MOST_FAILURES = 2
 #: While nobody is in sight, the detector is asked this many times as often.
@@ -70,6 +72,7 @@ class Follower:
         times, abrupt, detected = self._clip.times, [*self._clip.abrupt, True], -math.inf
         for at, now in enumerate(times):
             before = self._people[at - 1] if self._joined[at] else []
+            before.sort(key=lambda person: -person.score)
             if abrupt[at] or not self._joined[at]:
                 self._rejected.clear()
             wait = self._detector.interpolate_seconds / (1 if before else _EAGERNESS)
@@ -91,9 +94,12 @@ class Follower:
         proposals, failures = self._detector.propose(picture, thorough=alone), 0
         self._clip.detecting += time.perf_counter() - began
         for person in before:
-            scores = [score for torso, score in proposals if is_same_person(torso, person.aim)]
-            proposed = max(scores, default=_UNPROPOSED * self._detector.least_proposal)
-            self._add(at, person.aim, proposed, person)
+            matches = (each for each in proposals if is_same_person(each[0], person.aim))
+            torso, proposed = next(
+                matches, (person.aim, _UNPROPOSED * self._detector.least_proposal)
+            )
+            drifted = proposed >= self._detector.threshold and torso.distance(person.aim) > _DRIFT
+            self._add(at, torso if drifted else person.aim, proposed, person)
         for torso, score in proposals:
             if self._is_taken(at, torso):
                 continue

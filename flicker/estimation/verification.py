@@ -12,6 +12,8 @@ from flicker.poses import Array, Torso
 
 #: What the verifier's logit counts for beside the detector's, and where it is neutral.
 _WEIGHT, _NEUTRAL = 0.6, 3.7
+#: A proposal with this score loses at most so much of its logit, unless the verifier's is so low.
+_TRUSTED, _MOST_DOUBT, _REFUTED = 0.65, 0.7, -1.0
 #: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.
 _MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.55
 
@@ -24,13 +26,18 @@ def log_odds(score: float) -> float:
 
 def verified_score(proposed: float, verdict: Array) -> float:
     """A proposal's score once the verifier has been heard."""
-    odds = log_odds(proposed) + _WEIGHT * (float(verdict[PERSON]) - _NEUTRAL)
-    return 0.5 + math.tanh(odds / 2) / 2
+    odds, presence = log_odds(proposed), float(verdict[PERSON])
+    change = _WEIGHT * (presence - _NEUTRAL)
+    if proposed >= _TRUSTED and presence >= _REFUTED:
+        change = max(change, -_MOST_DOUBT)
+    return 0.5 + math.tanh((odds + change) / 2) / 2
 
 
 def least_presence(proposed: float, odds: float) -> float:
     """The verifier's logit that takes a proposal's score to the logit `odds`."""
-    return (odds - log_odds(proposed)) / _WEIGHT + _NEUTRAL
+    least = (odds - log_odds(proposed)) / _WEIGHT + _NEUTRAL
+    trusted = proposed >= _TRUSTED and log_odds(proposed) - _MOST_DOUBT >= odds
+    return min(least, _REFUTED) if trusted else least
 
 
 def is_misaligned(verdict: Array) -> bool:
@@ -53,5 +60,14 @@ def is_same_person(first: Torso, second: Torso) -> bool:
     size = max(first.height, second.height)
     if size > 2.5 * min(first.height, second.height):
         return False
-    necks = math.dist(first.along(0.5), second.along(0.5))
-    return necks < 0.3 * size or math.dist(first[:2], second[:2]) < 0.22 * size
+    if math.dist(first.along(0.5), second.along(0.5)) < 0.3 * size:
+        return True
+    larger, smaller = (first, second) if first.height > second.height else (second, first)
+    return _is_on_axis(smaller.along(0.5), larger) or _is_on_axis(larger.along(0.5), smaller)
+
+
+def _is_on_axis(point: tuple[float, float], torso: Torso) -> bool:
+    """Whether a point lies on the line from a torso's head to its pelvis."""
+    x, y = (point[0] - torso.x) / torso.height, (point[1] - torso.y) / torso.height
+    cos, sin = math.cos(torso.angle), math.sin(torso.angle)
+    return abs(x * cos + y * sin) < 0.18 and -0.5 < x * sin - y * cos < 1.1

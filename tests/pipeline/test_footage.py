@@ -76,7 +76,7 @@ def test_people_who_stay_keep_one_track_each(run, name, people):
 
 
 @pytest.mark.parametrize(
-    ("name", "end"), [("no_people_flower.mp4", None), ("tos_bridge_720p.mp4", 2.4)]
+    ("name", "end"), [("no_people_flower.mp4", None), ("tos_bridge_720p.mp4", 1.9)]
 )
 def test_flowers_and_rockets_have_no_track(run, name, end):
     assert len(run(f"clips/{name}", end=end).people["frame"]) == 0

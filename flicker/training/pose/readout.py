@@ -29,22 +29,29 @@ from flicker.training.threads import in_threads
 from flicker.training.views import views
 
 _RIDGE, _VIEWS = 0.3, 4
-#: Visibility decides rather than scales: its logit is steepened by this much, so that confidences
-#: of joints that show stay calibrated, and lowered by this much, so that doubt hides a joint.
-_STEEPNESS, _CAUTION = 2.5, 0.0
+#: Visibility decides rather than scales: its logit is steepened by this much, so that the
+#: confidences of joints that show stay calibrated.
+_STEEPNESS = 2.5
+#: To show a joint that is beyond the picture's edge counts as this many mistakes.
+_CUT_OFF_WEIGHT = 10.0
 
 
 def fit_logistic(
-    inputs: Array, truths: Array, c: float = 1.0, *, standardise: bool = True
+    inputs: Array,
+    truths: Array,
+    c: float = 1.0,
+    *,
+    standardise: bool = True,
+    weights: Array | None = None,
 ) -> Array:
     """The weights of a logistic regression, with the bias last. One class gives a constant."""
     if truths.all() or not truths.any():
         odds = (truths.sum() + 1) / ((~truths).sum() + 1)
         return np.append(np.zeros(inputs.shape[1]), np.log(odds))
     mean, spread = inputs.mean(0), inputs.std(0) + 1e-6 if standardise else 1.0
-    fitted = LogisticRegression(C=c, max_iter=1000).fit((inputs - mean) / spread, truths)
-    weights = fitted.coef_[0] / spread
-    return np.append(weights, fitted.intercept_[0] - weights @ mean)
+    fitted = LogisticRegression(C=c, max_iter=1000).fit((inputs - mean) / spread, truths, weights)
+    slopes = fitted.coef_[0] / spread
+    return np.append(slopes, fitted.intercept_[0] - slopes @ mean)
 
 
 def fit_readout(
@@ -96,20 +103,20 @@ def fit_readout(
     known &= inputs[..., MARGIN] > 0
     if not model.verifies:
         return replace(readout, confidence=_fit_each_joint(inputs, right, known))
+    weights = known * np.where(~shows & ~np.isnan(labels[..., 0]), _CUT_OFF_WEIGHT, 1)
     visibility = _fit_each_joint(
-        np.stack(list(map(visibility_inputs, inputs, verdicts))), shows, known
+        np.stack(list(map(visibility_inputs, inputs, verdicts))), shows, weights
     )
-    visibility[:, -1] -= _CAUTION
     confidence = _fit_each_joint(inputs, right, known & shows)
     return replace(readout, confidence=confidence, visibility=_STEEPNESS * visibility)
 
 
-def _fit_each_joint(inputs: Array, truths: Array, counted: Array) -> Array:
+def _fit_each_joint(inputs: Array, truths: Array, weights: Array) -> Array:
     """A logistic for each joint, from N x 11 x inputs that end in a 1."""
     return np.stack(
         [
-            fit_logistic(inputs[rows, j, :-1], truths[rows, j], c=0.1)
-            for j, rows in enumerate(counted.T)
+            fit_logistic(inputs[rows, j, :-1], truths[rows, j], c=0.1, weights=weights[rows, j])
+            for j, rows in enumerate(weights.T > 0)
         ]
     )
 
