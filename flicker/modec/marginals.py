@@ -36,11 +36,10 @@ def marginals(
         totals, windows = sum_layouts(np.exp(unary, unary), shapes.parents, *tables)
         summed.append((kept, totals + model.mode_scorer(maps).take(kept), peaks, windows))
     parses, densities = [], []
-    for own, other, pairs in (
-        (*summed, model.compatibility),
-        (*summed[::-1], model.compatibility.T),
-    ):
-        *side, density = _weigh_modes(*own, *other[:3], pairs, shapes.origins, shapes.cells)
+    for own, pairs in enumerate((model.compatibility, model.compatibility.T)):
+        *side, density = _weigh_modes(
+            *summed[own], *summed[1 - own][:3], pairs, shapes.origins, shapes.cells
+        )
         parses.append(SideParses(*side))
         densities.append(density)
     return parses, densities

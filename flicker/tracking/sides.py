@@ -14,6 +14,8 @@ from flicker.poses import FACE, N_JOINTS, SHOULDERS, TURNED, Array
 #: A flip that moves the joints by a torso's height costs as much as contradicting sure frames for
 #: this many seconds.
 _FLIP_SECONDS = 4.0
+#: The shoulders say which way a person faces, so they count this many times.
+_SHOULDER_WEIGHT = 3.0
 #: Over a gap of this many seconds, a person can turn round unseen.
 _TURN_SECONDS = 0.4
 #: What is left of a face's confidence in a frame that was taken the wrong way round.
@@ -37,6 +39,7 @@ def misread(
             gap, flip, total = times[n] - times[n - 1], 0.0, 1e-6
             for j in range(_BODY):
                 weight = confidence[n, j] + confidence[n, _TURNED[j]] + 0.1
+                weight *= _SHOULDER_WEIGHT if j in (_LEFT, _RIGHT) else 1
                 (x, y), now, twin = joints[n - 1, j], joints[n, j], joints[n, _TURNED[j]]
                 same, turned = np.hypot(now[0] - x, now[1] - y), np.hypot(twin[0] - x, twin[1] - y)
                 flip += weight * (min(turned / heights[n], 1) - min(same / heights[n], 1))

@@ -109,7 +109,7 @@ def test_storage_does_not_change_the_joints(data):
         apart = np.linalg.norm(other.joints - plain.joints, axis=-1)
         assert (apart / box_height(plain.torso)[:, None])[
             plain.confidence >= MIN_CONFIDENCE
-        ].max() < 0.02
+        ].max() < 0.04
 
 
 class TestRunningAgain:

@@ -136,7 +136,7 @@ def _is_false(scene: Scene, torso: Torso) -> bool:
     """In a picture of people, only a place on one of a few: the boxes may leave others out."""
     assert scene.boxes is not None
     centre, neck, size = np.array(torso[:2]), np.array(torso.along(0.5)), torso.height
-    holds = ((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1)
+    holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
     if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
         return False
     heights = sizes(scene.joints)
