@@ -44,7 +44,6 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.keeping "$$DATA/jhmdb"
 	$(BIN)/python -m benchmarks.armlets "$$DATA/flic" "$$DATA/coco"
 	$(BIN)/python -m benchmarks.studies "$$DATA/flic"
-	$(BIN)/flicker bench "$$DATA/flic" --plot docs/cascade.png --overwrite
 
 demo.mp4: | $(VENV)/.run
 	$(BIN)/python -m flicker.video.sample $@
