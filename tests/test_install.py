@@ -1,5 +1,6 @@
 """flicker as users get it, outside the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -30,7 +31,9 @@ def test_the_wheel_alone_runs_a_film_with_an_empty_path(sample, sample_results, 
     run(*pip, "wheel", "--no-deps", f"git+{ROOT.as_uri()}")
     run(*pip, "install", "--no-compile", *Path().glob("flicker_pose-*.whl"))
     assert not list(Path("env").glob("lib/*/site-packages/torch"))
-    said = run("env/bin/flicker", "run", sample, "--workers=2", env={"PATH": ""}, timeout=600)
+    blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+    bare = {"PATH": ""} | blas  # other matrix kernels round differently
+    said = run("env/bin/flicker", "run", sample, "--workers=2", env=bare, timeout=600)
     assert "72 frames" in said
     found = flicker.open_results("sample.poses.h5").people
     np.testing.assert_allclose(found.joints, sample_results.people.joints, atol=0.1)
@@ -54,6 +57,8 @@ def test_make_passes_a_films_name_as_it_is(name, monkeypatch):
         Path(path).touch()
     Path(".venv/bin/flicker").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     Path(".venv/bin/flicker").chmod(0o755)
+    blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+    bare = {"PATH": ""} | blas  # other matrix kernels round differently
     said = run("make", "-s", "-f", ROOT / "Makefile", "run", f"VIDEO={name}")
     assert said.splitlines() == ["run", "--", name]
     assert not Path("x").exists()

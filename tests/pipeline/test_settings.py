@@ -1,5 +1,6 @@
 """What identifies a run, and what a caller may pass."""
 
+import importlib.metadata
 import os
 import shutil
 from pathlib import Path
@@ -44,7 +45,9 @@ def test_the_builtin_weights_count_with_any_detector(other_shipped_weights):
 
 def test_a_plugins_version_counts(monkeypatch):
     run()
-    monkeypatch.setattr("importlib.metadata.Distribution.version", "1.1")
+    # Its class is the backport's once any package has imported importlib_metadata.
+    package = importlib.metadata.entry_points(group="flicker.detectors")["squares"].dist
+    monkeypatch.setattr(type(package), "version", "1.1")
     assert "another version of the detector" in run().problem
 
 
