@@ -57,8 +57,6 @@ def test_make_passes_a_films_name_as_it_is(name, monkeypatch):
         Path(path).touch()
     Path(".venv/bin/flicker").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     Path(".venv/bin/flicker").chmod(0o755)
-    blas = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
-    bare = {"PATH": ""} | blas  # other matrix kernels round differently
     said = run("make", "-s", "-f", ROOT / "Makefile", "run", f"VIDEO={name}")
     assert said.splitlines() == ["run", "--", name]
     assert not Path("x").exists()
