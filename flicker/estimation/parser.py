@@ -89,7 +89,7 @@ class PersonParser:
     def parse(self, clip: Clip, at: int, patch: Patch) -> Pose:
         """The pose in a patch of a frame."""
         began = time.perf_counter()
-        patch, estimate, modes, armlets, turned, refining = self.estimate(clip.picture(at), patch)
+        patch, estimate, modes, armlets, turned, refining = self.estimate(patch)
         joints, confidence = (self._refiner or self.model).readout(
             estimate, patch.crop, patch.verdict, clip.shown(at), self.model.grid
         )
@@ -115,7 +115,7 @@ class PersonParser:
                 return best
         return pose
 
-    def estimate(self, picture: Array, patch: Patch) -> Parse:
+    def estimate(self, patch: Patch) -> Parse:
         """What MODEC, and then the armlets, make of a patch."""
         model, refiner, grid = self.model, self._refiner, self.model.grid
         decoded = decode(model.modec, patch.sides, self._cascade, grid)

@@ -64,7 +64,7 @@ def fit_readout(
         rows, unknown = [], np.isin(range(N_JOINTS), person.unknown)
         for picture, torso in views(person, _VIEWS, seed):
             clip = Clip.still(picture)
-            parse = parser.estimate(picture, parser.cut(clip, 0, torso))
+            parse = parser.estimate(parser.cut(clip, 0, torso))
             labels, known = (
                 own_sides(each, parse.from_behind) for each in (person.joints, ~unknown)
             )
