@@ -19,6 +19,7 @@ from flicker.errors import FlickerError
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
+from flicker.features.pyramid import Pyramid
 from flicker.files import check_output, writing
 from flicker.modec.arms import ARM_PARTS, parts_of
 from flicker.pictures import read_picture
@@ -87,7 +88,7 @@ def count_people(people: Sequence[Person]) -> dict[str, Any]:
 
 def _model_crop(person: Person, grid: Grid, side: int) -> Array:
     picture, crop = read_picture(person.picture), grid.around(person.torso)
-    pixels = crop.planes(picture, side // grid.cells).transpose(1, 2, 0)
+    pixels = crop.planes(Pyramid.of(picture), side // grid.cells).transpose(1, 2, 0)
     crop.fill_outside(pixels, picture.shape[:2], 0)
     return pixels
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from flicker.features.crop import Grid
+from flicker.jit import kernel
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
 from flicker.records import require_shapes
 
@@ -29,16 +29,35 @@ def configurations(joints: Array, grid: Grid) -> Array:
     return points
 
 
+@kernel
 def normalised(points: Array) -> Array:
-    """Configurations (... x 4 x 2) centred on the elbow, over their size (Eq. 2 and 3)."""
-    centred = points - points[..., ELBOW, None, :]
-    size = np.sqrt((centred * centred).sum((-2, -1)) / points.shape[-2])
-    return np.asarray(centred / np.maximum(size, 1e-9)[..., None, None])
+    """Configurations (N x 4 x 2) centred on the elbow, over their size (Eq. 2 and 3)."""
+    out, count = np.empty(points.shape), points.shape[1]
+    for n in range(len(points)):
+        squares, flat = 1e-18, out[n].ravel()
+        for i in range(len(flat)):
+            flat[i] = points[n, i // 2, i % 2] - points[n, ELBOW, i % 2]
+            squares += flat[i] ** 2
+        for i in range(len(flat)):
+            flat[i] /= np.sqrt(squares / count)
+    return out
 
 
+@kernel
 def distances(first: Array, second: Array) -> Array:
-    """Eq. 1 between every two normalised configurations: N x 4 x 2 and M x 4 x 2 give N x M."""
-    return np.asarray(cdist(first.reshape(len(first), -1), second.reshape(len(second), -1)))
+    """Eq. 1 between every two normalised configurations: N x 4 x 2 and M x 4 x 2 give N x M.
+
+    SciPy's `cdist` gives the same, but importing it would add a tenth to every run's start-up.
+    """
+    out = np.empty((len(first), len(second)))
+    for n in range(len(first)):
+        for m in range(len(second)):
+            squares = 0.0
+            for p in range(first.shape[1]):
+                for axis in range(2):
+                    squares += (first[n, p, axis] - second[m, p, axis]) ** 2
+            out[n, m] = np.sqrt(squares)
+    return out
 
 
 @dataclass(frozen=True, eq=False)

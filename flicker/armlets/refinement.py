@@ -7,12 +7,12 @@ joint goes to the peak of their mixture.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from flicker.armlets.activations import (
     Activations,
@@ -27,12 +27,14 @@ from flicker.features.crop import Grid
 from flicker.jit import kernel
 from flicker.modec.arms import ARM_PARTS
 from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate
-from flicker.modec.densities import densest, logit, mix
+from flicker.modec.densities import add_windows, densest, logit
 from flicker.modec.readout import Readout
+from flicker.odds import chance
 from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, TURNED, Array
 from flicker.records import require_shapes
 
 _PARSES, _NEAREST, _ROOT_SPAN = 6, 2, 3
+_ROOT_CELLS = np.indices((_ROOT_SPAN, _ROOT_SPAN))[::-1].reshape(2, -1).T
 #: A parse that trails the best by this much proposes nothing.
 _MOST_LAG = 1.5
 #: The terms of a joint's posterior and of a proposal's weight.
@@ -132,32 +134,34 @@ class Refiner:
 
 
 def propose(
-    roots: Roots, maps: ArmMaps, decoded: Decoded, grid: Grid, turned: bool
-) -> list[Proposals]:
-    """Each side's proposals. With `turned`, the first side is taken for the person's right."""
-    arms = []
-    for side, parses in enumerate(decoded.sides):
-        lags = parses.scores[0] - parses.scores[:_PARSES]
-        joints = parses.cells[: np.count_nonzero(lags < _MOST_LAG), ARM_PARTS]
-        opposite = grid.mirror(decoded.sides[1 - side].cells[0, ARM_PARTS[0]])
-        points = np.concatenate([joints, np.broadcast_to(opposite, (len(joints), 1, 2))], axis=1)
-        points = grid.mirror(points) if turned else points
-        apart = distances(normalised(points), roots.seeds)
-        armlets = apart.argsort(1, kind="stable")[:, :_NEAREST]
-        rows, armlets = np.arange(len(points)).repeat(armlets.shape[1]), armlets.ravel()
-        origins = points[rows, ELBOW] - _ROOT_SPAN // 2
-        scores = root_scores(roots, maps.sides[side ^ turned], armlets, origins, _ROOT_SPAN)
-        scores = scores.reshape(len(rows), -1)
-        cells = origins + np.column_stack(np.divmod(scores.argmax(1), _ROOT_SPAN)[::-1])
-        found = Activations(armlets, cells, scores.max(1))
-        arms.append(Proposals(found, points[rows, :JOINTS], lags[rows], apart[rows, armlets]))
-    return arms
+    roots: Roots, maps: ArmMaps, decoded: Decoded, grid: Grid, side: int, turned: bool
+) -> Proposals:
+    """One side's proposals. With `turned`, the first side is taken for the person's right."""
+    parses = decoded.sides[side]
+    lags = parses.scores[0] - parses.scores[:_PARSES]
+    points = np.empty((np.count_nonzero(lags < _MOST_LAG), JOINTS + 1, 2))
+    points[:, :JOINTS] = parses.cells[: len(points)].take(ARM_PARTS, 1)
+    x, y = decoded.sides[1 - side].cells[0, ARM_PARTS[0]].tolist()
+    points[:, JOINTS] = grid.cells - 1 - x, y
+    points = grid.mirror(points) if turned else points
+    apart = distances(normalised(points), roots.seeds)
+    armlets = apart.argsort(1, kind="stable")[:, :_NEAREST]
+    rows, armlets = np.arange(len(points)).repeat(armlets.shape[1]), armlets.ravel()
+    joints = points.take(rows, 0)[:, :JOINTS]
+    origins = joints[:, ELBOW].astype(np.int64) - _ROOT_SPAN // 2
+    scores = root_scores(roots, maps.sides[side ^ turned], armlets, origins, _ROOT_SPAN)
+    scores = scores.reshape(len(rows), -1)
+    found = Activations(armlets, origins + _ROOT_CELLS.take(scores.argmax(1), 0), scores.max(1))
+    return Proposals(found, joints, lags.take(rows), apart[rows, armlets])
 
 
-def facing_score(front: list[Proposals], back: list[Proposals]) -> float:
-    """How much better the armlets like both arms as seen from behind."""
-    best = [sum(arm.found.scores.max() for arm in arms) for arms in (front, back)]
-    return float(best[1] - best[0])
+def facing_score(
+    roots: Roots, maps: ArmMaps, decoded: Decoded, grid: Grid
+) -> tuple[float, list[list[Proposals]]]:
+    """How much better the armlets like both arms from behind, and the proposals for each way."""
+    ways = [[propose(roots, maps, decoded, grid, s, way) for s in (0, 1)] for way in (False, True)]
+    front, back = (sum(arm.found.scores.max() for arm in arms) for arms in ways)
+    return float(back - front), ways
 
 
 def try_parts(model: Armlets, fine: Array, arm: Proposals) -> Trial:
@@ -192,37 +196,46 @@ def place_arm(
     scores = terms @ combination.weighing
     weights = np.exp(scores - scores.max())
     weights /= weights.sum()
-    mixture = mix(probabilities, trial.origins, weights, 2 * grid.cells)
-    _add_own(
-        mixture,
-        to_fine(own),
-        combination.shares,
-        _NO_WINDOW if combination.windows is None else combination.windows,
-    )
-    found = densest(mixture, _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
-    joints, usual = from_fine(found[:, :2]), weights @ terms
-    if combination.windows is not None:
-        mass = expit(own_features[:, MASS])
-        freedom = np.interp(mass, (_LEAST_MASS, 1), (0, 1)) * (combination.shares < 1)
-        joints = own + freedom[:, None] * (joints - own)
-    moved = np.minimum(np.linalg.norm(joints - own, axis=1), 3)
-    features = [logit(found[:, 2]), found[:, 3], moved, usual[-JOINTS:], np.full(JOINTS, usual[3])]
-    return joints, np.column_stack(features), int(np.bincount(trial.armlets, weights).argmax())
+    windows = _NO_WINDOW if combination.windows is None else combination.windows
+    mixture = _mixture(probabilities, trial.origins, weights, 2 * grid.cells)
+    _add_own(mixture, to_fine(own), combination.shares, windows)
+    joints, features = np.empty((JOINTS, 2)), np.empty((JOINTS, 5))
+    *_, merit, shoulder, elbow, wrist = (weights @ terms).tolist()
+    for j, evidence in enumerate((shoulder, elbow, wrist)):
+        x, y, mass, scatter = densest(mixture[j], _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
+        move = from_fine(np.array([x, y])) - own[j]
+        if combination.windows is not None:
+            sure = chance(own_features[j, MASS])
+            move *= max(sure - _LEAST_MASS, 0) / (1 - _LEAST_MASS) * (combination.shares[j] < 1)
+        joints[j] = own[j] + move
+        features[j] = logit(mass), scatter, min(math.hypot(*move), 3), evidence, merit
+    return joints, features, int(np.bincount(trial.armlets, weights).argmax())
+
+
+@kernel
+def _mixture(probabilities: Array, origins: Array, weights: Array, side: int) -> Array:
+    maps = np.zeros((JOINTS, side, side))
+    for k in range(len(weights)):
+        add_windows(probabilities[k], origins[k], weights[k], maps)
+    return maps
 
 
 @kernel
 def _add_own(mixture: Array, own: Array, shares: Array, windows: Array) -> None:
     """Window each joint's map around MODEC's answer, and give that answer its share."""
-    steps = np.arange(mixture.shape[1])
+    side = mixture.shape[1]
+    peak, near = np.empty((2, side)), np.empty((2, side))
     for j in range(JOINTS):
-        x, y = -((steps - own[j, 0]) ** 2) / 2, -((steps - own[j, 1]) ** 2) / 2
-        own_x, own_y = np.exp(x / _OWN_SPREAD**2), np.exp(y / _OWN_SPREAD**2)
-        own_y *= shares[j] / (2 * np.pi * _OWN_SPREAD**2)
-        near_x, near_y = np.exp(x / windows[j] ** 2), (1 - shares[j]) * np.exp(y / windows[j] ** 2)
-        for row, line in enumerate(mixture[j]):
-            for column in range(len(line)):
-                heard = line[column] * near_y[row] * near_x[column]
-                line[column] = heard + own_y[row] * own_x[column]
+        for axis in range(2):
+            for i in range(side):
+                exponent = -((i - own[j, axis]) ** 2) / 2
+                peak[axis, i] = np.exp(max(exponent / _OWN_SPREAD**2, -60.0))
+                near[axis, i] = np.exp(max(exponent / windows[j] ** 2, -60.0))
+        for row in range(side):
+            line, heard = mixture[j, row], (1 - shares[j]) * near[1, row]
+            kept = shares[j] / (2 * np.pi * _OWN_SPREAD**2) * peak[1, row]
+            for column in range(side):
+                line[column] = line[column] * heard * near[0, column] + kept * peak[0, column]
 
 
 def arms_of(joints: Array, grid: Grid, turned: bool) -> list[Array]:
@@ -240,30 +253,26 @@ def refine(
     wanted: Sequence[bool] = (True, True),
 ) -> Refined:
     """Decide which way the person faces, and move the joints of the `wanted` arms."""
+    joints, own_features = decoded.estimate
+    features = np.concatenate([own_features, _NO_FEATURES], axis=1)
+    armlets, added, roots = model.roots.nearest(joints, grid), features[:, -7:], model.roots
     if not any(wanted):
-        joints, features = decoded.estimate
-        features = np.concatenate([features, _NO_FEATURES], axis=1)
-        return Refined(Estimate(joints, features), model.roots.nearest(joints, grid), False)
-    arms, odds = propose(model.roots, maps, decoded, grid, turned=False), -np.inf
+        return Refined(Estimate(joints, features), armlets, False)
+    ways, turned, joints = None, False, joints.copy()
     if combination.facing is not None:
-        back = propose(model.roots, maps, decoded, grid, turned=True)
-        odds = float(combination.facing @ [facing_score(arms, back), 1])
-        arms = back if odds > 0 else arms
-    turned, joints = bool(odds > 0), decoded.estimate.joints.copy()
-    features, armlets = _NO_FEATURES.copy(), model.roots.nearest(joints, grid)
-    features[:, -2:] = np.logaddexp(0, -abs(odds)), expit(odds)
+        score, ways = facing_score(roots, maps, decoded, grid)
+        odds = float(combination.facing @ [score, 1])
+        turned, added[:, -2:] = odds > 0, (np.logaddexp(0, -abs(odds)), chance(odds))
     owns = arms_of(joints, grid, turned)
     for side, rows in enumerate((LEFT_ARM, RIGHT_ARM)):
-        if not wanted[side]:
-            continue
-        trial = try_parts(model, maps.fine[side ^ turned], arms[side])
-        placed, features[rows, :-2], armlets[side] = place_arm(
-            trial, owns[side], decoded.estimate.features[rows], combination, grid
-        )
-        joints[rows] = grid.mirror(placed) if side ^ turned else placed
-    return Refined(
-        Estimate(joints, np.hstack([decoded.estimate.features, features])), armlets, turned
-    )
+        if wanted[side]:
+            arm = ways[turned][side] if ways else propose(roots, maps, decoded, grid, side, False)
+            trial = try_parts(model, maps.fine[side ^ turned], arm)
+            placed, added[rows, :-2], armlets[side] = place_arm(
+                trial, owns[side], own_features[rows], combination, grid
+            )
+            joints[rows] = grid.mirror(placed) if side ^ turned else placed
+    return Refined(Estimate(joints, features), armlets, turned)
 
 
 def own_sides(values: Array, from_behind: bool) -> Array:

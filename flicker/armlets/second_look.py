@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import expit
 
 from flicker.features.learned import SHOWS, Channels, LearnedPatch
 from flicker.modec.decoding import MASS, Estimate
-from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
+from flicker.odds import chance
+from flicker.poses import LEFT_ARM, RIGHT_ARM
 
-_FOREARMS = np.array([LEFT_ARM[1:], RIGHT_ARM[1:]])
 
-
-def doubts(estimate: Estimate, patch: LearnedPatch) -> Array:
+def doubts(estimate: Estimate, patch: LearnedPatch) -> list[float]:
     """For each arm, the chance that its elbow or its wrist shows and is misplaced: the greater."""
     assert patch.verdict is not None
-    misplaced = expit(-estimate.features[_FOREARMS, MASS])
-    return np.asarray((misplaced * expit(patch.verdict[SHOWS][_FOREARMS])).max(1))
+    placed, shows = estimate.features[:, MASS].tolist(), patch.verdict[SHOWS].tolist()
+    return [
+        max(chance(-placed[j]) * chance(shows[j]) for j in arm[1:]) for arm in (LEFT_ARM, RIGHT_ARM)
+    ]
 
 
 def with_mirror_image(patch: LearnedPatch, channels: Channels) -> LearnedPatch:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, logit
 
 from flicker.detection import grid
 from flicker.detection.protocol import Detections
 from flicker.errors import FlickerError, UsageError
 from flicker.features.network import Network
-from flicker.features.resample import resample
+from flicker.features.pyramid import Pyramid
 from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.jit import kernel
-from flicker.poses import Array, Torso, upward
+from flicker.poses import Array, Torso
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 2
 SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
@@ -78,56 +78,41 @@ class TorsoDetector:
 
     def detect(self, image: Array) -> Detections:
         """The people in an RGB picture, surest first."""
-        found = self._find(image, self.threshold, turns=1)
+        found = self._find(Pyramid.of(image), self.threshold, turns=1)
         boxes, angles = [torso.box for torso, _ in found], [torso.angle for torso, _ in found]
         return Detections(np.array(boxes), np.array([s for _, s in found]), angles=np.array(angles))
 
-    def propose(self, image: Array, *, thorough: bool) -> list[tuple[Torso, float]]:
+    def propose(self, image: Pyramid, *, thorough: bool) -> list[tuple[Torso, float]]:
         """Torsos and scores down to `least_proposal`, for a pose network to verify, surest first.
 
         With `thorough`, the picture is also searched on its sides, upside down and from closer.
         """
         return self._find(image, self.least_proposal, turns=4 if thorough else 1)
 
-    def _find(self, image: Array, least: float, turns: int) -> list[tuple[Torso, float]]:
-        image, size = np.ascontiguousarray(image), np.array(image.shape[1::-1])
-        votes = []
+    def _find(self, image: Pyramid, least: float, turns: int) -> list[tuple[Torso, float]]:
+        (height, width), votes = image.size, []
         views = [(area, turns) for area in self._areas]
         if turns > 1 and len(views) == 1:
             views.append((_CLOSER * _AREA, 1))
         for area, count in views:
-            thumbnail = thumbnail_size(size, area)
-            planes = resample(image, np.append([0, 0], size) - 0.5, *thumbnail)
+            columns, rows = thumbnail_size(width, height, area)
+            planes = image.resample((-0.5, -0.5, width - 0.5, height - 0.5), columns, rows)
             for turn in range(count):
-                found = self._votes(np.ascontiguousarray(np.rot90(planes, turn, (1, 2))), least)
-                found[:, :4] = grid.unturned(
-                    found[:, :4].reshape(-1, 2, 2), turn, thumbnail
-                ).reshape(-1, 4)
-                found[:, :4] = (found[:, :4] + 0.5) * np.tile(size / thumbnail, 2) - 0.5
-                votes.append(found)
+                maps = self._network(np.rot90(planes, turn, (1, 2)) if turn else planes)[0]
+                votes.append(grid.decode(maps, _VOTING * least, turn, width, height))
         return [
             (Torso.between(row[:2], row[2:4]), row[4])
-            for row in merge_votes(np.vstack(votes), least).tolist()
+            for row in merge_votes(np.concatenate(votes), least).tolist()
         ]
 
-    def _votes(self, planes: Array, least: float) -> Array:
-        """The neck, the pelvis and the score that each cell that fires votes for: K x 5."""
-        maps = self._network(planes)[0]
-        rows, columns = np.nonzero(maps[0] >= logit(_VOTING * least))
-        values = maps[:, rows, columns].T.astype(np.float64)
-        if len(maps) == 4:  # version 1 knew only upright people
-            values = np.hstack([values, np.tile(upward(0.0), (len(values), 1))])
-        return np.column_stack(
-            [*grid.decode(values[:, 1:], grid.cell_centres(rows, columns)), expit(values[:, 0])]
-        )
 
-
-def thumbnail_size(size: Array, area: int = _AREA) -> Array:
+@lru_cache
+def thumbnail_size(width: int, height: int, area: int = _AREA) -> tuple[int, int]:
     """The network's input (width, height) for a picture's, of nearly the same shape."""
-    scaled = size * np.sqrt(area / size.prod())
-    short = np.argmin(size)
-    scaled *= max(round(scaled[short] / _MULTIPLE), 2) * _MULTIPLE / scaled[short]
-    return np.asarray(np.clip(np.round(scaled / _MULTIPLE), 2, 64) * _MULTIPLE, int)
+    short = min(width, height)
+    scale = max(round(short * (area / (width * height)) ** 0.5 / _MULTIPLE), 2) / short
+    columns, rows = (min(max(round(side * scale), 2), 64) for side in (width, height))
+    return columns * _MULTIPLE, rows * _MULTIPLE
 
 
 @kernel
@@ -136,19 +121,24 @@ def merge_votes(votes: Array, least: float) -> Array:
 
     Rows are a neck, a pelvis and a score.
     """
-    left, people, count = votes[:, 4].copy(), np.zeros(votes.shape), 0
-    while len(left) and left.max() >= least:
-        best, total = votes[left.argmax()], 0.0
+    left, people, count = np.ones(len(votes)), np.zeros(votes.shape), 0
+    while True:
+        first, score = -1, least
+        for row in range(len(votes)):
+            if left[row] and votes[row, 4] >= score:
+                first, score = row, votes[row, 4]
+        if first < 0:
+            return people[:count]
+        best, total = votes[first], 0.0
         height = np.hypot(best[0] - best[2], best[1] - best[3])
         for row, vote in enumerate(votes):
             neck = np.hypot(vote[0] - best[0], vote[1] - best[1]) / height
             pelvis = np.hypot(vote[2] - best[2], vote[3] - best[3]) / height
             if neck < _SAME_NECK:
-                weight = left[row] ** 4 * (pelvis < _SAME_PELVIS)
+                weight = left[row] * vote[4] ** 4 * (pelvis < _SAME_PELVIS)
                 for k in range(4):
                     people[count, k] += weight * vote[k]
                 total, left[row] = total + weight, 0
         for k in range(4):
             people[count, k] /= total
         people[count, 4], count = best[4], count + 1
-    return people[:count]

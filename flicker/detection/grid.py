@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from flicker.jit import kernel
 from flicker.poses import Array, box_centre, box_height, upward
 
 STRIDE = 8
@@ -27,16 +28,31 @@ def encode(torso: Array, angle: float, centres: Array) -> Array:
     return np.hstack([(box_centre(torso) - centres) / height, shape])
 
 
-def decode(values: Array, centres: Array) -> tuple[Array, Array]:
-    """The inverse of `encode`: a neck and a pelvis (K x 2 each) for rows of values (K x 5)."""
-    height = _USUAL_HEIGHT * np.exp(values[:, 2:3])
-    middle, up = centres + values[:, :2] * height, values[:, 3:]
-    half = height / 2 * up / (np.hypot(up[:, :1], up[:, 1:]) + 1e-9)
-    return middle + half, middle - half
+@kernel
+def decode(maps: Array, least: float, turns: int, width: int, height: int) -> Array:
+    """The inverse of `encode`: the neck, the pelvis and the score (K x 5) of each cell that fires.
 
-
-def unturned(points: Array, turns: int, size: Array) -> Array:
-    """Points (... x 2) of a picture after `np.rot90`, in the picture of this width and height."""
-    for done in reversed(range(turns)):
-        points = np.stack([size[done % 2] - 1 - points[..., 1], points[..., 0]], axis=-1)
-    return points
+    Args:
+        maps: The network's, for a thumbnail after so many `turns` of `np.rot90`. Those of version
+            1 lack the upward vector.
+        least: The least score.
+        width, height: The size of the picture, in whose pixels the points are given.
+    """
+    _, rows, columns = maps.shape
+    votes, count, least_logit = np.empty((rows * columns, 5)), 0, np.log(least / (1 - least))
+    for row in range(rows):
+        for column in range(columns):
+            cell = maps[:, row, column]
+            if cell[0] < least_logit:
+                continue
+            size = _USUAL_HEIGHT * np.exp(cell[3]) / STRIDE
+            up_x, up_y = (cell[4], cell[5]) if len(cell) > 4 else (0.0, -1.0)
+            for end in range(2):
+                reach = (0.5 - end) / (np.hypot(up_x, up_y) + 1e-9)
+                x = (column + 0.5 + size * (cell[1] + reach * up_x)) / columns
+                y = (row + 0.5 + size * (cell[2] + reach * up_y)) / rows
+                for _ in range(turns):
+                    x, y = 1 - y, x
+                votes[count, 2 * end], votes[count, 2 * end + 1] = x * width - 0.5, y * height - 0.5
+            votes[count, 4], count = 1 / (1 + np.exp(-cell[0])), count + 1
+    return votes[:count]

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from flicker.detection import Place
 from flicker.features.bars import between_bars
+from flicker.features.pyramid import Pyramid
 from flicker.poses import Array
 
 #: Few frames are wanted twice, and pictures are large.
@@ -19,7 +20,7 @@ class Clip:
     Args:
         times: In seconds.
         abrupt: Whether each frame may be of another shot than the one before.
-        read: Gives the RGB picture at a position.
+        read: Gives the picture at a position.
         places: Where each frame is from, if known.
 
     Attributes:
@@ -31,7 +32,7 @@ class Clip:
         self,
         times: Sequence[float],
         abrupt: Sequence[bool],
-        read: Callable[[int], Array],
+        read: Callable[[int], Pyramid],
         places: Sequence[Place | None],
     ) -> None:
         self.times, self.abrupt, self.places = times, abrupt, places
@@ -41,10 +42,10 @@ class Clip:
     @classmethod
     def still(cls, picture: Array, place: Place | None = None) -> Clip:
         """One picture."""
-        return cls([0.0], [False], lambda _: picture, [place])
+        return cls([0.0], [False], lambda _: Pyramid.of(picture), [place])
 
-    def picture(self, position: int) -> Array:
-        """A frame in RGB."""
+    def picture(self, position: int) -> Pyramid:
+        """A frame's pixels."""
         return self._read(position)
 
     def shown(self, position: int) -> Array:

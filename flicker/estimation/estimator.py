@@ -22,9 +22,9 @@ from flicker.estimation.interpolation import torsos_through
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
 from flicker.estimation.parser import PersonParser, Pose
-from flicker.estimation.verification import log_odds
 from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.files import StrPath
+from flicker.odds import log_odds
 from flicker.poses import Array, Poses, Torso
 
 
@@ -92,15 +92,14 @@ class PoseEstimator:
         With `torsos` (N x 4) detection is skipped, and N people come back in that order. `angles`
         (N) are their directions, as `Poses.angle`.
         """
-        clip = Clip.still(checked_image(image))
+        image = checked_image(image)
         if torsos is None:
             if angles is not None:
                 raise UsageError("angles go with torsos")
-            return self.find_in(clip.picture(0), None)
+            return self.find_in(image, None)
         boxes = checked_boxes(torsos)
-        return self._posed(
-            clip, 0, Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
-        ).poses
+        given = Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
+        return self._posed(Clip.still(image), 0, given).poses
 
     def find_in(self, image: Array, place: Place | None) -> Poses:
         """The people whom one picture alone shows for sure."""
@@ -128,7 +127,7 @@ class PoseEstimator:
         return self._find_torsos(checked_image(image), place)
 
     def _detect(self, clip: Clip, at: int) -> Detections:
-        picture, place, began = clip.picture(at), clip.places[at], time.perf_counter()
+        picture, place, began = clip.picture(at).level(0), clip.places[at], time.perf_counter()
         try:
             return self._find_torsos(picture, place)
         except FlickerError as error:

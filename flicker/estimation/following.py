@@ -18,11 +18,11 @@ from flicker.estimation.parser import PersonParser, Pose
 from flicker.estimation.verification import (
     is_same_person,
     least_presence,
-    log_odds,
     verified_score,
     verified_torso,
 )
 from flicker.features.learned import PERSON
+from flicker.odds import log_odds
 from flicker.poses import Torso
 
 #: A person is followed while their score's logit is at most this far below that of a sure one.

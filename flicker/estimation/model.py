@@ -10,10 +10,10 @@ from flicker.armlets.refinement import Refiner
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import Channels, LearnedPatch
 from flicker.features.patch import HogPatch
+from flicker.features.pyramid import Pyramid
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import Modec, ModeScorer
 from flicker.modec.readout import Readout
-from flicker.poses import Array
 
 Patch: TypeAlias = HogPatch | LearnedPatch
 
@@ -21,8 +21,8 @@ Patch: TypeAlias = HogPatch | LearnedPatch
 class Features(Protocol):
     """What turns pixels into channel maps."""
 
-    def cut(self, picture: Array, crop: Crop) -> Patch:
-        """The features of an RGB picture under a crop."""
+    def cut(self, picture: Pyramid, crop: Crop) -> Patch:
+        """The features of a picture under a crop."""
         ...
 
 
@@ -67,7 +67,7 @@ class Model:
         """The network, or HOG."""
         return self.channels or HogPatch
 
-    def arm_maps(self, picture: Array, crop: Crop) -> ArmMaps:
+    def arm_maps(self, picture: Pyramid, crop: Crop) -> ArmMaps:
         """The features that the model's armlets read there."""
         assert self.refiner is not None
         return arm_maps(self.refiner.arm_features, self.features.cut(picture, crop), self.grid)

@@ -125,7 +125,9 @@ class PersonParser:
         if refiner.unsure is not None:
             assert isinstance(patch, LearnedPatch)
             assert model.channels is not None
-            if any(wanted := (doubts(decoded.estimate, patch) >= refiner.unsure).tolist()):
+            if any(
+                wanted := [doubt >= refiner.unsure for doubt in doubts(decoded.estimate, patch)]
+            ):
                 patch = with_mirror_image(patch, model.channels)
                 mildest = self._cascade and replace(self._cascade, alpha=0.0)
                 decoded = decode(model.modec, patch.sides, mildest, grid)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import PERSON, TORSO
+from flicker.odds import chance, log_odds
 from flicker.poses import Array, Torso
 
 #: What the verifier's logit counts for beside the detector's, and where it is neutral.
@@ -18,19 +17,13 @@ _TRUSTED, _MOST_DOUBT, _REFUTED = 0.65, 0.7, -1.0
 _MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.55
 
 
-def log_odds(score: float) -> float:
-    """The logit of a score, kept finite."""
-    score = min(max(score, 1e-4), 1 - 1e-4)
-    return math.log(score / (1 - score))
-
-
 def verified_score(proposed: float, verdict: Array) -> float:
     """A proposal's score once the verifier has been heard."""
     odds, presence = log_odds(proposed), float(verdict[PERSON])
     change = _WEIGHT * (presence - _NEUTRAL)
     if proposed >= _TRUSTED and presence >= _REFUTED:
         change = max(change, -_MOST_DOUBT)
-    return 0.5 + math.tanh((odds + change) / 2) / 2
+    return chance(odds + change)
 
 
 def least_presence(proposed: float, odds: float) -> float:
@@ -51,8 +44,8 @@ def verified_torso(verdict: Array, crop: Crop, grid: Grid) -> Torso:
     """Where the verifier puts the torso in the picture."""
     x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
     half = math.exp(min(max(zoom, -1), 1)) / 2 / (math.hypot(up_x, up_y) + 1e-9)
-    ends = np.array([[x + half * up_x, y + half * up_y], [x - half * up_x, y - half * up_y]])
-    return Torso.between(*crop.to_pixels(grid.centre + grid.torso_cells * ends).tolist())
+    neck, pelvis = ((x + way * half * up_x, y + way * half * up_y) for way in (1, -1))
+    return Torso.between(crop.from_torso(*neck, grid), crop.from_torso(*pelvis, grid))
 
 
 def is_same_person(first: Torso, second: Torso) -> bool:

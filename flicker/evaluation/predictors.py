@@ -20,6 +20,7 @@ from flicker.estimation.estimator import PoseEstimator
 from flicker.estimation.model import Model
 from flicker.evaluation.detection import match
 from flicker.features.patch import HogPatch
+from flicker.features.pyramid import Pyramid
 from flicker.modec.arms import parsed_joints
 from flicker.pictures import read_picture
 from flicker.poses import N_JOINTS, Array, Poses, box_centre, box_height, torso_of
@@ -87,7 +88,7 @@ def swept_people(
     torsos = dataset.torsos
     for picture, rows in _pictures(dataset, progress):
         for person, row in enumerate(rows):
-            describe = partial(model.arm_maps, picture)
+            describe = partial(model.arm_maps, Pyramid.of(picture))
             yield row, alone.sweeps(describe, torsos[rows], person, model.grid)
 
 
@@ -141,7 +142,8 @@ def mean_cluster(dataset: Dataset, model: Model, *, progress: bool) -> Answers:
     for picture, rows in _pictures(dataset, progress):
         for row in rows:
             crop = model.grid.around(dataset.people[row].torso)
-            modes = [model.classifier(maps).argmax() for maps in HogPatch.cut(picture, crop).sides]
+            sides = HogPatch.cut(Pyramid.of(picture), crop).sides
+            modes = [model.classifier(maps).argmax() for maps in sides]
             parsed = parsed_joints(means[modes[0]], means[modes[1]], model.grid)
             answers.joints[row] = crop.to_pixels(model.readout.complete(parsed, model.grid))
     return answers

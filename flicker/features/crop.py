@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from flicker.features.resample import resample, warp
+from flicker.features.pyramid import Pyramid
+from flicker.features.resample import resample
 from flicker.jit import kernel
 from flicker.poses import Array, Torso
 
-#: A torso that leans less than this, in radians, is cut out unturned, which is quicker.
+#: A torso that leans less than this, in radians, is cut out unturned.
 _UPRIGHT = 0.2
 
 
@@ -39,7 +41,7 @@ class Grid:
         if not (4 <= self.cells <= 256 and self.torso_cells > 0):
             raise ValueError("the grid's size is out of range")
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         """The torso's centre in cells."""
         return np.array([(self.cells - 1) / 2, self.torso_row])
@@ -62,7 +64,9 @@ class Grid:
 
     def mirror(self, points: Array) -> Array:
         """Where cell coordinates (... x 2) land when the maps are mirrored."""
-        return np.asarray(points * [-1, 1] + [self.cells - 1, 0])
+        mirrored = np.array(points)
+        mirrored[..., 0] = self.cells - 1 - mirrored[..., 0]
+        return mirrored
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,24 +84,28 @@ class Crop:
         """Cell coordinates (... x 2) in the picture."""
         return np.asarray(cells @ self.matrix[:, :2].T + self.matrix[:, 2])
 
-    def planes(self, picture: Array, cell: int, margin: int = 0) -> Array:
-        """The RGB planes under the grid and `margin` more cells, with `cell` pixels to a cell."""
+    def from_torso(self, x: float, y: float, grid: Grid) -> tuple[float, float]:
+        """In the picture, the point so many torso heights from where the grid expects a torso."""
+        (a, b, left), (c, d, top) = self.matrix.tolist()
+        x, y = (grid.cells - 1) / 2 + x * grid.torso_cells, grid.torso_row + y * grid.torso_cells
+        return a * x + b * y + left, c * x + d * y + top
+
+    def to_source(self, cell: int, margin: int = 0) -> Array:
+        """The map (2 x 3) to the picture from `cell` pixels to a cell, `margin` cells wider."""
         (a, b, x), (c, d, y) = self.matrix.tolist()
-        side, middle, reach = (
-            (self.cells + 2 * margin) * cell,
-            (self.cells - 1) / 2,
-            self.cells / 2 + margin,
+        first = 0.5 / cell - 0.5 - margin
+        return np.array(
+            [[a / cell, b / cell, x + (a + b) * first], [c / cell, d / cell, y + (c + d) * first]]
         )
-        x, y = x + (a + b) * middle, y + (c + d) * middle
-        if b == c == 0 and a > 0 and d > 0:
-            box = (x - a * reach, y - d * reach, x + a * reach, y + d * reach)
-            return resample(picture, box, side, side)
-        # Shrinking first and turning afterwards keeps fine detail from aliasing.
-        pixel = math.hypot(b, d) / cell
-        width, height = (math.ceil(reach * (abs(p) + abs(q)) / pixel) for p, q in ((a, b), (c, d)))
-        box = (x - width * pixel, y - height * pixel, x + width * pixel, y + height * pixel)
-        turn = self.matrix[:, :2] / (pixel * cell)
-        return warp(resample(picture, box, 2 * width, 2 * height), turn, side)
+
+    def planes(self, picture: Pyramid, cell: int, margin: int = 0) -> Array:
+        """The RGB planes there. Unless the crop is turned, they are as sharp as they can be."""
+        matrix, side = self.to_source(cell, margin), (self.cells + 2 * margin) * cell
+        if matrix[0, 1] == matrix[1, 0] == 0 and (matrix.diagonal() > 0).all():
+            box = np.outer([-0.5, side - 0.5], matrix.diagonal()) + matrix[:, 2]
+            return resample(picture.level(0), box.ravel(), side, side)
+        pixels = picture.warp(matrix, side, side, extend=True)
+        return np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
 
     def fill_outside(self, maps: Array, size: tuple[int, int], value: Array | float) -> None:
         """Overwrite the maps (n x n x channels, over the grid) where the picture has ended.

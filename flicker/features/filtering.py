@@ -28,27 +28,23 @@ def correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span: 
     return _correlate(maps, filters, chosen, corners, span)
 
 
-@kernel
-def weigh_channels(maps: Array, weights: Array, origins: Array, chosen: Array, span: int) -> Array:
-    """`correlate` for sets of P filters of one cell, as one matrix product a set.
+def weigh_channels(maps: Array, weights: Array, origins: Array, span: int) -> Array:
+    """`correlate` for filters of one cell, as one matrix product.
 
     Args:
-        weights, origins: F x P x channels, and F x P x 2 for windows that lie inside the maps.
-        chosen: K indices of sets.
-
-    Returns:
-        K x P x span x span scores.
+        weights, origins: K x channels, and K x 2 for windows that lie inside the maps.
     """
-    if maps.shape[2] != weights.shape[2]:
-        raise ValueError("the filters don't fit the channels")
-    (rows, columns, channels), parts = maps.shape, weights.shape[1]
-    out, flat = np.empty((len(chosen), parts, span, span), np.float32), maps.reshape(-1, channels)
-    for k, index in enumerate(chosen):
-        whole = np.dot(np.ascontiguousarray(weights[index]), flat.T).reshape(parts, rows, columns)
-        for p in range(parts):
-            left, top = origins[index, p]
-            for y in range(span):
-                _copy(whole[p, top + y, left : left + span], out[k, p, y])
+    scores = weights @ maps.reshape(-1, maps.shape[2]).T
+    return _windows(scores.reshape(-1, *maps.shape[:2]), origins, span)
+
+
+@kernel
+def _windows(maps: Array, origins: Array, span: int) -> Array:
+    out = np.empty((len(maps), span, span), np.float32)
+    for k in range(len(maps)):
+        left, top = origins[k, 0], origins[k, 1]
+        for y in range(span):
+            _copy(maps[k, top + y, left : left + span], out[k, y])
     return out
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from flicker.features.appearance import appearance
 from flicker.features.crop import Crop, Grid
 from flicker.features.network import Network
+from flicker.features.pyramid import Pyramid
+from flicker.jit import kernel
 from flicker.poses import N_JOINTS, Array
 
 #: The side of a cell in the network's input, in pixels.
@@ -56,14 +58,31 @@ class Channels:
         """The network, ready to run."""
         return Network((self.onnx if self.quantised is None else self.quantised).tobytes())
 
-    def cut(self, picture: Array, crop: Crop) -> LearnedPatch:
-        """The channels of an RGB picture under a crop."""
-        planes = crop.planes(picture, CELL)
-        pixels = np.concatenate([planes, np.full_like(planes[:1], INSIDE)])
-        crop.fill_outside(pixels.transpose(1, 2, 0), picture.shape[:2], 0)
+    def cut(self, picture: Pyramid, crop: Crop) -> LearnedPatch:
+        """The channels of a picture under a crop."""
+        matrix, side = crop.to_source(CELL), crop.cells * CELL
+        pixels = _masked(picture.warp(matrix, side, side, extend=True), matrix, *picture.size)
         return LearnedPatch(crop, pixels, *self.network(pixels))
 
     @property
     def verifies(self) -> bool:
         """Whether the network says if a person is there."""
         return self.network.outputs > 2
+
+
+@kernel
+def _masked(pixels: Array, to_source: Array, height: int, width: int) -> Array:
+    """The network's four planes, from RGB pixels and the map to the picture that they are from."""
+    side = len(pixels)
+    planes, inside = np.empty((4, side, side), np.float32), np.empty(side, np.float32)
+    for row in range(side):
+        for column in range(side):
+            x = to_source[0, 0] * column + to_source[0, 1] * row + to_source[0, 2] + 0.5
+            y = to_source[1, 0] * column + to_source[1, 1] * row + to_source[1, 2] + 0.5
+            inside[column] = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        line = pixels[row].ravel()
+        for column in range(side):
+            for c in range(3):
+                planes[c, row, column] = inside[column] * np.float32(line[3 * column + c])
+            planes[3, row, column] = inside[column] * np.float32(INSIDE)
+    return planes

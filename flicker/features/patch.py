@@ -9,6 +9,7 @@ import numpy as np
 from flicker.features import hog
 from flicker.features.appearance import appearance
 from flicker.features.crop import Crop, Grid
+from flicker.features.pyramid import Pyramid
 from flicker.poses import Array
 
 #: The side of a cell in the patch's pixels.
@@ -41,9 +42,9 @@ class HogPatch:
         return appearance(self.planes, grid, CELL)
 
     @classmethod
-    def cut(cls, picture: Array, crop: Crop) -> HogPatch:
-        """The patch of an RGB picture under a crop."""
-        planes, size = crop.planes(picture, CELL, margin=1), picture.shape[:2]
+    def cut(cls, picture: Pyramid, crop: Crop) -> HogPatch:
+        """The patch of a picture under a crop."""
+        planes, size = crop.planes(picture, CELL, margin=1), picture.size
         gradients = hog.gradients(planes)
         maps = hog.hog(gradients, CELL)
         crop.fill_outside(maps, size, _OUTSIDE * (np.arange(hog.CHANNELS) == hog.SPARE))

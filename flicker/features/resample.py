@@ -1,4 +1,4 @@
-"""Cutting a box out of a picture at another size."""
+"""Cutting a part out of a picture, at another size or turned."""
 
 from __future__ import annotations
 
@@ -77,21 +77,40 @@ def _resample(
 
 
 @kernel
-def warp(planes: Array, linear: Array, side: int) -> Array:
-    """A square of planes, whose offsets from its middle map by `linear` (2 x 2) to theirs."""
-    _, height, width = planes.shape
-    out = np.empty((3, side, side), np.float32)
-    for row in range(side):
-        for column in range(side):
-            u, v = column - (side - 1) / 2, row - (side - 1) / 2
-            x = min(max(linear[0, 0] * u + linear[0, 1] * v + (width - 1) / 2, 0), width - 1.001)
-            y = min(max(linear[1, 0] * u + linear[1, 1] * v + (height - 1) / 2, 0), height - 1.001)
-            left, top = np.uintp(x), np.uintp(y)
-            right, below = left + np.uintp(1), top + np.uintp(1)
-            across, down = np.float32(x - left), np.float32(y - top)
-            for c in range(3):
-                plane = planes[c]
-                upper = plane[top, left] + across * (plane[top, right] - plane[top, left])
-                lower = plane[below, left] + across * (plane[below, right] - plane[below, left])
-                out[c, row, column] = upper + down * (lower - upper)
+def warp(
+    picture: Array, inverse: tuple[float, ...], width: int, height: int, extend: bool
+) -> Array:
+    """A new RGB picture by bilinear look-ups in an old one.
+
+    Args:
+        inverse: The two rows of the affine map from new pixels to old ones.
+        extend: Whether the border pixels continue beyond the old picture. If not, it is black.
+    """
+    out, pixels, pitch = np.empty((height, width, 3), np.uint8), picture.ravel(), picture.strides[0]
+    last_x, last_y = 256.0 * (picture.shape[1] - 1), 256.0 * (picture.shape[0] - 1)
+    corners, weights = np.empty((4, width), np.uint32), np.empty((4, width), np.uint32)
+    for row in range(height):
+        for column in range(width):  # places in 256ths of a pixel, apart so that this vectorises
+            u = 256 * (inverse[0] * column + inverse[1] * row + inverse[2]) + 0.5
+            v = 256 * (inverse[3] * column + inverse[4] * row + inverse[5]) + 0.5
+            shows = extend | ((u > -128) & (u < last_x + 129) & (v > -128) & (v < last_y + 129))
+            x, y = np.int32(min(max(u, 0.0), last_x)), np.int32(min(max(v, 0.0), last_y))
+            right, below, first = x & 255, y & 255, (y >> 8) * pitch + (x >> 8) * 3
+            for k in range(4):
+                across, down = k & 1, k >> 1
+                corners[k, column] = (
+                    first + 3 * (across & (right > 0)) + pitch * (down & (below > 0))
+                )
+                weight = (right if across else 256 - right) * (below if down else 256 - below)
+                weights[k, column] = weight * shows
+        line = out[row].ravel()
+        for column in range(width):
+            red = green = blue = np.uint64(1 << 15)
+            for k in range(4):
+                at, weight = np.uint64(corners[k, column]), weights[k, column]
+                red += weight * pixels[at]
+                green += weight * pixels[at + np.uint64(1)]
+                blue += weight * pixels[at + np.uint64(2)]
+            line[3 * column], line[3 * column + 1] = red >> 16, green >> 16
+            line[3 * column + 2] = blue >> 16
     return out

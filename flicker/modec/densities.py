@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
 
 import numpy as np
 
@@ -13,52 +13,57 @@ _SHIFTS = 4
 
 
 @kernel
-def mix(windows: Array, origins: Array, weights: Array, side: int) -> Array:
-    """The weighted sum of K sets of P windows (K x P x span x span), as P maps of side x side.
+def add_windows(windows: Array, origins: Array, weight: float, maps: Array) -> None:
+    """Add P windows (P x span x span) to P square maps. What falls outside the maps is lost.
 
-    `origins` (K x P x 2) are the windows' first cells. What falls outside the maps is lost.
+    `origins` (P x 2) are the windows' first cells.
     """
-    count, parts, span, _ = windows.shape
-    maps = np.zeros((parts, side, side))
-    for k in range(count):
-        for p in range(parts):
-            left, top = origins[k, p]
-            first, last = max(-left, 0), min(side - left, span)
-            for y in range(max(-top, 0), min(side - top, span)):
-                source, target = windows[k, p, y, first:], maps[p, top + y, left + first :]
-                for x in range(last - first):
-                    target[x] += weights[k] * source[x]
-    return maps
+    span, side = windows.shape[1], maps.shape[1]
+    for p in range(len(windows)):
+        left, top = origins[p, 0], origins[p, 1]
+        first, last = max(-left, 0), min(side - left, span)
+        for y in range(max(-top, 0), min(side - top, span)):
+            source, target = windows[p, y, first:], maps[p, top + y, left + first :]
+            for x in range(last - first):
+                target[x] += weight * source[x]
 
 
 @kernel
-def densest(maps: Array, bandwidth: float, radius: float) -> Array:
-    """Where each of P maps of probabilities is densest, by mean shift from its peak.
+def peak_of(values: Array) -> tuple[int, int]:
+    """The column and the row of the greatest value."""
+    flat, best, at = values.ravel(), values[0, 0], 0
+    for i in range(len(flat)):
+        if flat[i] > best:
+            best, at = flat[i], i
+    return at % values.shape[1], at // values.shape[1]
+
+
+@kernel
+def densest(
+    probabilities: Array, bandwidth: float, radius: float
+) -> tuple[float, float, float, float]:
+    """Where a square map of probabilities is densest, by mean shift from its peak.
 
     Returns:
-        P x 4: x, y, the probability within `radius` of there, and the mean squared distance of
-        that part of it.
+        x, y, the probability within `radius` of there, and the mean squared distance of that part.
     """
-    found, side = np.empty((len(maps), 4)), maps.shape[1]
-    for p, probabilities in enumerate(maps):
-        peak = probabilities.argmax()
-        x, y = float(peak % side), float(peak // side)
-        for _ in range(_SHIFTS):
-            x, y = _shifted(probabilities, x, y, bandwidth)
-        mass = scatter = 1e-12
-        for row in range(*_around(y, radius + 0.5, side)):
-            for column in range(*_around(x, radius + 0.5, side)):
-                squared = (column - x) ** 2 + (row - y) ** 2
-                share = probabilities[row, column] * min(max(radius + 0.5 - np.sqrt(squared), 0), 1)
-                mass, scatter = mass + share, scatter + share * squared
-        found[p] = x, y, mass, scatter / mass
-    return found
+    (column, row), side = peak_of(probabilities), len(probabilities)
+    x, y = float(column), float(row)
+    for _ in range(_SHIFTS):
+        x, y = _shifted(probabilities, x, y, bandwidth)
+    mass = scatter = 1e-12
+    for row in range(*_around(y, radius + 0.5, side)):
+        for column in range(*_around(x, radius + 0.5, side)):
+            squared = (column - x) ** 2 + (row - y) ** 2
+            share = probabilities[row, column] * min(max(radius + 0.5 - np.sqrt(squared), 0), 1)
+            mass, scatter = mass + share, scatter + share * squared
+    return x, y, mass, scatter / mass
 
 
 @kernel
-def logit(probability: Array | float) -> Any:
+def logit(probability: float) -> float:
     """Log-odds, kept within about 5 of 0."""
-    return np.log((probability + 0.005) / (1.005 - np.minimum(probability, 1)))
+    return math.log((probability + 0.005) / (1.005 - min(probability, 1.0)))
 
 
 @kernel

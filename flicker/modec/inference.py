@@ -31,15 +31,14 @@ class SideParses(NamedTuple):
 def part_scores(model: Modec, maps: Array, modes: Array) -> Array:
     """Every part's appearance score in its window (Eq. 3, first term): K x P x span x span."""
     shapes, parts = model.shapes, model.filters.shape[1]
+    origins = shapes.origins.take(modes, 0).reshape(-1, 2)
     if shapes.filter_size == 1:
-        return weigh_channels(maps, model.filters[:, :, 0, 0], shapes.origins, modes, shapes.span)
-    scores = correlate(
-        maps,
-        model.filters.reshape(-1, *model.filters.shape[2:]),
-        (modes[:, None] * parts + np.arange(parts)).ravel(),
-        shapes.origins[modes].reshape(-1, 2) - shapes.filter_size // 2,
-        shapes.span,
-    )
+        weights = model.filters.take(modes, 0).reshape(len(origins), -1)
+        scores = weigh_channels(maps, weights, origins, shapes.span)
+    else:
+        filters = model.filters.reshape(-1, *model.filters.shape[2:])
+        chosen = (modes[:, None] * parts + np.arange(parts)).ravel()
+        scores = correlate(maps, filters, chosen, origins - shapes.filter_size // 2, shapes.span)
     return scores.reshape(len(modes), parts, shapes.span, shapes.span)
 
 

@@ -8,14 +8,16 @@ import numpy as np
 
 from flicker.jit import kernel
 from flicker.modec.arms import JOINT_PARTS, SIDE_JOINTS
-from flicker.modec.densities import densest, logit, mix
+from flicker.modec.densities import add_windows, densest, logit, peak_of
 from flicker.modec.inference import SideParses, part_scores
-from flicker.modec.messages import sum_layouts
+from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
 from flicker.poses import NOSE, Array
 
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
+#: A score stops this far below its window's peak. Less likely modes and cells are left out.
+_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = -30.0, 1e-3, 1e-5
 _JOINT_PARTS = np.array(JOINT_PARTS)
 
 
@@ -25,75 +27,75 @@ def marginals(
     """Sum over layouts and pairs of modes.
 
     Returns:
-        For each side, its modes with their log-probabilities and their parts' likeliest cells,
-        best first; and for each side, the parts' marginals over its modes, P x cells x cells.
+        For each side, its likely modes with their log-probabilities and their parts' likeliest
+        cells, best first; and for each side, the parts' marginals over them, P x cells x cells.
     """
-    shapes, summed = model.shapes, []
+    shapes, trees, totals = model.shapes, [], []
     for maps, kept in zip(sides, modes, strict=True):
-        unary = part_scores(model, maps, kept)
-        peaks = _lower_to_zero(unary)
-        tables = (table.take(kept, 0) for table in (shapes.centres, model.springs, model.anchors))
-        totals, windows = sum_layouts(np.exp(unary, unary), shapes.parents, *tables)
-        summed.append((kept, totals + model.mode_scorer(maps).take(kept), peaks, windows))
-    parses, densities = [], []
-    for own, pairs in enumerate((model.compatibility, model.compatibility.T)):
-        *side, density = _weigh_modes(
-            *summed[own], *summed[1 - own][:3], pairs, shapes.origins, shapes.cells
-        )
-        parses.append(SideParses(*side))
+        scores = part_scores(model, maps, kept)
+        scores -= model.pulls.take(kept, 0)
+        peaks = scores.max((2, 3), keepdims=True)
+        scores -= peaks
+        beliefs = np.exp(np.maximum(scores, _LEAST_SCORE, out=scores), out=scores)
+        sums, messages = sum_upward(beliefs, kept, shapes.parents, model.links)
+        trees.append((kept, beliefs, messages, peaks[..., 0, 0]))
+        totals.append(sums + peaks.sum((1, 2, 3)) + model.mode_scorer(maps).take(kept))
+    parses, densities, tables = [], [], (shapes.parents, model.links, shapes.origins, shapes.cells)
+    both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
+    for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
+        likely = (-shares).argsort(kind="stable")[: np.count_nonzero(shares > _LEAST_SHARE)]
+        cells, density = _mixture(kept, beliefs, messages, shares, likely, *tables)
+        parses.append(SideParses(kept[likely], np.log(shares[likely]), cells, peaks[likely]))
         densities.append(density)
     return parses, densities
 
 
 @kernel
-def _lower_to_zero(unary: Array) -> Array:
-    """Take each window's peak off its scores, and return the peaks. None stays under -80."""
-    peaks = np.empty(unary.shape[:2], np.float32)
-    for k in range(len(unary)):
-        for p in range(unary.shape[1]):
-            scores = unary[k, p].ravel()
-            peak = scores[0]
-            for score in scores:
-                peak = score if score > peak else peak
-            for i in range(len(scores)):
-                scores[i] = max(scores[i] - peak, np.float32(-80))
-            peaks[k, p] = peak
-    return peaks
+def _shares(
+    first: Array, second: Array, first_modes: Array, second_modes: Array, compatibility: Array
+) -> tuple[Array, Array]:
+    """The probabilities of each side's modes, from their totals, with the other's summed out."""
+    pairs, peak = np.empty((len(first), len(second))), -np.inf
+    for k in range(len(first)):
+        for m in range(len(second)):
+            pairs[k, m] = first[k] + second[m] + compatibility[first_modes[k], second_modes[m]]
+            peak = max(peak, pairs[k, m])
+    shares, total = (np.zeros(len(first)), np.zeros(len(second))), 0.0
+    for k in range(len(first)):
+        for m in range(len(second)):
+            weight = np.exp(pairs[k, m] - peak)
+            shares[0][k], shares[1][m] = shares[0][k] + weight, shares[1][m] + weight
+            total += weight
+    for side in shares:
+        for k in range(len(side)):
+            side[k] /= total
+    return shares
 
 
 @kernel
-def _weigh_modes(
+def _mixture(
     modes: Array,
-    totals: Array,
-    peaks: Array,
-    windows: Array,
-    other_modes: Array,
-    other_totals: Array,
-    other_peaks: Array,
-    compatibility: Array,
+    beliefs: Array,
+    messages: Array,
+    shares: Array,
+    chosen: Array,
+    parents: Array,
+    links: Array,
     origins: Array,
-    cells: int,
-) -> tuple[Array, Array, Array, Array, Array]:
-    """One side's `SideParses` and marginals, with the other side's modes summed out (Eq. 5)."""
-    count, parts, span, _ = windows.shape
-    pairs = np.empty((count, len(other_modes)))
-    for k in range(count):
-        for m in range(len(other_modes)):
-            pairs[k, m] = totals[k] + peaks[k].sum() + other_totals[m] + other_peaks[m].sum()
-            pairs[k, m] += compatibility[modes[k], other_modes[m]]
-    shares = (np.exp(pairs - pairs.max()) + 1e-300).sum(1)
-    shares /= shares.sum()
-    corners = origins[modes]
-    density, best = mix(windows, corners, shares, cells), np.empty((count, parts, 2), np.int64)
-    for k in range(count):
+    side: int,
+) -> tuple[Array, Array]:
+    """The `chosen` trees' parts' likeliest cells, and the sum of their marginals by share."""
+    parts = len(parents)
+    cells, density = np.empty((len(chosen), parts, 2), np.int64), np.zeros((parts, side, side))
+    for row in range(len(chosen)):
+        k = chosen[row]
+        corners = origins[modes[k]]
+        sum_downward(beliefs[k], messages[k], parents, links[modes[k]])
+        add_windows(beliefs[k], corners, shares[k], density)
         for p in range(parts):
-            peak = windows[k, p].argmax()
-            best[k, p, 0], best[k, p, 1] = (
-                corners[k, p, 0] + peak % span,
-                corners[k, p, 1] + peak // span,
-            )
-    order = np.argsort(-shares, kind="mergesort")
-    return modes[order], np.log(shares[order]), best[order], peaks[order], density
+            x, y = peak_of(beliefs[k, p])
+            cells[row, p, 0], cells[row, p, 1] = corners[p, 0] + x, corners[p, 1] + y
+    return cells, density
 
 
 @kernel
@@ -105,16 +107,19 @@ def add_joints(
     A row is x and y in unmirrored cells; the logit of the marginal's mass within `radius` of there,
     and that mass's scatter; and the logit and the logarithm of the chance that the part shows.
     """
-    flat, under = maps.reshape(-1, maps.shape[2]), np.empty(maps.shape[2], np.float32)
-    for number, part in enumerate(_JOINT_PARTS):
-        x, y, mass, scatter = densest(density[part : part + 1], _BANDWIDTH, radius)[0]
-        under[:] = 0
-        for cell, weight in enumerate(density[part].ravel()):
-            if weight > 1e-6:
-                for c in range(len(under)):
-                    under[c] += np.float32(weight) * flat[cell, c]
-        shows = np.float64((under * presence[part, :-1]).sum() + presence[part, -1])
-        joint = SIDE_JOINTS[side, number]
-        values = (len(maps) - 1 - x if side else x, y, logit(mass), scatter, shows)
-        for column, value in enumerate((*values, -np.logaddexp(0.0, -shows))):
-            out[joint, column] += value / 2 if joint == NOSE else value
+    cells, _, channels = maps.shape
+    for number in range(len(_JOINT_PARTS)):
+        part, joint = _JOINT_PARTS[number], SIDE_JOINTS[side, number]
+        x, y, mass, scatter = densest(density[part], _BANDWIDTH, radius)
+        shows = np.float64(presence[part, channels])
+        for row in range(cells):
+            for column in range(cells):
+                if density[part, row, column] > _LEAST_WEIGHT:
+                    score = np.float32(0)
+                    for c in range(channels):
+                        score += maps[row, column, c] * presence[part, c]
+                    shows += density[part, row, column] * score
+        chance = min(shows, 0.0) - np.log1p(np.exp(-abs(shows)))
+        values = (cells - 1 - x if side else x, y, logit(mass), scatter, shows, chance)
+        for column in range(len(values)):
+            out[joint, column] += values[column] / 2 if joint == NOSE else values[column]

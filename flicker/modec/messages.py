@@ -7,8 +7,8 @@ import numpy as np
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: Summing stops a cost along an axis at 80, so that no product of them vanishes in float64.
-_LEAST = np.exp(-80.0)
+#: No probability falls under this, which keeps their products normal numbers in float32.
+_LEAST = np.float32(1e-14)
 
 
 @kernel
@@ -96,31 +96,6 @@ def best_layouts(
 
 
 @kernel
-def _bell(weight: float, centre: float, out: Array) -> None:
-    """out[i] = exp(-weight * (i - centre)^2), and never quite 0.
-
-    From the peak outwards, the ratio of neighbours falls by a constant factor, which spares `exp`.
-    """
-    peak, factor = min(max(round(centre), 0), len(out) - 1), np.exp(-2.0 * weight)
-    for way, end in ((1, len(out)), (-1, -1)):
-        value = np.exp(-weight * (peak - centre) ** 2)
-        ratio = np.exp(min(-weight * (2 * way * (peak - centre) + 1), 0.0))
-        for i in range(peak, end, way):
-            out[i] = value = max(value, _LEAST)
-            value, ratio = value * ratio, max(ratio * factor, _LEAST)
-
-
-@kernel
-def _link(spring: float, shift: float, bell: Array, out: Array) -> None:
-    """out[i, j] = exp(-spring * (j - i - shift)^2), for a parent at i and its child at j."""
-    span = len(out)
-    _bell(spring, span - 1 + shift, bell)
-    for i in range(span):
-        for j in range(span):
-            out[i, j] = bell[np.uintp(span - 1 + j - i)]
-
-
-@kernel
 def _times(values: Array, factors: Array) -> None:
     """`*=` for contiguous arrays of one shape. numba's own broadcasts, and won't vectorise."""
     flat, others = values.ravel(), factors.ravel()
@@ -129,45 +104,48 @@ def _times(values: Array, factors: Array) -> None:
 
 
 @kernel
-def sum_layouts(
-    probabilities: Array, parents: Array, centres: Array, springs: Array, anchors: Array
-) -> tuple[Array, Array]:
-    """Sum over the layouts of each of K trees. A spring separates by axis into two matrices.
+def _send(left: Array, belief: Array, right: Array, scratch: Array, out: Array) -> None:
+    """A spring separates by axis, so a message is two matrix products."""
+    np.dot(np.dot(left, belief, scratch), right, out)
 
-    Takes what `best_layouts` does, but the exponentials of the parts' scores.
+
+@kernel
+def sum_upward(beliefs: Array, modes: Array, parents: Array, links: Array) -> tuple[Array, Array]:
+    """Sum over the layouts of each of K trees, from the leaves to the root.
+
+    Args:
+        beliefs: K x P x span x span, the exponentials of the parts' scores. Each becomes its
+            part's probabilities given the parts below it.
+        links: As `Modec.links`.
 
     Returns:
-        The K logarithms of the sums, and the parts' marginals, K x P x span x span.
+        The K logarithms of the sums, and each part's message to its parent.
     """
-    trees, parts, span, _ = probabilities.shape
-    totals, beliefs = np.zeros(trees), np.empty(probabilities.shape)
-    messages, links = np.empty((parts, span, span)), np.empty((parts, 2, span, span))
-    pulls, bell, half_done = np.empty((2, span)), np.empty(2 * span - 1), np.empty((span, span))
+    trees, parts, span, _ = beliefs.shape
+    totals, messages = np.zeros(trees), np.empty(beliefs.shape, np.float32)
+    scratch = np.empty((span, span), np.float32)
     for k in range(trees):
-        belief = beliefs[k]
-        for p in range(parts):
-            for axis in range(2):
-                _bell(anchors[k, p, axis], centres[k, p, axis], pulls[axis])
-                if p:
-                    shift = centres[k, p, axis] - centres[k, parents[p], axis]
-                    _link(springs[k, p, axis], shift, bell, links[p, axis])
-            for y in range(span):
-                for x in range(span):
-                    belief[p, y, x] = probabilities[k, p, y, x] * pulls[0, x] * pulls[1, y]
         for p in range(parts - 1, -1, -1):
-            flat, mass = belief[p].ravel(), 0.0
+            flat, mass = beliefs[k, p].ravel(), np.float32(0)
             for i in range(len(flat)):
                 mass += flat[i]
             for i in range(len(flat)):
-                flat[i] *= 1 / mass
+                flat[i] = max(flat[i] * (np.float32(1) / mass), _LEAST)
             totals[k] += np.log(mass)
             if p:
-                np.dot(np.dot(links[p, 1], belief[p], half_done), links[p, 0].T, messages[p])
-                _times(belief[parents[p]], messages[p])
-        for p in range(1, parts):
-            message, parent = messages[p].ravel(), belief[parents[p]].ravel()
-            for i in range(len(message)):
-                message[i] = parent[i] / message[i]
-            np.dot(np.dot(links[p, 1].T, messages[p], half_done), links[p, 0], messages[p])
-            _times(belief[p], messages[p])
-    return totals, beliefs
+                link = links[modes[k], p]
+                _send(link[0], beliefs[k, p], link[1], scratch, messages[k, p])
+                _times(beliefs[k, parents[p]], messages[k, p])
+    return totals, messages
+
+
+@kernel
+def sum_downward(beliefs: Array, messages: Array, parents: Array, links: Array) -> None:
+    """Turn one tree's beliefs from `sum_upward` into its marginals. The messages are used up."""
+    scratch = np.empty(beliefs.shape[1:], np.float32)
+    for p in range(1, len(beliefs)):
+        rest, parent = messages[p].ravel(), beliefs[parents[p]].ravel()
+        for i in range(len(rest)):
+            rest[i] = max(parent[i], _LEAST) / rest[i]
+        _send(links[p, 2], messages[p], links[p, 3], scratch, messages[p])
+        _times(beliefs[p], messages[p])

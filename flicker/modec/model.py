@@ -15,6 +15,9 @@ from flicker.jit import kernel
 from flicker.poses import Array
 from flicker.records import require_shapes
 
+#: In sums over layouts, a spring's cost along an axis stops here, to keep them within float32.
+MOST_STRETCH = 15.0
+
 
 @dataclass(frozen=True)
 class Region:
@@ -35,27 +38,34 @@ class Region:
 
     def read(self, maps: Array) -> Array:
         """The block of maps (rows x columns x channels) as one vector."""
-        block = maps[
-            self.top : self.top + self.rows * self.pool,
-            self.left : self.left + self.columns * self.pool,
-            self.first_channel : self.first_channel + self.channels,
-        ]
-        if block.size != self.size * self.pool**2:
+        top, left, first = self.top, self.left, self.first_channel
+        bottom, right = top + self.rows * self.pool, left + self.columns * self.pool
+        height, width, channels = maps.shape
+        if (
+            min(top, left, first, height - bottom, width - right, channels - first - self.channels)
+            < 0
+        ):
             raise ValueError("the region reaches outside the maps")
-        return _pool(block, self.pool).ravel()
+        return _pool(maps, top, left, first, (self.rows, self.columns, self.channels), self.pool)
 
 
 @kernel
-def _pool(block: Array, pool: int) -> Array:
-    rows, columns, channels = block.shape
-    out = np.zeros((rows // pool, columns // pool, channels), np.float32)
-    share = np.float32(1 / pool**2)
-    for y in range(rows):
-        for x in range(columns):
-            source, target = block[y, x], out[y // pool, x // pool]
+def _pool(
+    maps: Array, top: int, left: int, first: int, shape: tuple[int, int, int], pool: int
+) -> Array:
+    (rows, columns, channels), depth = shape, maps.shape[2]
+    out, sums = np.zeros(shape, np.float32), np.empty(columns * pool * depth, np.float32)
+    for row in range(rows):
+        sums[:] = 0
+        for y in range(top + row * pool, top + (row + 1) * pool):
+            line = maps[y].ravel()[left * depth :]
+            for i in range(len(sums)):
+                sums[i] += line[i] * np.float32(1 / pool**2)
+        for x in range(columns * pool):
+            source, target = sums[x * depth + first :], out[row, x // pool]
             for c in range(channels):
-                target[c] += share * source[c]
-    return out
+                target[c] += source[c]
+    return out.ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,3 +167,25 @@ class Modec:
     def n_modes(self) -> int:
         """The number of modes a side."""
         return len(self.filters)
+
+    @cached_property
+    def pulls(self) -> Array:
+        """M x P x span x span, the anchors' costs in each part's window."""
+        offsets = np.arange(self.shapes.span) - self.shapes.centres[..., None]
+        x, y = (self.anchors[..., None] * offsets**2).transpose(2, 0, 1, 3)
+        return np.asarray(y[..., :, None] + x[..., None, :], np.float32)
+
+    @cached_property
+    def links(self) -> Array:
+        """The springs' factors, M x P x 4 x span x span.
+
+        A part's probabilities go between the first two matrices to reach its parent's window, and
+        the parent's between the last two.
+        """
+        centres, steps = self.shapes.centres, np.arange(self.shapes.span)
+        shifts = centres - centres[:, self.shapes.parents]
+        costs = (
+            self.springs[..., None, None] * (steps - steps[:, None] - shifts[..., None, None]) ** 2
+        )
+        x, y = np.exp(-np.minimum(costs, MOST_STRETCH)).transpose(2, 0, 1, 3, 4)
+        return np.ascontiguousarray(np.stack([y, x.mT, y.mT, x], axis=2), np.float32)

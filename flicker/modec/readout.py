@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import AWAY, SHOWS
@@ -20,6 +19,7 @@ PARSED, REGRESSED = [*LEFT_ARM, *RIGHT_ARM, NOSE], HIPS + EYES
 _WRIST_MARGIN = 0.25
 #: In `confidence_inputs`, the column that says how far inside the picture a joint is.
 MARGIN = -3
+_FIRST_SHOWS = SHOWS.start
 
 
 def regression_inputs(joints: Array, grid: Grid) -> Array:
@@ -59,12 +59,27 @@ def _inputs(
     return inputs
 
 
+@kernel
 def visibility_inputs(inputs: Array, verdict: Array) -> Array:
     """`confidence_inputs`, after what the verifier says of each joint and of the person's back."""
-    more = np.empty((N_JOINTS, 4))
-    more[:, 0], more[:, 1], more[:, 2] = verdict[SHOWS], verdict[AWAY], max(verdict[AWAY], 0)
-    more[:, 3] = np.log(inputs[:, MARGIN] + 0.02)
-    return np.concatenate([more, inputs], axis=1)
+    out = np.empty((N_JOINTS, 4 + inputs.shape[1]))
+    for j in range(N_JOINTS):
+        out[j, 0], out[j, 1] = verdict[_FIRST_SHOWS + j], verdict[AWAY]
+        out[j, 2], out[j, 3] = max(out[j, 1], 0.0), np.log(inputs[j, MARGIN] + 0.02)
+        for k in range(inputs.shape[1]):
+            out[j, 4 + k] = inputs[j, k]
+    return out
+
+
+@kernel
+def _logistics(inputs: Array, weights: Array) -> Array:
+    """Each row's logistic."""
+    out = np.zeros(len(inputs))
+    for j in range(len(inputs)):
+        for k in range(inputs.shape[1]):
+            out[j] += inputs[j, k] * weights[j, k]
+        out[j] = 1 / (1 + np.exp(-out[j]))
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +118,12 @@ class Readout:
     ) -> tuple[Array, Array]:
         """All joints in the picture, and their confidences. One outside `shown` gets 0."""
         joints = self.complete(estimate.joints, grid)
+        if estimate.features.shape[1] + 3 != self.confidence.shape[1]:
+            raise ValueError("the confidences don't fit the features")
         inputs = confidence_inputs(estimate.features, joints, crop, shown, grid)
-        confidence = expit(np.vecdot(inputs, self.confidence)) * (inputs[:, MARGIN] > 0)
+        confidence = _logistics(inputs, self.confidence) * (inputs[:, MARGIN] > 0)
         if self.visibility is None or verdict is None:
             confidence[WRISTS] *= np.minimum(inputs[WRISTS, MARGIN] / _WRIST_MARGIN, 1)
         else:
-            confidence *= expit(np.vecdot(visibility_inputs(inputs, verdict), self.visibility))
+            confidence *= _logistics(visibility_inputs(inputs, verdict), self.visibility)
         return crop.to_pixels(joints), confidence

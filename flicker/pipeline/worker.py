@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from flicker.detection import Place
 from flicker.estimation.clip import Clip
 from flicker.estimation.estimator import Found, PoseEstimator
+from flicker.features.pyramid import Pyramid
 from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
@@ -43,11 +46,15 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     rows["outline"] = [outline(thumbnails[at]) for at in own]
     chosen = np.flatnonzero(rows["selected"])
 
-    def read(position: int) -> Array:
+    def convert(make: Callable[[], Array], row: int) -> Array:
         began = time.perf_counter()
-        picture = segment.frames[chosen[position]].picture()
-        rows["decode"][chosen[position]] += time.perf_counter() - began
+        picture = make()
+        rows["decode"][row] += time.perf_counter() - began
         return picture
+
+    def read(position: int) -> Pyramid:
+        frame = segment.frames[row := chosen[position]]
+        return Pyramid(frame.size[::-1], [partial(convert, make, row) for make in frame.makers()])
 
     resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
     jolts = ((rows["changes"][:, 0] > LEAST_CHANGE) | resized).cumsum()

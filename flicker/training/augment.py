@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from flicker.features.pyramid import Pyramid
 from flicker.jit import kernel
 from flicker.poses import MIRRORED, N_JOINTS, Array
 
-_MAX_SAMPLES = 3
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
@@ -67,53 +67,7 @@ class View:
 
     def picture(self, picture: Array, width: int, height: int, *, extend: bool) -> Array:
         """The new RGB picture. Beyond the old one it is black, or with `extend` like the edge."""
-        inverse = self.inverse
-        (a, b, _), (c, d, _) = inverse.tolist()
-        samples = min(max(round(abs(a * d - b * c) ** 0.5), 1), _MAX_SAMPLES)
-        return _warp(picture, inverse, width, height, samples, extend)
-
-
-@kernel
-def _warp(
-    picture: Array, inverse: Array, width: int, height: int, samples: int, extend: bool
-) -> Array:
-    """Each new pixel is the mean of samples x samples bilinear look-ups."""
-    out = np.empty((height, width, 3), np.uint8)
-    pixels, pitch = picture.ravel(), 3 * picture.shape[1]
-    last_x, last_y = (picture.shape[1] - 1) << 8, (picture.shape[0] - 1) << 8
-    xs, ys = np.empty(width * samples, np.int32), np.empty(width * samples, np.int32)
-    sums = np.empty((width, 3), np.int64)
-    share = 1.0 / (samples * samples << 16)
-    for row in range(height):
-        sums[:] = 0
-        for i in range(samples):
-            v = row + (i + 0.5) / samples - 0.5
-            for k in range(width * samples):  # in 256ths of a pixel
-                u = (k + 0.5) / samples - 0.5
-                xs[k] = np.floor(
-                    256 * (inverse[0, 0] * u + inverse[0, 1] * v + inverse[0, 2]) + 0.5
-                )
-                ys[k] = np.floor(
-                    256 * (inverse[1, 0] * u + inverse[1, 1] * v + inverse[1, 2]) + 0.5
-                )
-            for column in range(width):
-                for k in range(column * samples, (column + 1) * samples):
-                    x, y = min(max(xs[k], 0), last_x), min(max(ys[k], 0), last_y)
-                    if not extend and max(abs(x - xs[k]), abs(y - ys[k])) > 128:
-                        continue
-                    fx, fy = x & 255, y & 255
-                    at = (y >> 8) * pitch + (x >> 8) * 3
-                    right, down = 3 * (fx > 0), pitch * (fy > 0)
-                    for c in range(3):
-                        upper = (256 - fx) * pixels[np.uintp(at + c)]
-                        upper += fx * pixels[np.uintp(at + right + c)]
-                        lower = (256 - fx) * pixels[np.uintp(at + down + c)]
-                        lower += fx * pixels[np.uintp(at + down + right + c)]
-                        sums[column, c] += (256 - fy) * upper + fy * lower
-        for column in range(width):
-            for c in range(3):
-                out[row, column, c] = sums[column, c] * share + 0.5
-    return out
+        return Pyramid.of(picture).warp(self.inverse, width, height, extend=extend)
 
 
 def recolour(picture: Array, rng: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from flicker.datasets import Person
 from flicker.estimation.model import Features, Patch
 from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
+from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import WRISTS, Array, Torso, angle_of, torso_of
 
@@ -67,4 +68,4 @@ def observe(
     rng = np.random.default_rng([seed, abs(person.id), 1])
     for number, (picture, torso) in enumerate(views(person, count, seed)):
         crop = grid.around(torso, np.exp(rng.normal(-0.02, 0.07)) if number else 1)
-        yield Observation(features.cut(picture, crop), crop.to_cells(person.joints))
+        yield Observation(features.cut(Pyramid.of(picture), crop), crop.to_cells(person.joints))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from flicker.jit import kernel
 from flicker.pictures import to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
@@ -20,6 +22,7 @@ _FULL_RANGE = 2
 # And for the transfer functions of HDR.
 _HDR_TRANSFERS = {16: "pq", 18: "hlg"}
 
+_PLANAR = frozenset(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444))
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
 
 _local = threading.local()
@@ -100,7 +103,24 @@ class Frame:
         field = self._rebuilt(step=2 if self.interlaced else 1)
         picture = _convert("picture", field, self.display.stretched(width), height, "BILINEAR")
         left, top, width, height = self.display.window(width, height)
-        picture = picture[top : top + height, left : left + width]
+        return self._shown(picture[top : top + height, left : left + width])
+
+    def makers(self) -> list[Callable[[], Array]]:
+        """What makes the first levels of the picture's `Pyramid`."""
+        plain = self.pixel_format in _PLANAR and not (self.interlaced or any(self.display.crop))
+        halves = plain and not any(side % 4 for side in self.stored_size)
+        return [self.picture, self._half_picture] if halves else [self.picture]
+
+    def _half_picture(self) -> Array:
+        """The planes are halved before they are converted, which is several times quicker."""
+        width, height = self.stored_size
+        frame = self._blank(width // 2, height // 2)
+        for plane, source in zip(frame.planes, self.planes, strict=True):
+            _halve(source, plane.width, lines_of(plane))
+        width = max(self.display.stretched(width) // 2, 1)
+        return self._shown(_convert("half", frame, width, frame.height, "BILINEAR"))
+
+    def _shown(self, picture: Array) -> Array:
         if self.transfer in _HDR_TRANSFERS:
             from flicker.video.hdr import tone_map  # spares other films the import of numba
 
@@ -113,11 +133,15 @@ class Frame:
     def _rebuilt(self, step: int) -> av.VideoFrame:
         """Every `step`th stored line, as FFmpeg's frame."""
         width, height = self.stored_size
-        frame = av.VideoFrame(width, -(-height // step), self.pixel_format)
+        frame = self._blank(width, -(-height // step))
         for plane, source in zip(frame.planes, self.planes, strict=True):
             target = lines_of(plane)
             used = min(target.shape[1], source.shape[1])
             target[:, :used] = source[:: 1 if self.thinned else step, :used][: len(target)]
+        return frame
+
+    def _blank(self, width: int, height: int) -> av.VideoFrame:
+        frame = av.VideoFrame(width, height, self.pixel_format)
         frame.colorspace, frame.color_range = self._matrix(), self.colour_range
         return frame
 
@@ -138,6 +162,15 @@ def _convert(purpose: str, frame: av.VideoFrame, width: int, height: int, method
     scaler = vars(_local).setdefault(purpose, VideoReformatter())
     scaled = scaler.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
     return np.asarray(scaled.to_ndarray())
+
+
+@kernel
+def _halve(lines: Array, width: int, out: Array) -> None:
+    for y in range(len(out)):
+        upper, lower, line = lines[2 * y], lines[2 * y + 1], out[y]
+        for x in range(width):
+            total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            line[x] = np.uint16(total + 2) >> 2
 
 
 def lines_of(plane: av.video.plane.VideoPlane) -> Array:

@@ -12,6 +12,7 @@ from flicker.armlets.features import ArmFeatures, arm_maps
 from flicker.armlets.model import JOINTS, Armlets, distances, normalised
 from flicker.datasets import Person
 from flicker.estimation.model import Model
+from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.detectors import part_offsets, part_scores
@@ -72,7 +73,7 @@ def fit_rescoring(
     """Tell the true activations of armlets alone from the false ones by their four scores."""
 
     def activations(person: Person) -> list[tuple[Array, Array, Array]]:
-        picture, grid = read_picture(person.picture), model.grid
+        picture, grid = Pyramid.of(read_picture(person.picture)), model.grid
         swept = sweeps(
             lambda crop: arm_maps(arm_features, model.features.cut(picture, crop), grid),
             person.torso[None],

@@ -22,7 +22,6 @@ from flicker.armlets.refinement import (
     facing_score,
     place_arm,
     posteriors,
-    propose,
     try_parts,
 )
 from flicker.datasets import Person
@@ -74,7 +73,7 @@ def collect_cases(
                 arm_maps(arm_features, seen.patch, grid),
                 blind and seen_from_behind(seen.joints),
             )
-            ways = [propose(armlets.roots, maps, parsed, grid, way) for way in (False, blind)]
+            score, ways = facing_score(armlets.roots, maps, parsed, grid)
             owns = arms_of(parsed.estimate.joints, grid, turned)
             trues = arms_of(as_frontal(seen.joints) if blind else seen.joints, grid, turned)
             features_of = parsed.estimate.features[[LEFT_ARM, RIGHT_ARM]]
@@ -87,7 +86,7 @@ def collect_cases(
                 )
                 for side, arm in enumerate(ways[turned])
             ]
-            rows.append((cases, (facing_score(*ways), turned)))
+            rows.append((cases, (score, turned)))
         return rows
 
     rows = [row for rows in in_threads(examine, people, "combination", progress) for row in rows]

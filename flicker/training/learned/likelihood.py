@@ -20,7 +20,7 @@ _LABEL_SPREAD, _FINE_SPREAD, _MODE_SPREAD = 0.6, 0.9, 1.0
 _PART_WEIGHTS = (0.3, 0.1, 0.6, 0.3, 1.0, 0.3, 1.2, 0.4, 0.3)
 _OUTSIDE_WEIGHT = 0.8
 _SHARED, _FINE, _MODE, _CASCADE, _PRESENCE = 0.3, 0.3, 0.3, 0.4, 0.5
-_PERSON, _AWAY, _SHOWS, _TORSO_WEIGHTS = 5.0, 1.0, 0.3, (4.0, 4.0, 4.0, 2.5, 2.5)
+_PERSON, _AWAY, _SHOWS, _TORSO_WEIGHTS = 5.0, 2.0, 0.3, (4.0, 4.0, 4.0, 2.5, 2.5)
 
 
 class Likelihood(nn.Module):

@@ -9,14 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
-from flicker.modec.model import Modec, ModeScorer, Region, Shapes
+from flicker.modec.model import MOST_STRETCH, Modec, ModeScorer, Region, Shapes
 from flicker.poses import Array
 
 _POOL = 4
 #: Scales the mode filters' thousand inputs, so that one learning rate suits them and the parts.
 _REGION_GAIN = 0.1
-#: A spring's cost along an axis stops here, which keeps products of messages within float32.
-_MOST_STRETCH = 15.0
 
 
 class Beliefs(NamedTuple):
@@ -88,7 +86,7 @@ class TorchModec(nn.Module):
         beliefs, totals = list((scores - peaks).exp().unbind(3)), peaks.sum((3, 4, 5))
         shifts = self.centres - self.centres[:, [0, *parents[1:]]]
         stretch = (steps - steps[:, None] - shifts[..., None, None]) ** 2
-        costs = (self.log_springs.exp()[..., None, None] * stretch).clamp(max=_MOST_STRETCH)
+        costs = (self.log_springs.exp()[..., None, None] * stretch).clamp(max=MOST_STRETCH)
         links = [(x[modes], y[modes]) for x, y in (k.unbind(1) for k in (-costs).exp().unbind(1))]
         messages = {}
         for p in reversed(range(len(parents))):

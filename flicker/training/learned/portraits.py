@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,17 +11,21 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.detection.builtin import TorsoDetector
 from flicker.features.crop import crop_angle
+from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import (
+    LEFT_ARM,
     MODEL_LABELLED,
     N_JOINTS,
     NOSE,
+    RIGHT_ARM,
     SHOULDERS,
     WRISTS,
     Array,
     Torso,
     box_centre,
     box_height,
+    upward,
 )
 from flicker.training.augment import View
 from flicker.training.people import facing, sizes, spines
@@ -33,8 +36,13 @@ from flicker.training.threads import in_threads
 SIDE, TORSO = 224, 52
 MIDDLE = np.full(2, (SIDE - 1) / 2)
 _SMALLEST_TORSO = 20
+#: In framing heights: how far a joint may lie beside, above and below the torso's centre, and how
+#: long an arm and how wide the shoulders may be.
+_BESIDE, _ABOVE, _BELOW, _ARM, _SHOULDERS = 1.25, 1.48, 1.05, 1.4, 1.0
+#: A label that needs a framing of more torsos than this is taken for a mistake.
+_MOST_FRAMING = 2.8
 #: How much more often rare poses are drawn, and less often those that teach little.
-_BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 1.8, 1.2, 0.7, 0.45
+_BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 2.2, 1.2, 0.7, 0.45
 #: The least share of the draws for people from films, if there are any.
 _FILMS = 0.24
 _A_SCENE = 2
@@ -49,7 +57,7 @@ class Portrait:
         to_source: The map (2 x 3) to the picture that it was cut from, in shares of its sides.
         joints: 11 x 2, all NaN for nobody.
         unknown: As in `Person`.
-        spine: 2 x 2, mid-shoulders and mid-hips; the latter guessed if not labelled.
+        spine: 2 x 2, the top and the bottom of the person's `framing`.
         given: The centre and the height of the dataset's own torso box.
     """
 
@@ -67,9 +75,25 @@ class Portrait:
         return float(width < 0) if abs(width) > 0.1 else np.nan
 
 
+def framing(joints: Array) -> Torso:
+    """The torso to cut a person out by: their own, made taller until the crop holds their arms.
+
+    A torso that leans towards the camera is far shorter than the body's size would have it.
+    """
+    torso = Torso.between(*spines(joints[None])[0].tolist())
+    offsets, arms = joints - torso[:2], joints[[LEFT_ARM, RIGHT_ARM]]
+    above, beside = offsets @ upward(torso.angle), offsets @ upward(torso.angle + np.pi / 2)
+    lengths = np.nansum(np.linalg.norm(np.diff(arms, axis=1), axis=2), axis=1)
+    width = np.linalg.norm(arms[0, 0] - arms[1, 0])
+    needed = (abs(beside) / _BESIDE, above / _ABOVE, -above / _BELOW, lengths / _ARM)
+    height = np.fmax.reduce(np.hstack([*needed, width / _SHOULDERS]))
+    return torso._replace(height=float(np.maximum(torso.height, height)))
+
+
 def learnable(person: Person) -> bool:
-    """Whether the person is large enough to learn from, and their torso can be placed."""
-    return math.dist(*spines(person.joints[None])[0]) >= _SMALLEST_TORSO
+    """Whether the person is large enough to learn from, and their label has a body's shape."""
+    length = np.linalg.norm(np.diff(spines(person.joints[None])[0], axis=0))
+    return bool(_SMALLEST_TORSO <= framing(person.joints).height <= _MOST_FRAMING * length)
 
 
 def _cut(picture: Array, torso: Torso) -> tuple[View, Array, Array]:
@@ -83,8 +107,8 @@ def _cut(picture: Array, torso: Torso) -> tuple[View, Array, Array]:
 
 def portrait(person: Person) -> Portrait:
     """Cut a person out."""
-    spine = spines(person.joints[None])[0]
-    torso = Torso.between(*spine.tolist())
+    torso = framing(person.joints)
+    spine = np.array([torso.along(0.5), torso.along(-0.5)])
     view, pixels, to_source = _cut(read_picture(person.picture), torso)
     given = np.append(
         view.points(box_centre(person.torso)), box_height(person.torso) * TORSO / torso.height
@@ -119,7 +143,7 @@ def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Por
     def search(row: int) -> list[tuple[float, Portrait]]:
         rng, scene = np.random.default_rng([seed, row]), known[row].load()
         height, width = scene.picture.shape[:2]
-        places = detector.propose(scene.picture, thorough=False)
+        places = detector.propose(Pyramid.of(scene.picture), thorough=False)
         if not len(scene.joints):
             size = height * np.exp(rng.uniform(-2.3, -0.3))
             angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])

@@ -21,7 +21,7 @@ _GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12,
 _NOBODY, _NEIGHBOURS_ARM = 0.11, 0.12
 #: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
 #: verifier to put them right.
-_POOR_BOX, _ANY_WAY_UP = 0.06, 0.015
+_POOR_BOX, _ANY_WAY_UP = 0.06, 0.025
 #: Beyond this tilt, in radians, a crop is turned again before it is parsed.
 _MOST_TILT = 1.0
 #: How often the frame ends near a wrist, where it is hardest to say whether that is in sight.
