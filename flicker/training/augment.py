@@ -73,11 +73,11 @@ class View:
 def recolour(picture: Array, rng: np.random.Generator) -> Array:
     """The picture as another film might show it: tinted, faded, dark or black and white."""
     grey = rng.random() < 0.2
-    gain = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.02 if grey else 0.1, (3, 1)))
+    gain = np.exp(rng.normal(-0.05, 0.18) + rng.normal(0, 0.02 if grey else 0.08, (3, 1)))
     if rng.random() < 0.1:
         gain *= np.exp(rng.triangular(-2.4, -0.6, -0.5))
-    fog = rng.uniform(0, 0.25) if rng.random() < 0.25 else 0.0
-    curves = gain * _LEVELS ** np.exp(rng.normal(-0.05, 0.3))
+    fog = rng.uniform(0, 0.25) if rng.random() < 0.18 else 0.0
+    curves = gain * _LEVELS ** np.exp(rng.normal(0, 0.22))
     curves = np.clip(255 * (fog + (1 - fog) * curves) + 0.5, 0, 255).astype(np.uint8)
     return _grade(picture, 0.0 if grey else rng.uniform(0.5, 1.4), curves)
 
