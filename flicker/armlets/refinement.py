@@ -244,6 +244,14 @@ def arms_of(joints: Array, grid: Grid, turned: bool) -> list[Array]:
     return [grid.mirror(arm) if side ^ turned else arm for side, arm in enumerate(arms)]
 
 
+def unrefined(model: Armlets, estimate: Estimate, grid: Grid) -> Refined:
+    """MODEC's estimate in the form that `refine` gives, with each arm's nearest armlet."""
+    features = np.concatenate([estimate.features, _NO_FEATURES], axis=1)
+    return Refined(
+        Estimate(estimate.joints, features), model.roots.nearest(estimate.joints, grid), False
+    )
+
+
 def refine(
     model: Armlets,
     combination: Combination,
@@ -253,11 +261,9 @@ def refine(
     wanted: Sequence[bool] = (True, True),
 ) -> Refined:
     """Decide which way the person faces, and move the joints of the `wanted` arms."""
-    joints, own_features = decoded.estimate
-    features = np.concatenate([own_features, _NO_FEATURES], axis=1)
-    armlets, added, roots = model.roots.nearest(joints, grid), features[:, -7:], model.roots
-    if not any(wanted):
-        return Refined(Estimate(joints, features), armlets, False)
+    (joints, features), armlets, _ = unrefined(model, decoded.estimate, grid)
+    own_features = decoded.estimate.features
+    added, roots = features[:, -_NO_FEATURES.shape[1] :], model.roots
     ways, turned, joints = None, False, joints.copy()
     if combination.facing is not None:
         score, ways = facing_score(roots, maps, decoded, grid)

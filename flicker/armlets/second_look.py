@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from flicker.features.learned import SHOWS, Channels, LearnedPatch
+from flicker.features.learned import SHOWS, LearnedPatch
 from flicker.modec.decoding import MASS, Estimate
 from flicker.odds import chance
 from flicker.poses import LEFT_ARM, RIGHT_ARM
@@ -19,11 +21,13 @@ def doubts(estimate: Estimate, patch: LearnedPatch) -> list[float]:
     ]
 
 
-def with_mirror_image(patch: LearnedPatch, channels: Channels) -> LearnedPatch:
+def with_mirror_image(patch: LearnedPatch) -> LearnedPatch:
     """The mean of a patch's channels and those of its mirror image.
 
     In a mirror the right arm is a left one, so each side's maps lie just on the other side's.
     """
-    sides, fine, *_ = channels.network(np.ascontiguousarray(patch.pixels[:, :, ::-1]))
-    sides, fine = (patch.sides + sides[::-1]) / 2, (patch.fine + fine[::-1]) / 2
-    return LearnedPatch(patch.crop, patch.pixels, sides, fine, patch.verdict)
+    sides, detail, *_ = patch.network(np.ascontiguousarray(patch.pixels[:, :, ::-1]))
+    fine = replace(patch, detail=detail).fine
+    return replace(
+        patch, sides=(patch.sides + sides[::-1]) / 2, detail=(patch.fine + fine[::-1]) / 2
+    )

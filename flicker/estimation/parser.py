@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.armlets.features import arm_maps
-from flicker.armlets.refinement import own_sides, refine
+from flicker.armlets.refinement import own_sides, refine, unrefined
 from flicker.armlets.second_look import doubts, with_mirror_image
 from flicker.estimation.clip import Clip
 from flicker.estimation.model import Model, Patch
@@ -67,6 +67,7 @@ class PersonParser:
 
     def __init__(self, model: Model, cascade: Cascade | None, refine: bool) -> None:
         self.model, self._cascade = model, cascade
+        self._mildest = cascade and replace(cascade, alpha=0.0)
         self._refiner = model.refiner if refine else None
 
     def cut(self, clip: Clip, at: int, torso: Torso, least_presence: float = -np.inf) -> Patch:
@@ -124,15 +125,14 @@ class PersonParser:
         began, wanted = time.perf_counter(), [True, True]
         if refiner.unsure is not None:
             assert isinstance(patch, LearnedPatch)
-            assert model.channels is not None
-            if any(
-                wanted := [doubt >= refiner.unsure for doubt in doubts(decoded.estimate, patch)]
-            ):
-                patch = with_mirror_image(patch, model.channels)
-                mildest = self._cascade and replace(self._cascade, alpha=0.0)
-                decoded = decode(model.modec, patch.sides, mildest, grid)
-        maps = arm_maps(refiner.arm_features, patch, grid)
-        estimate, armlets, turned = refine(
-            refiner.armlets, refiner.combination, maps, decoded, grid, wanted
-        )
+            wanted = [doubt >= refiner.unsure for doubt in doubts(decoded.estimate, patch)]
+            if any(wanted):
+                patch = with_mirror_image(patch)
+                decoded = decode(model.modec, patch.sides, self._mildest, grid)
+        if any(wanted):
+            maps = arm_maps(refiner.arm_features, patch, grid)
+            refined = refine(refiner.armlets, refiner.combination, maps, decoded, grid, wanted)
+        else:
+            refined = unrefined(refiner.armlets, decoded.estimate, grid)
+        estimate, armlets, turned = refined
         return Parse(patch, estimate, decoded.modes, armlets, turned, time.perf_counter() - began)

@@ -29,17 +29,24 @@ class LearnedPatch:
     """What the network makes of a crop. Side 0 is the person's left; side 1, mirrored, the right.
 
     Attributes:
-        pixels: The network's input.
+        network, pixels: The network and its input.
         sides: 2 x cells x cells x channels.
-        fine: 2 x 2 cells x 2 cells x channels.
+        detail: cells x cells x (2 x channels x 2 x 2), the logits of each cell's four fine cells;
+            or `fine` itself, as networks of version 1 give it.
         verdict: The verifier's outputs, if the network has one.
     """
 
     crop: Crop
+    network: Network
     pixels: Array
     sides: Array
-    fine: Array
+    detail: Array
     verdict: Array | None = None
+
+    @cached_property
+    def fine(self) -> Array:
+        """2 x 2 cells x 2 cells x channels, squeezed into 0 to 1 for linear filters to read."""
+        return np.exp(_unpacked(self.detail)) if self.detail.ndim == 3 else self.detail
 
     def appearance(self, grid: Grid) -> Array:
         """The person's colours."""
@@ -62,7 +69,7 @@ class Channels:
         """The channels of a picture under a crop."""
         matrix, side = crop.to_source(CELL), crop.cells * CELL
         pixels = _masked(picture.warp(matrix, side, side, extend=True), matrix, *picture.size)
-        return LearnedPatch(crop, pixels, *self.network(pixels))
+        return LearnedPatch(crop, self.network, pixels, *self.network(pixels))
 
     @property
     def verifies(self) -> bool:
@@ -86,3 +93,22 @@ def _masked(pixels: Array, to_source: Array, height: int, width: int) -> Array:
                 planes[c, row, column] = inside[column] * np.float32(line[3 * column + c])
             planes[3, row, column] = inside[column] * np.float32(INSIDE)
     return planes
+
+
+@kernel
+def _unpacked(detail: Array) -> Array:
+    """Each side's fine maps, as half of how far each logit is under its map's greatest."""
+    cells, channels = len(detail), detail.shape[2] // 8
+    flat, peaks = detail.reshape(-1, 8 * channels), np.full(8 * channels, -np.inf, np.float32)
+    for cell in range(len(flat)):
+        for i in range(len(peaks)):
+            peaks[i] = max(peaks[i], flat[cell, i])
+    fine = np.empty((2, 2 * cells, 2 * cells, channels), np.float32)
+    for i in range(len(peaks)):
+        side, channel, first = i // (4 * channels), i // 4 % channels, i - i % 4
+        peak = max(peaks[first], peaks[first + 1], peaks[first + 2], peaks[first + 3])
+        for row in range(cells):
+            line = fine[side, 2 * row + i // 2 % 2, :: 1 - 2 * side]
+            for column in range(cells):
+                line[np.uintp(2 * column + i % 2), channel] = (detail[row, column, i] - peak) / 2
+    return fine

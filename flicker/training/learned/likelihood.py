@@ -10,6 +10,7 @@ from torch.nn.functional import smooth_l1_loss
 from flicker.features.learned import AWAY, PERSON, SHOWS, TORSO
 from flicker.modec.arms import ARM_PARTS
 from flicker.training.learned.modec import TorchModec
+from flicker.training.learned.network import unpacked
 
 #: The modes a side that are summed over: the labelled one, the cascade's likeliest rivals and one
 #: at random.
@@ -37,8 +38,9 @@ class Likelihood(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         maps, fine, *verdict = self.network(batch["picture"].permute(0, 3, 1, 2).float())
+        maps = maps.permute(0, 1, 4, 2, 3).contiguous()
         with torch.autocast(maps.device.type, enabled=False):
-            losses = self._loss(maps, fine, batch).sum(1) * batch["parsed"]
+            losses = self._loss(maps, unpacked(fine), batch).sum(1) * batch["parsed"]
             if verdict:
                 losses = losses + _verifier_loss(verdict[0], batch)
             return losses.mean()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import OrderedDict
 
 import numpy as np
 import torch
@@ -65,28 +66,17 @@ class ChannelNetwork(nn.Module):
 
 
 def read_head(head: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
-    """B x 2 x channels x rows x columns, twice. The right side's maps are mirrored."""
+    """Each side's maps, the right one's mirrored, and the fine logits, as in `LearnedPatch`."""
     with torch.autocast(features.device.type, enabled=False):
-        maps = head(features.float()).contiguous()
-    coarse, fine = maps[:, : 2 * CHANNELS], pixel_shuffle(maps[:, 2 * CHANNELS :], 2)
-    return _sides(coarse, CHANNELS), _sides(fine, FINE_CHANNELS)
+        maps = head(features.float()).permute(0, 2, 3, 1)
+    left, right, fine = maps.split([CHANNELS, CHANNELS, HEAD_CHANNELS - 2 * CHANNELS], 3)
+    return torch.stack([left, right.flip(2)], dim=1), fine
 
 
-def _sides(maps: Tensor, channels: int) -> Tensor:
-    return torch.stack([maps[:, :channels], maps[:, channels:].flip(-1)], dim=1)
-
-
-class _Deployed(nn.Module):
-    """Puts channels last, and squeezes the fine logits into 0 to 1 for linear filters to read."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
-        coarse, fine, *verdict = self.network(pictures)
-        fine = torch.exp((fine - fine.amax((3, 4), keepdim=True)) / 2)
-        return coarse.permute(0, 1, 3, 4, 2), fine.permute(0, 1, 3, 4, 2), *verdict
+def unpacked(fine: Tensor) -> Tensor:
+    """The fine logits as B x 2 x channels x rows x columns, the right side's mirrored."""
+    left, right = pixel_shuffle(fine.permute(0, 3, 1, 2), 2).chunk(2, dim=1)
+    return torch.stack([left, right.flip(-1)], dim=1)
 
 
 def export(network: nn.Module, side: int) -> Channels:
@@ -94,7 +84,7 @@ def export(network: nn.Module, side: int) -> Channels:
     network = copy.deepcopy(network)
     fold(network)
     network.half().float()
-    file = to_onnx(_Deployed(network), torch.zeros(1, 4, side, side))
+    file = to_onnx(nn.Sequential(OrderedDict(network=network)), torch.zeros(1, 4, side, side))
     return Channels(np.frombuffer(file, np.uint8))
 
 

@@ -28,7 +28,7 @@ class _Examples:
 
 
 def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes:
-    """An ONNX file with its first layer and its last two left as floats.
+    """An ONNX file with its last layer left as floats.
 
     Weights get 7 bits, because sums of 8-bit products overflow on CPUs without VNNI.
 
@@ -37,7 +37,7 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
     """
     model = onnx.load_from_string(file)
     names = [node.name for node in model.graph.node]
-    first, *_, last, _ = (n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    last = max(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
         logging.disable(logging.WARNING)  # its advice is for its callers, not for ours
         try:
@@ -46,7 +46,7 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
                 Path(folder) / "small.onnx",
                 _Examples(draw),
                 op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-                nodes_to_exclude=names[: first + 2] + names[last:],
+                nodes_to_exclude=names[last:],
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={"CalibPercentile": 99.995},
                 per_channel=True,
