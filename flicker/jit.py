@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: A count, given as the length of a tuple. That is part of its type, so a kernel is compiled for
+#: that very count, and short loops over it unroll.
+Length: TypeAlias = tuple[int, ...]
 
 # Everything in fastmath but the promise of no infinities or NaNs, which scores do hold.
 _OPTIONS: dict[str, Any] = {

@@ -28,12 +28,13 @@ from flicker.jit import kernel
 from flicker.modec.arms import ARM_PARTS
 from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate
 from flicker.modec.densities import add_windows, densest, logit
+from flicker.modec.inference import PARSES
 from flicker.modec.readout import Readout
 from flicker.odds import chance
 from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, TURNED, Array
 from flicker.records import require_shapes
 
-_PARSES, _NEAREST, _ROOT_SPAN = 6, 2, 3
+_NEAREST, _ROOT_SPAN = 2, 3
 _ROOT_CELLS = np.indices((_ROOT_SPAN, _ROOT_SPAN))[::-1].reshape(2, -1).T
 #: A parse that trails the best by this much proposes nothing.
 _MOST_LAG = 1.5
@@ -41,7 +42,7 @@ _MOST_LAG = 1.5
 PLACING_TERMS, WEIGHING_TERMS = 3, 4 + JOINTS
 #: In fine cells: the window of the peak, and the spread that stands for MODEC's own answer.
 _BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
-_UNIT_PRECISIONS = np.tile(np.eye(2), (_PARSES * _NEAREST, JOINTS, 1, 1))
+_UNIT_PRECISIONS = np.tile(np.eye(2), (PARSES * _NEAREST, JOINTS, 1, 1))
 #: A windowed joint begins to move when this much of its marginal is near MODEC's answer. With less,
 #: that answer hedges between rivals, and sharpening it loses.
 _LEAST_MASS = 0.8
@@ -138,7 +139,7 @@ def propose(
 ) -> Proposals:
     """One side's proposals. With `turned`, the first side is taken for the person's right."""
     parses = decoded.sides[side]
-    lags = parses.scores[0] - parses.scores[:_PARSES]
+    lags = parses.scores[0] - parses.scores[:PARSES]
     points = np.empty((np.count_nonzero(lags < _MOST_LAG), JOINTS + 1, 2))
     points[:, :JOINTS] = parses.cells[: len(points)].take(ARM_PARTS, 1)
     x, y = decoded.sides[1 - side].cells[0, ARM_PARTS[0]].tolist()
@@ -214,7 +215,7 @@ def place_arm(
 
 @kernel
 def _mixture(probabilities: Array, origins: Array, weights: Array, side: int) -> Array:
-    maps = np.zeros((JOINTS, side, side))
+    maps = np.zeros((JOINTS, side, side), np.float32)
     for k in range(len(weights)):
         add_windows(probabilities[k], origins[k], weights[k], maps)
     return maps
@@ -224,13 +225,13 @@ def _mixture(probabilities: Array, origins: Array, weights: Array, side: int) ->
 def _add_own(mixture: Array, own: Array, shares: Array, windows: Array) -> None:
     """Window each joint's map around MODEC's answer, and give that answer its share."""
     side = mixture.shape[1]
-    peak, near = np.empty((2, side)), np.empty((2, side))
+    peak, near = np.empty((2, side), np.float32), np.empty((2, side), np.float32)
     for j in range(JOINTS):
         for axis in range(2):
             for i in range(side):
                 exponent = -((i - own[j, axis]) ** 2) / 2
-                peak[axis, i] = np.exp(max(exponent / _OWN_SPREAD**2, -60.0))
-                near[axis, i] = np.exp(max(exponent / windows[j] ** 2, -60.0))
+                peak[axis, i] = np.exp(max(exponent / _OWN_SPREAD**2, -30.0))
+                near[axis, i] = np.exp(max(exponent / windows[j] ** 2, -30.0))
         for row in range(side):
             line, heard = mixture[j, row], (1 - shares[j]) * near[1, row]
             kept = shares[j] / (2 * np.pi * _OWN_SPREAD**2) * peak[1, row]

@@ -101,6 +101,12 @@ class PoseEstimator:
         given = Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
         return self._posed(Clip.still(image), 0, given).poses
 
+    def warm_up(self) -> None:
+        """Compile or load the kernels, so that no picture's time includes that."""
+        self._parser.warm_up()
+        if isinstance(self.detector, TorsoDetector):
+            self.detector.detect(np.zeros((64, 64, 3), np.uint8))
+
     def find_in(self, image: Array, place: Place | None) -> Poses:
         """The people whom one picture alone shows for sure."""
         ((poses, evidence, _),) = self.find(Clip.still(image, place))

@@ -70,6 +70,16 @@ class PersonParser:
         self._mildest = cascade and replace(cascade, alpha=0.0)
         self._refiner = model.refiner if refine else None
 
+    def warm_up(self) -> None:
+        """Compile or load all the kernels that parsing may need."""
+        clip = Clip.still(np.full((64, 64, 3), 99, np.uint8))
+        refiner = self._refiner
+        if refiner and refiner.unsure:
+            refiner = replace(refiner, unsure=0.0)
+        parser = PersonParser(replace(self.model, refiner=refiner), self._cascade, refine=True)
+        for angle in (0, 1):
+            parser.parse(clip, 0, parser.cut(clip, 0, Torso(32, 32, 200, angle)))
+
     def cut(self, clip: Clip, at: int, torso: Torso, least_presence: float = -np.inf) -> Patch:
         """The features around a torso in a frame, cut anew if the verifier finds the person askew.
 

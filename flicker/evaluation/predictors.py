@@ -62,7 +62,7 @@ def by_model(
     joints, labels, torsos = Answers.none(dataset).joints, dataset.joints, dataset.torsos
     confidence, seconds = np.zeros(joints.shape[:2]), np.full(len(joints), np.nan)
     everyone: dict[Path, Poses] = {}
-    estimator(np.zeros((8, 8, 3), np.uint8), [[2, 1, 6, 7]])  # load the kernels before timing
+    estimator.warm_up()
     for picture, rows in _pictures(dataset, progress):
         if detect:
             began = time.thread_time()

@@ -28,26 +28,6 @@ def correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span: 
     return _correlate(maps, filters, chosen, corners, span)
 
 
-def weigh_channels(maps: Array, weights: Array, origins: Array, span: int) -> Array:
-    """`correlate` for filters of one cell, as one matrix product.
-
-    Args:
-        weights, origins: K x channels, and K x 2 for windows that lie inside the maps.
-    """
-    scores = weights @ maps.reshape(-1, maps.shape[2]).T
-    return _windows(scores.reshape(-1, *maps.shape[:2]), origins, span)
-
-
-@kernel
-def _windows(maps: Array, origins: Array, span: int) -> Array:
-    out = np.empty((len(maps), span, span), np.float32)
-    for k in range(len(maps)):
-        left, top = origins[k, 0], origins[k, 1]
-        for y in range(span):
-            _copy(maps[k, top + y, left : left + span], out[k, y])
-    return out
-
-
 @kernel
 def _aligned(size: int) -> Array:
     """Floats that start on a cache line: vector loads that straddle two take twice as long."""

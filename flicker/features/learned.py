@@ -68,7 +68,11 @@ class Channels:
     def cut(self, picture: Pyramid, crop: Crop) -> LearnedPatch:
         """The channels of a picture under a crop."""
         matrix, side = crop.to_source(CELL), crop.cells * CELL
-        pixels = _masked(picture.warp(matrix, side, side, extend=True), matrix, *picture.size)
+        if self.verifies:
+            colours = picture.warp(matrix, side, side, extend=True)
+        else:  # so that a model of version 1 answers as it always did
+            colours = crop.planes(picture, CELL).transpose(1, 2, 0).copy()
+        pixels = _masked(colours, matrix, *picture.size)
         return LearnedPatch(crop, self.network, pixels, *self.network(pixels))
 
     @property

@@ -25,7 +25,7 @@ def add_windows(windows: Array, origins: Array, weight: float, maps: Array) -> N
         for y in range(max(-top, 0), min(side - top, span)):
             source, target = windows[p, y, first:], maps[p, top + y, left + first :]
             for x in range(last - first):
-                target[x] += weight * source[x]
+                target[x] += np.float32(weight) * source[x]
 
 
 @kernel

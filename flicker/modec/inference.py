@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.features.filtering import correlate, weigh_channels
+from flicker.features.filtering import correlate
 from flicker.modec.messages import best_layouts
 from flicker.modec.model import Modec
 from flicker.poses import Array
+
+#: How many of a side's best parses the armlets hear of.
+PARSES = 6
 
 
 class SideParses(NamedTuple):
@@ -31,14 +34,13 @@ class SideParses(NamedTuple):
 def part_scores(model: Modec, maps: Array, modes: Array) -> Array:
     """Every part's appearance score in its window (Eq. 3, first term): K x P x span x span."""
     shapes, parts = model.shapes, model.filters.shape[1]
-    origins = shapes.origins.take(modes, 0).reshape(-1, 2)
-    if shapes.filter_size == 1:
-        weights = model.filters.take(modes, 0).reshape(len(origins), -1)
-        scores = weigh_channels(maps, weights, origins, shapes.span)
-    else:
-        filters = model.filters.reshape(-1, *model.filters.shape[2:])
-        chosen = (modes[:, None] * parts + np.arange(parts)).ravel()
-        scores = correlate(maps, filters, chosen, origins - shapes.filter_size // 2, shapes.span)
+    scores = correlate(
+        maps,
+        model.filters.reshape(-1, *model.filters.shape[2:]),
+        (modes[:, None] * parts + np.arange(parts)).ravel(),
+        shapes.origins[modes].reshape(-1, 2) - shapes.filter_size // 2,
+        shapes.span,
+    )
     return scores.reshape(len(modes), parts, shapes.span, shapes.span)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flicker.jit import kernel
+from flicker.jit import Length, kernel
 from flicker.modec.arms import JOINT_PARTS, SIDE_JOINTS
 from flicker.modec.densities import add_windows, densest, logit, peak_of
-from flicker.modec.inference import SideParses, part_scores
+from flicker.modec.inference import PARSES, SideParses
 from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
 from flicker.poses import NOSE, Array
@@ -17,7 +17,7 @@ from flicker.poses import NOSE, Array
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
 #: A score stops this far below its window's peak. Less likely modes and cells are left out.
-_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = -30.0, 1e-3, 1e-5
+_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = np.float32(-30), 1e-3, 1e-5
 _JOINT_PARTS = np.array(JOINT_PARTS)
 
 
@@ -27,27 +27,63 @@ def marginals(
     """Sum over layouts and pairs of modes.
 
     Returns:
-        For each side, its likely modes with their log-probabilities and their parts' likeliest
-        cells, best first; and for each side, the parts' marginals over them, P x cells x cells.
+        For each side, its `PARSES` likeliest modes with their log-probabilities and their parts'
+        likeliest cells, best first; and for each side, the parts' marginals, P x cells x cells.
     """
     shapes, trees, totals = model.shapes, [], []
+    span, channels = (0,) * shapes.span, (0,) * model.filters.shape[-1]
     for maps, kept in zip(sides, modes, strict=True):
-        scores = part_scores(model, maps, kept)
-        scores -= model.pulls.take(kept, 0)
-        peaks = scores.max((2, 3), keepdims=True)
-        scores -= peaks
-        beliefs = np.exp(np.maximum(scores, _LEAST_SCORE, out=scores), out=scores)
-        sums, messages = sum_upward(beliefs, kept, shapes.parents, model.links)
-        trees.append((kept, beliefs, messages, peaks[..., 0, 0]))
-        totals.append(sums + peaks.sum((1, 2, 3)) + model.mode_scorer(maps).take(kept))
-    parses, densities, tables = [], [], (shapes.parents, model.links, shapes.origins, shapes.cells)
+        if maps.shape != (shapes.cells, shapes.cells, len(channels)):
+            raise ValueError("the parts don't fit the maps")
+        beliefs, peaks = _part_scores(
+            maps, kept, model.filters, shapes.origins, model.pulls, channels
+        )
+        sums, messages = sum_upward(
+            np.exp(beliefs, beliefs), kept, shapes.parents, model.links, span
+        )
+        trees.append((kept, beliefs, messages, peaks))
+        totals.append(sums + peaks.sum(1) + model.mode_scorer(maps).take(kept))
+    parses, densities = [], []
+    tables = (shapes.parents, model.links, shapes.origins, shapes.cells, span)
     both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
     for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
         likely = (-shares).argsort(kind="stable")[: np.count_nonzero(shares > _LEAST_SHARE)]
         cells, density = _mixture(kept, beliefs, messages, shares, likely, *tables)
-        parses.append(SideParses(kept[likely], np.log(shares[likely]), cells, peaks[likely]))
+        best = likely[: len(cells)]
+        parses.append(SideParses(kept[best], np.log(shares[best]), cells, peaks[best]))
         densities.append(density)
     return parses, densities
+
+
+@kernel
+def _part_scores(
+    maps: Array, modes: Array, filters: Array, origins: Array, pulls: Array, channels: Length
+) -> tuple[Array, Array]:
+    """The parts' scores in their windows (Eq. 3) less each window's peak, and the K x P peaks."""
+    cells, parts, span = len(maps), origins.shape[1], pulls.shape[3]
+    planes, flat = np.empty((len(channels), cells * cells), np.float32), maps.ravel()
+    for c in range(len(channels)):
+        for cell in range(cells * cells):
+            planes[c, cell] = flat[cell * len(channels) + c]
+    scores = np.empty((len(modes), parts, span, span), np.float32)
+    peaks, tops = np.empty((len(modes), parts), np.float32), np.empty(span, np.float32)
+    for k in range(len(modes)):
+        for p in range(parts):
+            weights, pull, window = filters[modes[k], p, 0, 0], pulls[modes[k], p], scores[k, p]
+            first, tops[:] = origins[modes[k], p, 1] * cells + origins[modes[k], p, 0], -np.inf
+            for y in range(span):
+                for x in range(span):
+                    score = -pull[0, x] - pull[1, y]
+                    for c in range(len(channels)):
+                        score += weights[c] * planes[c, np.uintp(first + y * cells + x)]
+                    window[y, x], tops[x] = score, max(tops[x], score)
+            peak, values = tops[0], window.ravel()
+            for x in range(span):
+                peak = max(peak, tops[x])
+            for i in range(len(values)):
+                values[i] = max(values[i] - peak, _LEAST_SCORE)
+            peaks[k, p] = peak
+    return scores, peaks
 
 
 @kernel
@@ -83,16 +119,20 @@ def _mixture(
     links: Array,
     origins: Array,
     side: int,
+    span: Length,
 ) -> tuple[Array, Array]:
-    """The `chosen` trees' parts' likeliest cells, and the sum of their marginals by share."""
-    parts = len(parents)
-    cells, density = np.empty((len(chosen), parts, 2), np.int64), np.zeros((parts, side, side))
+    """The first `chosen` trees' parts' likeliest cells, and the mean of all their marginals."""
+    parts, total = len(parents), 0.0
+    cells = np.empty((min(len(chosen), PARSES), parts, 2), np.int64)
+    density = np.zeros((parts, side, side), np.float32)
+    for k in chosen:
+        total += shares[k]
     for row in range(len(chosen)):
         k = chosen[row]
         corners = origins[modes[k]]
-        sum_downward(beliefs[k], messages[k], parents, links[modes[k]])
-        add_windows(beliefs[k], corners, shares[k], density)
-        for p in range(parts):
+        sum_downward(beliefs[k], messages[k], parents, links[modes[k]], span)
+        add_windows(beliefs[k], corners, shares[k] / total, density)
+        for p in range(parts if row < len(cells) else 0):
             x, y = peak_of(beliefs[k, p])
             cells[row, p, 0], cells[row, p, 1] = corners[p, 0] + x, corners[p, 1] + y
     return cells, density

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from flicker.jit import kernel
+from flicker.jit import Length, kernel
 from flicker.poses import Array
 
 #: No probability falls under this, which keeps their products normal numbers in float32.
@@ -104,13 +104,20 @@ def _times(values: Array, factors: Array) -> None:
 
 
 @kernel
-def _send(left: Array, belief: Array, right: Array, scratch: Array, out: Array) -> None:
-    """A spring separates by axis, so a message is two matrix products."""
-    np.dot(np.dot(left, belief, scratch), right, out)
+def _product(left: Array, right: Array, out: Array, span: Length) -> None:
+    """Matrices this small take BLAS over twice as long."""
+    for row in range(len(out)):
+        for column in range(len(out)):
+            total = np.float32(0)
+            for k in range(len(span)):
+                total += left[row, k] * right[k, column]
+            out[row, column] = total
 
 
 @kernel
-def sum_upward(beliefs: Array, modes: Array, parents: Array, links: Array) -> tuple[Array, Array]:
+def sum_upward(
+    beliefs: Array, modes: Array, parents: Array, links: Array, span: Length
+) -> tuple[Array, Array]:
     """Sum over the layouts of each of K trees, from the leaves to the root.
 
     Args:
@@ -121,9 +128,9 @@ def sum_upward(beliefs: Array, modes: Array, parents: Array, links: Array) -> tu
     Returns:
         The K logarithms of the sums, and each part's message to its parent.
     """
-    trees, parts, span, _ = beliefs.shape
+    trees, parts = beliefs.shape[:2]
     totals, messages = np.zeros(trees), np.empty(beliefs.shape, np.float32)
-    scratch = np.empty((span, span), np.float32)
+    scratch = np.empty(beliefs.shape[2:], np.float32)
     for k in range(trees):
         for p in range(parts - 1, -1, -1):
             flat, mass = beliefs[k, p].ravel(), np.float32(0)
@@ -133,19 +140,22 @@ def sum_upward(beliefs: Array, modes: Array, parents: Array, links: Array) -> tu
                 flat[i] = max(flat[i] * (np.float32(1) / mass), _LEAST)
             totals[k] += np.log(mass)
             if p:
-                link = links[modes[k], p]
-                _send(link[0], beliefs[k, p], link[1], scratch, messages[k, p])
+                _product(links[modes[k], p, 0], beliefs[k, p], scratch, span)
+                _product(scratch, links[modes[k], p, 1], messages[k, p], span)
                 _times(beliefs[k, parents[p]], messages[k, p])
     return totals, messages
 
 
 @kernel
-def sum_downward(beliefs: Array, messages: Array, parents: Array, links: Array) -> None:
+def sum_downward(
+    beliefs: Array, messages: Array, parents: Array, links: Array, span: Length
+) -> None:
     """Turn one tree's beliefs from `sum_upward` into its marginals. The messages are used up."""
     scratch = np.empty(beliefs.shape[1:], np.float32)
     for p in range(1, len(beliefs)):
         rest, parent = messages[p].ravel(), beliefs[parents[p]].ravel()
         for i in range(len(rest)):
             rest[i] = max(parent[i], _LEAST) / rest[i]
-        _send(links[p, 2], messages[p], links[p, 3], scratch, messages[p])
+        _product(links[p, 2], messages[p], scratch, span)
+        _product(scratch, links[p, 3], messages[p], span)
         _times(beliefs[p], messages[p])

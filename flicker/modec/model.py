@@ -136,7 +136,8 @@ class Modec:
         mode_scorer: The mode filters (Eq. 4).
         compatibility: M x M, the score of a pair of modes on the two sides (Eq. 4).
         presence: P x (channels + 1), the logit that a part is in sight, with its bias last. Only a
-            model that was trained by likelihood has it, and such a model answers with marginals.
+            model that was trained by likelihood has it, and such a model has filters of one
+            cell and answers with marginals.
     """
 
     shapes: Shapes
@@ -159,7 +160,10 @@ class Modec:
         )
         require_shapes(self.mode_scorer, biases=(modes,))
         if self.presence is not None:
-            require_shapes(self, presence=(parts, self.filters.shape[-1] + 1))
+            channels = self.filters.shape[-1]
+            require_shapes(
+                self, presence=(parts, channels + 1), filters=(modes, parts, 1, 1, channels)
+            )
         if (self.springs <= 0).any():
             raise ValueError("deformation weights must be positive")
 
@@ -170,10 +174,9 @@ class Modec:
 
     @cached_property
     def pulls(self) -> Array:
-        """M x P x span x span, the anchors' costs in each part's window."""
+        """M x P x 2 x span, the anchors' costs along x and y of each part's window."""
         offsets = np.arange(self.shapes.span) - self.shapes.centres[..., None]
-        x, y = (self.anchors[..., None] * offsets**2).transpose(2, 0, 1, 3)
-        return np.asarray(y[..., :, None] + x[..., None, :], np.float32)
+        return np.asarray(self.anchors[..., None] * offsets**2, np.float32)
 
     @cached_property
     def links(self) -> Array:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import av
 import numpy as np
 
 from flicker.detection import Place
@@ -17,6 +18,8 @@ from flicker.pipeline.settings import Settings
 from flicker.poses import Array
 from flicker.tracking.rows import PERSON_ROW, concatenate
 from flicker.video.changes import LEAST_CHANGE, changes, outline
+from flicker.video.display import Display
+from flicker.video.frames import Frame
 
 
 class Worker:
@@ -27,10 +30,11 @@ class Worker:
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no frame's timings include that."""
-        picture = np.zeros((64, 64, 3), np.uint8)
-        self._estimator(picture, [[24, 20, 40, 44]] * 2, [0, 1])
-        changes(picture, [picture])
-        outline(picture)
+        self._estimator.warm_up()
+        frame = Frame.of(av.VideoFrame(8, 8, "yuv420p"), 0, 0.0, Display())
+        frame.makers()[-1]()
+        changes(thumbnail := frame.thumbnail(), [thumbnail])
+        outline(thumbnail)
 
     def process(self, segment: Segment) -> Rows:
         """The rows of a segment."""

@@ -9,6 +9,7 @@ from flicker.armlets.refinement import Combination, Trial, place_arm
 from flicker.armlets.second_look import with_mirror_image
 from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
+from flicker.features.pyramid import Pyramid
 from flicker.poses import Torso
 
 
@@ -50,7 +51,7 @@ def test_with_the_whole_share_modec_keeps_its_answer(rng):
 def test_a_second_look_is_the_same_in_a_mirror(angle):
     model, picture = load_model("default"), skimage.data.astronaut()
     looks = [
-        with_mirror_image(model.channels.cut(image, model.grid.around(torso)), model.channels)
+        with_mirror_image(model.channels.cut(Pyramid.of(image), model.grid.around(torso)))
         for image, torso in (
             (picture, Torso(215, 355, 270, angle)),
             (np.ascontiguousarray(picture[:, ::-1]), Torso(511 - 215, 355, 270, -angle)),

@@ -18,19 +18,19 @@ def detector():
     return load_detector()
 
 
-def test_cells_encode_and_decode_a_torso(rng):
-    torso = Torso(*rng.uniform(10, 300, 3), rng.uniform(-3, 3))
-    centres = grid.cell_centres(*rng.integers(40, size=(2, 5)))
-    ends = grid.decode(grid.encode(np.array(torso.box), torso.angle, centres), centres)
-    np.testing.assert_allclose(ends, [[torso.along(0.5)] * 5, [torso.along(-0.5)] * 5], atol=1e-5)
-
-
 @pytest.mark.parametrize("turns", range(4))
-def test_points_come_back_from_a_turned_picture(turns):
-    places = np.indices((4, 7))[::-1]
-    turned = np.rot90(places, turns, (1, 2)).transpose(1, 2, 0)
-    points = np.indices(turned.shape[:2])[::-1].transpose(1, 2, 0)
-    np.testing.assert_array_equal(grid.unturned(points, turns, np.array([7, 4])), turned)
+def test_a_torso_comes_back_from_the_cells_of_a_turned_thumbnail(rng, turns):
+    torso, size = Torso(*rng.uniform(10, 90, 3), rng.uniform(-3, 3)), np.array([160, 96])
+    ends = np.array([torso.along(0.5), torso.along(-0.5)])
+    seen, shape = ends, size
+    for _ in range(turns):  # as np.rot90 moves pixels
+        seen, shape = np.column_stack([seen[:, 1], shape[0] - 1 - seen[:, 0]]), shape[::-1]
+    turned, maps = Torso.between(*seen), np.full((6, *shape[::-1] // 8), -9, np.float32)
+    row, column = rng.integers(12, size=2)
+    centres = grid.cell_centres(row[None], column[None])
+    maps[:, row, column] = 0, *grid.encode(np.array(turned.box), turned.angle, centres)[0]
+    (vote,) = grid.decode(maps, 0.3, turns, *(3 * size).tolist())
+    np.testing.assert_allclose(vote, [*(3 * ends + 1).ravel(), 0.5], atol=1e-3)
 
 
 def test_votes_merge_into_one_torso_a_person():
@@ -41,7 +41,7 @@ def test_votes_merge_into_one_torso_a_person():
 
 @pytest.mark.parametrize("size", [(1, 1), (1920, 800), (1080, 1920), (8000, 2)])
 def test_any_shape_of_picture_is_taken(detector, size):
-    assert not (thumbnail_size(np.array(size)) % 32).any()
+    assert not (np.array(thumbnail_size(*size)) % 32).any()
     assert len(detector.detect(np.zeros((*size[::-1], 3), np.uint8))) == 0
 
 

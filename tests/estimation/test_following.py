@@ -7,6 +7,7 @@ import skimage.data
 import flicker
 from flicker.detection.builtin import TorsoDetector
 from flicker.estimation.clip import Clip
+from flicker.features.pyramid import Pyramid
 from flicker.poses import NOSE, Torso
 
 PERSON, NOSE_PLACE = Torso(215, 355, 270), np.array([224, 125])
@@ -18,13 +19,13 @@ def found_in(pictures, proposals, monkeypatch, cut=None):
     asked, pictures = [], [picture.copy() for picture in pictures]
 
     def propose(_, image, thorough):
-        asked.append(next(at for at, picture in enumerate(pictures) if picture is image))
+        asked.append(next(at for at, picture in enumerate(pictures) if picture is image.level(0)))
         return proposals.get(asked[-1], [])
 
     monkeypatch.setattr(TorsoDetector, "propose", propose)
     positions = range(len(pictures))
     times, abrupt = [at / 24 for at in positions], [at == cut for at in positions]
-    clip = Clip(times, abrupt, pictures.__getitem__, [None] * len(times))
+    clip = Clip(times, abrupt, lambda at: Pyramid.of(pictures[at]), [None] * len(times))
     return [found.poses for found in flicker.PoseEstimator().find(clip)], asked
 
 

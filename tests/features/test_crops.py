@@ -6,6 +6,7 @@ from scipy.ndimage import map_coordinates
 from flicker.features import hog
 from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
+from flicker.features.pyramid import Pyramid
 from flicker.features.resample import resample
 from flicker.poses import Torso, box_centre
 from tests.support.films import scenery
@@ -46,13 +47,13 @@ def test_a_spot_shows_in_the_cell_that_it_converts_to(rng):
     x, y = crop.to_pixels(cell).round().astype(int)
     picture = np.zeros((400, 400, 3), np.uint8)
     picture[y - 1 : y + 2, x - 1 : x + 2] = 255
-    energy = HogPatch.cut(picture, crop).sides[0].sum(2)
+    energy = HogPatch.cut(Pyramid.of(picture), crop).sides[0].sum(2)
     assert np.unravel_index(energy.argmax(), energy.shape)[::-1] == tuple(cell)
 
 
 def test_cells_outside_the_picture_are_marked_and_blank():
     picture, crop = scenery(0), Grid().around(np.array([60, 70, 100, 130.0]))
-    maps = HogPatch.cut(picture, crop).sides[0]
+    maps = HogPatch.cut(Pyramid.of(picture), crop).sides[0]
     pixels = crop.to_pixels(np.indices(maps.shape[:2])[::-1].transpose(1, 2, 0))
     outside = ((pixels < -0.5) | (pixels >= [159.5, 119.5])).any(2)
     np.testing.assert_array_equal(maps[..., hog.SPARE] > 0, outside)
@@ -70,4 +71,4 @@ def test_a_turned_crop_shows_what_its_cells_convert_to(rng):
     expected = map_coordinates(
         picture[..., 1].astype(float), places.transpose(2, 0, 1)[::-1], order=1
     )
-    assert abs(crop.planes(picture, 4)[1] - expected).mean() < 0.1 * expected.std()
+    assert abs(crop.planes(Pyramid.of(picture), 4)[1] - expected).mean() < 0.1 * expected.std()

@@ -6,7 +6,7 @@ from scipy.special import logsumexp, softmax
 
 from flicker.errors import UsageError
 from flicker.modec.cascade import Cascade
-from flicker.modec.densities import densest, mix
+from flicker.modec.densities import add_windows, densest
 from flicker.modec.inference import join_sides, parse_side
 from flicker.modec.marginals import marginals
 from flicker.modec.messages import distance_transform
@@ -39,8 +39,9 @@ def test_the_best_parse_matches_brute_force(rng):
         np.testing.assert_array_equal(parses.cells[0], layouts[scores.argmax()])
 
 
-def test_marginals_match_brute_force(rng):
-    model, sides = random_modec(rng, summing=True), floats(rng.normal(size=(2, 8, 8, 4)))
+def test_marginals_match_brute_force(rng, monkeypatch):
+    monkeypatch.setattr("flicker.modec.marginals._LEAST_SHARE", 0)
+    model, sides = random_modec(rng, size=1, summing=True), floats(rng.normal(size=(2, 8, 8, 4)))
     tried = [[every_layout(model, maps, mode) for mode in MODES] for maps in sides]
     sums = np.array([[logsumexp(scores) for _, scores in side] for side in tried])
     pairs = softmax(sums[0][:, None] + sums[1] + model.compatibility)
@@ -75,13 +76,13 @@ def test_deformation_weights_must_be_positive():
         replace(model, springs=0 * model.springs)
 
 
-def test_a_summit_lies_between_cells_and_ignores_a_lesser_one(rng):
+def test_a_peak_lies_between_cells_and_ignores_a_lesser_one(rng):
     centre, (y, x) = rng.uniform(5, 8, 2), np.indices((24, 24))
 
     def bump(at):
         return np.exp(-((x - at[0]) ** 2 + (y - at[1]) ** 2) / 2) / (2 * np.pi)
 
-    (found,) = densest((0.7 * bump(centre) + 0.3 * bump((18, 18)))[None], 1.5, 4.0)
+    found = densest(0.7 * bump(centre) + 0.3 * bump((18, 18)), 1.5, 4.0)
     np.testing.assert_allclose(found[:3], [*centre, 0.7], atol=0.02)
 
 
@@ -91,4 +92,7 @@ def test_mixing_drops_what_falls_outside(rng):
     for k, p in np.ndindex(4, 2):
         x, y = origins[k, p] + 10
         expected[p, y : y + 5, x : x + 5] += weights[k] * windows[k, p]
-    np.testing.assert_allclose(mix(windows, origins, weights, 8), expected[:, 10:18, 10:18])
+    maps = np.zeros((2, 8, 8))
+    for each in zip(windows, origins, weights, strict=True):
+        add_windows(*each, maps)
+    np.testing.assert_allclose(maps, expected[:, 10:18, 10:18], rtol=1e-6)

@@ -7,19 +7,24 @@ from sklearn.svm import SVC
 
 from flicker.armlets.model import distances, normalised
 from flicker.datasets import Split, load_dataset
+from flicker.features.crop import Grid
+from flicker.features.pyramid import Pyramid
 from flicker.modec.marginals import marginals
+from flicker.poses import HIPS, SHOULDERS, Torso, angle_of, box_height, torso_of
 from flicker.training.armlets.partition import greedy_components, partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.augment import View
 from flicker.training.learned.modec import TorchModec
-from flicker.training.learned.network import ChannelNetwork, export, imported
+from flicker.training.learned.network import ChannelNetwork, export, imported, unpacked
+from flicker.training.learned.portraits import framing
 from flicker.training.modec.cascade import filtering_loss
 from flicker.training.people import training_parts
 from tests.support.films import scenery
 from tests.support.models import STANDING, floats, random_modec
 
 
-def test_the_torch_modec_agrees_with_inference(rng):
+def test_the_torch_modec_agrees_with_inference(rng, monkeypatch):
+    monkeypatch.setattr("flicker.modec.marginals._LEAST_SHARE", 0)
     model = random_modec(rng, modes=4, parts=5, span=4, size=1, summing=True)
     model = replace(
         model, compatibility=model.compatibility + model.compatibility.T, springs=model.springs / 9
@@ -42,7 +47,7 @@ def test_the_network_survives_export_and_import():
     channels = export(network, 128)
     with torch.no_grad():
         expected, again = network(pixels)[0][0], imported(channels)(pixels)[0][0]
-    sides = channels.network(pixels[0].numpy())[0].transpose(0, 3, 1, 2)
+    sides = channels.network(pixels[0].numpy())[0]
     np.testing.assert_allclose(sides, expected, atol=1e-2)
     np.testing.assert_allclose(again, sides, atol=1e-4)
 
@@ -108,3 +113,24 @@ def test_no_test_person_reaches_a_recipe(data):
     (train,), (validation,) = training_parts([load_dataset(data / "flic")])
     assert {person.split for person in train.people} == {Split.TRAIN}
     assert {person.split for person in validation.people} == {Split.VALIDATION}
+
+
+def test_fine_maps_are_unpacked_as_in_training():
+    torch.manual_seed(0)
+    network = ChannelNetwork().eval()
+    patch = export(network, 128).cut(Pyramid.of(scenery(0)), Grid().around(Torso(80, 60, 30)))
+    logits = unpacked(torch.tensor(patch.detail)[None])[0]
+    expected = torch.exp((logits - logits.amax((2, 3), keepdim=True)) / 2).permute(0, 2, 3, 1)
+    np.testing.assert_allclose(patch.fine, expected, atol=1e-5)
+
+
+def test_a_framing_holds_every_joint_and_leaves_an_ordinary_torso_alone(rng):
+    standing = STANDING.astype(float)
+    assert framing(standing).height == box_height(torso_of(standing))
+    view = View.placing(np.zeros(2), np.zeros(2), angle=rng.uniform(0.5, 5.5))
+    leaning = standing + rng.normal(0, 4, standing.shape)
+    leaning[HIPS] -= 0.6 * (leaning[HIPS] - leaning[SHOULDERS])
+    torso = framing(leaning := view.joints(leaning))
+    cells = Grid(32, 11.0, 18.0).around(torso).to_cells(leaning)
+    assert ((cells > 1) & (cells < 30)).all()
+    np.testing.assert_allclose(torso.angle, angle_of(leaning))
