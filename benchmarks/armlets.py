@@ -23,6 +23,7 @@ from flicker.evaluation.metrics import LIMBS, Comparison
 from flicker.evaluation.predictors import swept_people
 from flicker.training.armlets.detectors import DetectorCosts, fit_roots
 from flicker.training.armlets.fit import feature_gains, partition_arms, training_arms
+from flicker.training.armlets.recipe import Recipe
 
 _ABLATIONS, _ALL = ("L", "LCG", "LSC", "LSG", "SCG"), "LSCG"
 _THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
@@ -55,7 +56,7 @@ def _variants(model: Model, datasets: list[Dataset], seed: int) -> dict[str, Arm
     assert model.refiner is not None
     whole, variants = model.refiner.armlets, {}
     people = [p for dataset in datasets for p in dataset.part(Split.TRAIN).people]
-    arms = training_arms(model, model.refiner.arm_features, people, seed, progress=True)
+    arms = training_arms(Recipe(model, model.refiner.arm_features), people, seed, progress=True)
     components = partition_arms(arms, seed)
     for features in _ABLATIONS:
         gains = feature_gains(features, whole.roots.filters.shape[3])

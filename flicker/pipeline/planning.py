@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from flicker.errors import FlickerError
 from flicker.files import StrPath
@@ -25,29 +26,36 @@ def plan_jobs(
     inputs: Sequence[Path], output: StrPath | None, settings: Settings, overwrite: bool
 ) -> list[Job]:
     """A job for each named file, and for the films and pictures under each named folder."""
-    probe, selection = cache(_probe), settings.selection
+    probed, selection = cache(probe), settings.selection
 
     def is_wanted(path: Path) -> bool:
         known = path.suffix.lower() in FILM_SUFFIXES | PICTURE_SUFFIXES
-        drawn = path.stem.endswith(".overlay") or (known and probe(path)[1])
-        return (known and not drawn) or path.is_dir()  # one that can't be listed fails by name
+        return (known and not probed(path).drawn) or path.is_dir()  # unlisted, it fails by name
 
     films = expand(inputs, is_wanted, "films or pictures")
     plan = plan_outputs(inputs, films, output, SUFFIX, is_own=is_output_of)
     return [
-        Job(film, results, settings, overwrite, selection.span(probe(film)[0]))
+        Job(film, results, settings, overwrite, selection.span(probed(film).seconds))
         for film, results in plan.items()
     ]
 
 
-def _probe(film: Path) -> tuple[float, bool]:
-    """A guess at a film's seconds, 0 if it can't be read, and whether flicker drew it."""
+class Probe(NamedTuple):
+    """A guess at a film's seconds, 0 if it can't be read, and whether flicker drew on it."""
+
+    seconds: float
+    drawn: bool
+
+
+def probe(film: Path) -> Probe:
+    """What a film's or a picture's name and header say."""
+    named = film.stem.endswith(".overlay")
     if film.suffix.lower() in PICTURE_SUFFIXES:
-        return _PICTURE_SECONDS, False
+        return Probe(_PICTURE_SECONDS, named)
     try:
         with open_container(film) as container:
             tags = {key.lower(): text for key, text in container.metadata.items()}
             seconds = (container.duration or 0) / 1e6 or _UNKNOWN_SECONDS
-            return seconds, tags.get("comment", "").startswith(MARK)
+            return Probe(seconds, named or tags.get("comment", "").startswith(MARK))
     except (FlickerError, OSError):
-        return 0.0, False
+        return Probe(0.0, named)

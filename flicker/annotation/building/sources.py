@@ -7,7 +7,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +30,7 @@ from flicker.errors import FlickerError
 from flicker.files import file_digest, writing
 from flicker.pipeline.batch import process_films
 from flicker.pipeline.job import Job, Status
-from flicker.pipeline.planning import plan_jobs
+from flicker.pipeline.planning import plan_jobs, probe
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
 from flicker.rendering.overlay import find_film
@@ -39,8 +38,6 @@ from flicker.results import Results, open_results
 from flicker.results.layout import SUFFIX
 from flicker.results.library import FILM_SUFFIXES, expand
 from flicker.results.provenance import is_film_of
-from flicker.video.container import open_container
-from flicker.video.writer import MARK
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,12 +131,9 @@ def _expand(inputs: Sequence[Path]) -> dict[Path, list[Hit] | None]:
 
 def _is_wanted(path: Path) -> bool:
     """An overlay from `flicker render` has skeletons drawn on it, so it is not wanted."""
-    if path.suffix.lower() not in FILM_SUFFIXES or path.stem.endswith(".overlay"):
-        return path.name.endswith(SUFFIX)
-    with suppress(FlickerError, OSError), open_container(path) as container:
-        tags = {key.lower(): text for key, text in container.metadata.items()}
-        return not tags.get("comment", "").startswith(MARK)
-    return True
+    if path.suffix.lower() in FILM_SUFFIXES:
+        return not probe(path).drawn
+    return path.name.endswith(SUFFIX)
 
 
 def _is_results(path: Path) -> bool:

@@ -8,15 +8,14 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from flicker.armlets.alone import candidates, sweeps
-from flicker.armlets.features import ArmFeatures, arm_maps
 from flicker.armlets.model import JOINTS, Armlets, distances, normalised
 from flicker.datasets import Person
-from flicker.estimation.model import Model
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array, box_height, torso_of
 from flicker.training.armlets.detectors import part_offsets, part_scores
 from flicker.training.armlets.examples import ArmExamples
+from flicker.training.armlets.recipe import Recipe
 from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads
 
@@ -64,18 +63,14 @@ def fit_logistics(parts: Array, seeds: Array, held_out: ArmExamples, seed: int) 
 
 
 def fit_rescoring(
-    armlets: Armlets,
-    model: Model,
-    arm_features: ArmFeatures | None,
-    people: Sequence[Person],
-    progress: bool,
+    armlets: Armlets, recipe: Recipe, people: Sequence[Person], progress: bool
 ) -> Array:
     """Tell the true activations of armlets alone from the false ones by their four scores."""
 
     def activations(person: Person) -> list[tuple[Array, Array, Array]]:
-        picture, grid = Pyramid.of(read_picture(person.picture)), model.grid
+        picture, grid = Pyramid.of(read_picture(person.picture)), recipe.model.grid
         swept = sweeps(
-            lambda crop: arm_maps(arm_features, model.features.cut(picture, crop), grid),
+            lambda crop: recipe.maps(recipe.model.features.cut(picture, crop)),
             person.torso[None],
             0,
             grid,

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from flicker.armlets.activations import PART_SPAN
-from flicker.armlets.features import ArmFeatures, arm_maps, from_fine
+from flicker.armlets.features import from_fine
 from flicker.armlets.model import JOINTS, Armlets
 from flicker.armlets.refinement import (
     PLACING_TERMS,
@@ -25,20 +25,15 @@ from flicker.armlets.refinement import (
     try_parts,
 )
 from flicker.datasets import Person
-from flicker.estimation.model import Model
-from flicker.features.crop import Grid
 from flicker.modec.arms import as_frontal, seen_from_behind
 from flicker.modec.decoding import RADIUS, decode
 from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
+from flicker.training.armlets.recipe import Recipe
 from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 _VIEWS = 2
-_SHARES = (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0)
-#: Learned marginals already weigh the far alternatives, so there the armlets only fine-tune. With a
-#: longer window or a smaller share for MODEC, joints jitter more than without armlets.
-_WINDOW, _WINDOWED_SHARES = 1.5, (0.6, 0.7, 0.85, 1.0)
 #: The share of joints that the armlets may lose at any radius, and must gain over all radii.
 _MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
 #: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
@@ -55,22 +50,17 @@ class Case(NamedTuple):
 
 
 def collect_cases(
-    armlets: Armlets,
-    model: Model,
-    arm_features: ArmFeatures | None,
-    people: Sequence[Person],
-    seed: int,
-    progress: bool,
+    armlets: Armlets, recipe: Recipe, people: Sequence[Person], seed: int, progress: bool
 ) -> tuple[list[Case], Array]:
     """The cases, and for each view its `facing_score` and whether it is a back view."""
-    grid, blind = model.grid, model.channels is None
+    model, grid, blind = recipe.model, recipe.model.grid, recipe.settings.blind
 
     def examine(person: Person) -> list[tuple[list[Case], tuple[float, bool]]]:
         rows = []
         for seen in observe(person, grid, _VIEWS, seed, model.features):
             parsed = decode(model.modec, seen.patch.sides, model.cascade, grid)
             maps, turned = (
-                arm_maps(arm_features, seen.patch, grid),
+                recipe.maps(seen.patch),
                 blind and seen_from_behind(seen.joints),
             )
             score, ways = facing_score(armlets.roots, maps, parsed, grid)
@@ -93,11 +83,12 @@ def collect_cases(
     return [case for cases, _ in rows for case in cases], np.array([facing for _, facing in rows])
 
 
-def fit_combination(cases: Sequence[Case], facings: Array | None, grid: Grid) -> Combination:
+def fit_combination(cases: Sequence[Case], facings: Array, recipe: Recipe) -> Combination:
     """Fit the posteriors, then the proposals' weights, by likelihood; then MODEC's shares."""
-    facing = None if facings is None else fit_logistic(facings[:, :1], facings[:, 1] > 0)
+    settings, grid = recipe.settings, recipe.model.grid
+    facing = fit_logistic(facings[:, :1], facings[:, 1] > 0) if settings.blind else None
     placing = np.stack([_fit_placing(cases, joint) for joint in range(JOINTS)])
-    windows = np.full(JOINTS, _WINDOW) if facing is None else None
+    windows = None if settings.window is None else np.full(JOINTS, settings.window)
     combination = Combination(
         facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS), windows
     )
@@ -109,7 +100,7 @@ def fit_combination(cases: Sequence[Case], facings: Array | None, grid: Grid) ->
         misses = [place_arm(c.trial, c.own, c.own_features, tried, grid)[0] - c.true for c in cases]
         return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean(1))
 
-    shares = np.array(_WINDOWED_SHARES if facing is None else _SHARES)
+    shares = np.array(settings.shares)
     found = np.stack([accuracy(share) for share in shares])
     gains = found - found[-1]  # the last share leaves the joint to MODEC
     merits = np.where(gains.min(1) >= -_MOST_LOSS, gains.mean(1), -np.inf)

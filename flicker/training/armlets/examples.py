@@ -8,19 +8,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flicker.armlets.features import ArmFeatures, arm_maps, to_fine
+from flicker.armlets.features import to_fine
 from flicker.armlets.model import JOINTS, configurations
 from flicker.datasets import Person
-from flicker.estimation.model import Model
 from flicker.poses import ELBOWS, LEFT_ARM, MIRRORED, RIGHT_ARM, Array, box_height, torso_of
+from flicker.training.armlets.recipe import Recipe
 from flicker.training.armlets.svm import Stored
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 #: The side of a part's filter, and how far from its joint it is tried in training, in fine cells.
 PART_SIZE, PART_REACH = 9, 6
-#: The value of a stored step: of the paper's features and all fine maps, and of learned channels.
-_QUANTUM, _LEARNED_QUANTUM = 1 / 127, 1 / 8
+#: The value of a stored step of the fine maps.
+_QUANTUM = 1 / 127
 _SMALLEST_TORSO = 30
 
 
@@ -57,8 +57,7 @@ class ArmExamples:
     def collect(
         cls,
         people: Sequence[Person],
-        model: Model,
-        arm_features: ArmFeatures | None,
+        recipe: Recipe,
         each: Array | int,
         seed: int,
         progress: bool,
@@ -66,11 +65,11 @@ class ArmExamples:
         """The usable arms of `each` views of every person, the first of them unchanged."""
         counts = np.broadcast_to(each, len(people))
         firsts = np.r_[0, np.cumsum(counts * [len(usable_sides(person)) for person in people])]
-        grid, count, reach = model.grid, int(firsts[-1]), PART_SIZE // 2 + PART_REACH
+        model, count, reach = recipe.model, int(firsts[-1]), PART_SIZE // 2 + PART_REACH
+        grid = model.grid
         (seen,) = observe(people[0], grid, 1, seed, model.features)
-        sides, fine = arm_maps(arm_features, seen.patch, grid)
-        quantum = _LEARNED_QUANTUM if model.channels else _QUANTUM
-        maps = Stored(np.empty((count, *sides[0].shape), np.int8), quantum)
+        sides, fine = recipe.maps(seen.patch)
+        maps = Stored(np.empty((count, *sides[0].shape), np.int8), recipe.settings.quantum)
         shape = (JOINTS * count, 2 * reach + 1, 2 * reach + 1, fine[0].shape[2])
         parts = Stored(np.empty(shape, np.int8), _QUANTUM)
         made = cls(maps, parts, np.empty((count, 4, 2)), np.empty((count, 2)), np.empty((count, 4)))
@@ -78,7 +77,7 @@ class ArmExamples:
         def fill(row: int) -> None:
             person, places = people[row], itertools.count(firsts[row])
             for seen in observe(person, grid, counts[row], seed, model.features):
-                described = arm_maps(arm_features, seen.patch, grid)
+                described = recipe.maps(seen.patch)
                 for side, arm in zip(usable_sides(person), places, strict=False):
                     pose = grid.mirror(seen.joints[MIRRORED]) if side else seen.joints
                     made.points[arm] = configurations(seen.joints, grid)[side]

@@ -21,17 +21,12 @@ from flicker.training.armlets.detectors import DetectorCosts, fit_parts, fit_roo
 from flicker.training.armlets.examples import ArmExamples, usable_sides
 from flicker.training.armlets.features import fit_arm_features
 from flicker.training.armlets.partition import Partition, partition
+from flicker.training.armlets.recipe import Recipe
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.modec.examples import parseable
 from flicker.training.pose.readout import fit_readout
 
 _ARMLETS = 25
-#: Back views are rare, so each is seen more often.
-_VIEWS, _BACK_VIEWS = 2, 7
-#: An arm takes up to 116 kB. Larger datasets are thinned, to stay near 4 GB.
-_MOST_ARMS = 36_000
-#: On learned channels, fewer do as well.
-_MOST_LEARNED_ARMS = 10_000
 _MOST_RESCORED = 300
 #: The doubt from which an arm gets a second look.
 _UNSURE = 0.3
@@ -48,21 +43,15 @@ def feature_gains(features: str, channels: int) -> Array:
 
 
 def training_arms(
-    model: Model,
-    arm_features: ArmFeatures | None,
-    people: Sequence[Person],
-    seed: int,
-    progress: bool,
+    recipe: Recipe, people: Sequence[Person], seed: int, progress: bool
 ) -> ArmExamples:
     """Views of as many of the people as fit in memory."""
     people = [person for person in people if usable_sides(person)]
-    each = np.ones(len(people), int)
-    if model.channels is None:
-        each = np.where([seen_from_behind(p.joints) for p in people], _BACK_VIEWS, _VIEWS)
-    stride = 2 * int(each.sum()) // (_MOST_LEARNED_ARMS if model.channels else _MOST_ARMS) + 1
-    return ArmExamples.collect(
-        people[::stride], model, arm_features, each[::stride], seed, progress
-    )
+    settings = recipe.settings
+    behind = [seen_from_behind(person.joints) for person in people]
+    each = np.where(behind, settings.back_views, settings.views)
+    stride = 2 * int(each.sum()) // settings.most_arms + 1
+    return ArmExamples.collect(people[::stride], recipe, each[::stride], seed, progress)
 
 
 def partition_arms(arms: ArmExamples, seed: int) -> Partition:
@@ -85,13 +74,14 @@ def fit_refiner(
         arm_features = checkpoint.record(
             "arm_features", ArmFeatures, lambda: fit_arm_features(upright, grid, seed, progress)
         )
+    recipe = Recipe(model, arm_features)
     armlets = checkpoint.record(
         "armlets",
         Armlets,
-        lambda: _fit_armlets(model, arm_features, train, held_out, seed, progress),
+        lambda: _fit_armlets(recipe, train, held_out, seed, progress),
     )
-    cases, facings = collect_cases(armlets, model, arm_features, held_out, seed, progress)
-    combination = fit_combination(cases, None if model.channels else facings, grid)
+    cases, facings = collect_cases(armlets, recipe, held_out, seed, progress)
+    combination = fit_combination(cases, facings, recipe)
     refiner = Refiner(
         arm_features, armlets, combination, model.readout, _UNSURE if model.verifies else None
     )
@@ -100,20 +90,15 @@ def fit_refiner(
 
 
 def _fit_armlets(
-    model: Model,
-    arm_features: ArmFeatures | None,
-    train: Sequence[Person],
-    held_out: Sequence[Person],
-    seed: int,
-    progress: bool,
+    recipe: Recipe, train: Sequence[Person], held_out: Sequence[Person], seed: int, progress: bool
 ) -> Armlets:
-    arms, costs = training_arms(model, arm_features, train, seed, progress), DetectorCosts()
+    arms, costs = training_arms(recipe, train, seed, progress), DetectorCosts()
     components = partition_arms(arms, seed)
-    gains = feature_gains("LGSC", arms.maps.steps.shape[3]) if arm_features else 1.0
+    gains = feature_gains("LGSC", arms.maps.steps.shape[3]) if recipe.arm_features else 1.0
     roots = fit_roots(arms, components, costs, seed, progress, gains)
     parts = fit_parts(arms, components, costs, seed, progress)
-    arms = ArmExamples.collect(held_out, model, arm_features, 1, seed, progress)
+    arms = ArmExamples.collect(held_out, recipe, 1, seed, progress)
     logistics = fit_logistics(parts, roots.seeds, arms, seed)
     armlets = Armlets(roots, parts, logistics, np.zeros((len(roots), JOINTS + 2)))
     some = held_out[:: len(held_out) // _MOST_RESCORED + 1]
-    return replace(armlets, rescoring=fit_rescoring(armlets, model, arm_features, some, progress))
+    return replace(armlets, rescoring=fit_rescoring(armlets, recipe, some, progress))
