@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import tempfile
 import time
@@ -13,27 +12,18 @@ from pathlib import Path
 from typing import Annotated
 
 import h5py
-import numpy as np
 import typer
-from scipy.ndimage import uniform_filter1d
 
 import flicker
+from benchmarks.made_up import write_results
 from benchmarks.tables import print_table
 from flicker.analysis.gestures import GESTURES
-from flicker.poses import torso_of
-from flicker.results.layout import COLUMNS, cuts_only
-from flicker.results.writer import writing_results
-
-_RATE, _FRAMES, _SHOT_FRAMES = 25, 90_000, 125
-_STANDING = np.array([35, 45, 47, -35, -45, -47, 22, -22, 7, -7, 0]) + 1j * np.array(
-    [0, 55, 105, 0, 55, 105, 100, 100, -45, -45, -37]
-)
 
 
 def main(hours: Annotated[list[int] | None, typer.Argument()] = None) -> None:
     """Search shelves of so many HOURS: by default 10 and 100. A film is an hour, 150,000 poses."""
     with tempfile.TemporaryDirectory() as name:
-        _write_film(film := Path(name) / "film.poses.h5")
+        write_results(film := Path(name) / "film.poses.h5", minutes=60)
         for count in hours or (10, 100):
             (shelf := Path(name) / str(count)).mkdir()
             for number in range(count):
@@ -47,27 +37,6 @@ def main(hours: Annotated[list[int] | None, typer.Argument()] = None) -> None:
             peak = _peak_megabytes(search)
             title = f"{count} hours: h5py reads the joints in {reading:.2f} s; peak {peak:.0f} MB"
             print_table(title, ("search", "CPU seconds", "times h5py's"), rows)
-
-
-def _write_film(path: Path) -> None:
-    """Shots of one or two people whose arms wander, so that every gesture has its hits."""
-    rng, index = np.random.default_rng(0), np.arange(_FRAMES)
-    shot = index // _SHOT_FRAMES
-    track, frame = np.nonzero([shot >= 0, shot % 3 > 0])
-    wander = uniform_filter1d(rng.normal(size=(len(frame), 11, 2)), 15, axis=0)
-    wander *= np.array([10, 80, 220, 10, 80, 220, 10, 10, 10, 10, 10])[:, None]
-    joints = np.stack([_STANDING.real, _STANDING.imag], 1) + wander + (320, 200)
-    people = {n: np.zeros((len(frame), *c.shape)) for n, c in COLUMNS["people"].items()}
-    people |= {"frame": frame, "track": 2 * shot[frame] + track, "torso": torso_of(joints)}
-    people |= {"joints": joints, "joints_raw": joints, "angle": rng.normal(0, 0.05, len(frame))}
-    people |= {"confidence": rng.uniform(0.25, 1, (len(frame), 11))}
-    frames = {"index": index, "time": index / _RATE, "shot": shot, "transition": cuts_only(shot)}
-    frames |= {"width": np.full(_FRAMES, 640), "height": np.full(_FRAMES, 480)}
-    order = frame.argsort(kind="stable")
-    with writing_results(path, overwrite=False) as writer:
-        writer.append("frames", frames)
-        writer.append("people", {name: column[order] for name, column in people.items()})
-        writer.describe({"source": "film.mp4", "settings": json.dumps({})})
 
 
 def _read_joints(shelf: Path) -> None:

@@ -79,7 +79,9 @@ class Corpus:
             people.sort(key=lambda label: -_length(label.box))
             for row, label in enumerate(people[:_MOST_PEOPLE]):
                 if label.box is not None and _length(label.box) >= _SMALLEST_BOX:
-                    people[row] = self._teacher.label(pixels, label.box)
+                    people[row] = self._teacher.label(
+                        pixels, label.box, "" if row else picture.view
+                    )
             yield picture
 
 

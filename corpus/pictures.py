@@ -13,6 +13,8 @@ import numpy as np
 from flicker.datasets import Split
 from flicker.poses import JOINT_NAMES, N_JOINTS, Array
 
+BEHIND = "ba"
+
 
 @dataclass
 class Label:
@@ -32,12 +34,17 @@ class Label:
 
 @dataclass
 class Picture:
-    """A picture's file and its people. If it is `exhaustive`, nobody else is in it."""
+    """A picture's file and its people. If it is `exhaustive`, nobody else is in it.
+
+    Attributes:
+        view: The side that its main person is seen from, in HMDB's words, if it is known.
+    """
 
     path: Path
     split: Split
     people: list[Label]
     exhaustive: bool
+    view: str = ""
 
 
 def write_dataset(pictures: Iterable[Picture], path: Path) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.io
 from PIL import Image
 
-from corpus.pictures import Label, Picture
+from corpus.pictures import BEHIND, Label, Picture
 from flicker.datasets import Dataset, Split
 from flicker.pictures import list_pictures, read_picture
 from flicker.poses import COCO_PLACES, FACE, N_JOINTS, SHOULDERS, Array
@@ -25,7 +25,7 @@ _MPII_NAMES = [f"{s} {j}" for s in "lr" for j in ("shoulder", "elbow", "wrist")]
     "l hip",
     "r hip",
 ]
-_FRAME_STEP = 9
+_FRAME_STEP, _BACK_VIEW_STEP = 9, 3
 _LONGEST_COCO_SIDE = 640
 
 
@@ -138,15 +138,17 @@ def jhmdb_clips(folder: Path) -> dict[Path, Split]:
 
 
 def jhmdb(folder: Path, frames: Path) -> Iterator[Picture]:
-    """Some frames of each of JHMDB's training clips."""
+    """Some frames of each of JHMDB's training clips, and more of those filmed from behind."""
     for number, (clip, split) in enumerate(jhmdb_clips(folder).items()):
+        view = clip.stem.split("_")[-3]
+        step = _BACK_VIEW_STEP if view == BEHIND else _FRAME_STEP
         if split is Split.TRAIN:
             with open_source(clip) as film:
                 for frame in film.frames():
-                    if frame.index % _FRAME_STEP == _FRAME_STEP // 2:
+                    if frame.index % step == step // 2:
                         path = frames / f"{number:03}-{frame.index:03}.jpg"
                         Image.fromarray(frame.picture()).save(path, quality=95)
-                        yield Picture(path, split, [], exhaustive=False)
+                        yield Picture(path, split, [], exhaustive=False, view=view)
 
 
 def bystanders(flic: Dataset) -> Iterator[Picture]:

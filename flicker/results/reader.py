@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     import h5py
     import pandas
 
+_REQUIRED = set("source model detector flicker_version damaged damage settings".split())
+
 
 class NoSuchFrameError(FlickerError, KeyError):
     """A frame was asked for that wasn't processed."""
@@ -84,6 +86,8 @@ class Results:
             if self.attrs.get("format") != FORMAT:
                 raise FlickerError(f"{path}: is not a flicker results file")
             check_version(self.path, self.attrs.get("format_version"), FORMAT_VERSION)
+            if missing := _REQUIRED - self.attrs.keys():
+                raise FlickerError(f"{path}: is damaged: it lacks the attribute {min(missing)!r}")
             self.attrs["settings"] = json.loads(self.attrs["settings"])
 
     def __enter__(self) -> Self:

@@ -93,3 +93,12 @@ def test_frames_are_asked_for_by_a_number():
             results.at(index)
     with pytest.raises(KeyError, match=r"^frame 10 is not in a\.poses\.h5$"):
         results.at(10)
+
+
+@pytest.mark.parametrize("name", ["source", "model", "damaged", "settings"])
+def test_a_file_that_lacks_an_attribute_is_refused_by_its_name(name):
+    two_shots()
+    with h5py.File(PATH, "r+") as file:
+        del file.attrs[name]
+    with pytest.raises(flicker.FlickerError, match=f"lacks the attribute '{name}'"):
+        flicker.open_results(PATH)
