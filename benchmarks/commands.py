@@ -28,7 +28,8 @@ from flicker.pictures import read_picture
 from flicker.video.sample import RATE, SIZE, sample_pictures
 from flicker.video.writer import write_video
 
-_RUN = "run INPUT -o out/ --workers 1"
+_ONE = " --workers 1"
+_RUN = f"run INPUT -o out/{_ONE}"
 _EXPORTS = ("csv", "wide", "parquet", "eaf", "openpose", "coco", "sleap", "dlc")
 
 
@@ -53,12 +54,12 @@ def _cases() -> list[Case]:
     exports = (f"export --to {kind}" for kind in _EXPORTS)
     on_results = tuple(f"{command} INPUT" for command in (*questions, *exports))
     on_film = (
-        f"{_RUN} --every 10",
+        f"run INPUT -o out/ --every 10{_ONE}",
         "render out/film.poses.h5 --start 0 --end 4 -o first.mp4",
         "render out/film.poses.h5 --start END-4 -o last.mp4",
         "tracks out -o tracks.png",
         "find out --like out/film.poses.h5@0 -o reel.mp4",
-        "dataset build out -o set --keep all --workers 1",
+        f"dataset build out -o set --keep all{_ONE}",
     )
     on_labels = ("eval INPUT", "dataset info INPUT")
     return [
@@ -82,7 +83,7 @@ def _rows(case: Case, share: float) -> Iterator[tuple[object, ...]]:
             lines = (c.replace("END-4", str(60 * count - 4)) for c in case.commands)
             figures.append([_timed(line.replace("INPUT", given.name), name) for line in lines])
     for command, (brief, little), (seconds, peak) in zip(case.commands, *figures, strict=True):
-        shown = command.replace(" INPUT", "").replace(" --workers 1", "")
+        shown = " ".join(word for word in command.split() if word != "INPUT").removesuffix(_ONE)
         yield (
             f"{size:,} {case.unit}",
             shown,

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from flicker import __version__
+from flicker.pipeline.settings import Settings
 from flicker.poses import torso_of
 from flicker.results.layout import COLUMNS, cuts_only
 from flicker.results.writer import writing_results
@@ -40,4 +41,4 @@ def write_results(path: Path, minutes: float) -> None:
         writer.record_failures([])
         writer.describe({"source": "film.mp4", "damaged": False, "damage": ""})
         writer.describe({"model": "none", "detector": "none", "flicker_version": __version__})
-        writer.describe({"settings": json.dumps({"film_digest": "", "every": 1})})
+        writer.describe({"settings": json.dumps(Settings().identity() | {"film_digest": ""})})

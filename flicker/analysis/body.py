@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from flicker.poses import LEFT_ARM, NOSE, RIGHT_ARM, Array
+from flicker.poses import EYES, LEFT_ARM, NOSE, RIGHT_ARM, Array
 from flicker.results.motion import Bodies, Timeline
 
 
@@ -101,6 +101,11 @@ class Body:
         rows = self._timeline.rows_in(0.04)
         before, after = (self._timeline.shifted(series, n) for n in (-rows, rows))
         return np.clip(series, np.minimum(before, after), np.maximum(before, after))
+
+    @property
+    def facing(self) -> Array:
+        """A factor for ranking, never 0: low unless both eyes show."""
+        return np.maximum(np.minimum(*map(self._bodies.confidence, EYES)), 0.1)
 
     @property
     def trunk_stillness(self) -> Array:

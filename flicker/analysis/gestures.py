@@ -100,7 +100,7 @@ def wave(body: Body) -> Array:
         upright = grade(arm.forearm.imag / abs(arm.forearm), 0.5, 1)
         high = grade(arm.reach.imag, -0.3, 0.3) / 2  # a close-up shows no elbow
         return all_of(
-            grade(body.most_nearby(swing, 0.3), 0.08, 0.3),
+            grade(body.most_nearby(swing, 0.3), 0.05, 0.25),
             np.where(np.isnan(upright), high, upright),
             grade(arm.reach.imag, -0.6, -0.2),
             grade(arm.wrist.real, 0, 0.4),
@@ -108,7 +108,7 @@ def wave(body: Body) -> Array:
         )
 
     hands_meet = body.most_nearby(-abs(body.between_wrists), 0.8) > -0.5
-    return np.where(hands_meet, 0, body.either(waving)) * body.trunk_stillness
+    return np.where(hands_meet, 0, body.either(waving)) * body.trunk_stillness * body.facing
 
 
 def clap(body: Body) -> Array:

@@ -42,11 +42,11 @@ def _features(bodies: Bodies) -> Iterator[_Feature]:
         return _Feature(way * (1 / (abs(way) + _STUB)), confidence, 2, 0.5)
 
     for arm in (LEFT_ARM, RIGHT_ARM):
-        shoulder, elbow, wrist = map(joint, arm, (1, 1, 2), (0.2, 0.35, 0.5))
+        shoulder, elbow, wrist = map(joint, arm, (0.5, 1, 1), (0.3, 0.35, 0.4))
         yield from (shoulder, elbow, wrist, limb(shoulder, elbow), limb(elbow, wrist))
     yield from (joint(number, 0.4, 0.3) for number in (*HIPS, *EYES))
     yield joint(NOSE, 1, 0.3)
-    yield _Feature(bodies.spine * (1 / abs(bodies.spine)), 1.0, 1.5, 0.35)
+    yield _Feature(bodies.spine * (1 / abs(bodies.spine)), 1.0, 5, 0.4)
 
 
 def likeness(pose: Poses, bodies: Bodies, *, mirror: bool) -> Array:

@@ -6,10 +6,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from flicker.features.crop import Crop, Grid
 from flicker.features.learned import SHOWS, LearnedPatch
 from flicker.modec.decoding import MASS, Estimate
 from flicker.odds import chance
-from flicker.poses import LEFT_ARM, RIGHT_ARM
+from flicker.poses import ELBOWS, LEFT_ARM, RIGHT_ARM, WRISTS, Array, Torso
+
+#: An elbow or a wrist within this many cells of a crop's edge gets a crop so many times as wide.
+_EDGE, _WIDER = 1.5, 1.3
+_FOREARMS = np.array(ELBOWS + WRISTS)
+
+
+def wider_crop(estimate: Estimate, crop: Crop, shown: Array, grid: Grid) -> Crop | None:
+    """A crop that holds more, if an arm runs into this one's edge before it leaves the picture."""
+    reach = (grid.cells - 1) / 2
+    for x, y in estimate.joints.take(_FOREARMS, 0).tolist():
+        if max(abs(x - reach), abs(y - reach)) > reach - _EDGE:
+            place = crop.to_pixels(np.array([x, y]))
+            if ((shown[0] < place) & (place < shown[1])).all():
+                ends = (crop.from_torso(0, end * _WIDER, grid) for end in (-0.5, 0.5))
+                return grid.around(Torso.between(*ends))
+    return None
 
 
 def doubts(estimate: Estimate, patch: LearnedPatch) -> list[float]:

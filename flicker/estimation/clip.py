@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from flicker.detection import Place
-from flicker.features.bars import between_bars
 from flicker.features.pyramid import Pyramid
 from flicker.poses import Array
 
@@ -37,7 +36,7 @@ class Clip:
     ) -> None:
         self.times, self.abrupt, self.places = times, abrupt, places
         self.detecting, self.parsing, self.refining = 0.0, [0.0] * len(times), [0.0] * len(times)
-        self._read, self._shown = lru_cache(_PICTURES_HELD)(read), dict[int, Array]()
+        self._read = lru_cache(_PICTURES_HELD)(read)
 
     @classmethod
     def still(cls, picture: Array, place: Place | None = None) -> Clip:
@@ -47,9 +46,3 @@ class Clip:
     def picture(self, position: int) -> Pyramid:
         """A frame's pixels."""
         return self._read(position)
-
-    def shown(self, position: int) -> Array:
-        """The corners of a frame, less its black bars."""
-        if position not in self._shown:
-            self._shown[position] = between_bars(self.picture(position))
-        return self._shown[position]

@@ -148,7 +148,7 @@ class PoseEstimator:
         parser, angles = self._parser, given.angles
         if angles is None:
             people = [parser.parse_any_way_up(clip, at, Torso.of_box(box)) for box in given.boxes]
-            angles = np.array([pose.torso.angle for pose in people])
+            angles = np.array([pose.direction for pose in people])
         else:
             torsos = map(Torso.of_box, given.boxes, angles)
             people = [parser.parse(clip, at, parser.cut(clip, at, torso)) for torso in torsos]

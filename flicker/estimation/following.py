@@ -33,12 +33,16 @@ _LONGEST_STEP = 0.35
 _UNPROPOSED = 0.7
 #: A crop that is this many torsos from a sure proposal of its person goes back to that.
 _DRIFT = 0.35
-#: How many doubtful proposals may fail in a frame before the fainter ones go untried.
-_MOST_FAILURES = 2
+#: How many doubtful proposals may fail in a frame before the fainter ones go untried; and in a
+#: frame that stands alone.
+_MOST_FAILURES, _MOST_FAILURES_ALONE = 2, 6
 #: While nobody is in sight, the detector is asked this many times as often.
 _EAGERNESS = 3
 #: A crop follows at least this share of its person's move, and all of a move of this many torsos.
 _LEAST_SHARE, _FULL_MOVE = 0.35, 0.2
+#: The verifier frames a person so that their arms fit, which can take more than their torso. The
+#: two heights are averaged only up to this ratio.
+_TALLER = 1.04
 
 
 class Person(NamedTuple):
@@ -70,14 +74,16 @@ class Follower:
     def people(self) -> list[list[Person]]:
         """Each frame's people, unsure ones included. A lone frame is searched harder."""
         times, abrupt, detected = self._clip.times, [*self._clip.abrupt, True], -math.inf
+        breaks = [sudden or not near for sudden, near in zip(abrupt, self._joined, strict=True)]
+        bounds = [begins or ends for begins, ends in pairwise(breaks)]
         for at, now in enumerate(times):
             before = self._people[at - 1] if self._joined[at] else []
             before.sort(key=lambda person: -person.score)
-            if abrupt[at] or not self._joined[at]:
+            if breaks[at]:
                 self._rejected.clear()
             wait = self._detector.interpolate_seconds / (1 if before else _EAGERNESS)
-            bounds = abrupt[at] or abrupt[at + 1] or not (self._joined[at] and self._joined[at + 1])
-            if not bounds and times[at + 1] - detected <= wait:
+            # The detector sees the frames on both sides of a break, and needn't see the one before.
+            if not bounds[at] and times[at + 1 - bounds[at + 1]] - detected <= wait:
                 for person in before:
                     self._add(at, person.aim, person.proposed, person)
                 if len(self._people[at]) == len(before):
@@ -103,9 +109,11 @@ class Follower:
         for torso, score in proposals:
             if self._is_taken(at, torso):
                 continue
-            if score < self._detector.threshold and not alone:
+            if score < self._detector.threshold:
+                if failures >= (_MOST_FAILURES_ALONE if alone else _MOST_FAILURES):
+                    break
                 tried = (s for t, s in self._rejected if is_same_person(t, torso))
-                if failures >= _MOST_FAILURES or score < 1.5 * max(tried, default=0):
+                if not alone and score < 1.5 * max(tried, default=0):
                     continue
             if newcomer := self._add(at, torso, score, unsure=0 if alone else _UNSURE):
                 self._follow_back(at, newcomer)
@@ -140,8 +148,11 @@ class Follower:
         if patch.verdict[PERSON] < least or self._is_taken(at, verified):
             return None
         pose = self._parser.parse(clip, at, patch)
-        torso = pose.torso.towards(verified, 0.5)
-        share = min(max(aim.distance(torso) / _FULL_MOVE, _LEAST_SHARE), 1) if earlier else 1
+        own = pose.torso
+        middle = own.towards(verified, 0.5)
+        torso = middle._replace(height=min(middle.height, _TALLER * own.height))
+        framing = middle._replace(height=max(middle.height, verified.height / _TALLER))
+        share = min(max(aim.distance(framing) / _FULL_MOVE, _LEAST_SHARE), 1) if earlier else 1
         score = verified_score(proposed, patch.verdict)
-        self._people[at].append(Person(pose, torso, proposed, score, aim.towards(torso, share)))
+        self._people[at].append(Person(pose, torso, proposed, score, aim.towards(framing, share)))
         return self._people[at][-1]

@@ -50,7 +50,8 @@ class Model:
     def __post_init__(self) -> None:
         if self.modec.shapes.cells != self.grid.cells:
             raise ValueError("the parts don't fit the grid")
-        if len(self.cascade.scorer.biases) != self.modec.n_modes:
+        parts, modes = self.cascade.parts, self.modec.n_modes
+        if len(self.cascade.scorer.biases) != modes or (parts and parts.windows.shape[2] != modes):
             raise ValueError("the cascade doesn't fit the modes")
         if self.refiner and self.refiner.unsure is not None and self.channels is None:
             raise ValueError("only a network can take a second look")

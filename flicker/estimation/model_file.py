@@ -1,6 +1,7 @@
 """A pose model's file: a zip of plain arrays.
 
-Version 2 added the optional `readout/visibility` and `refiner/unsure`, so version 1 reads alike.
+Version 2 added the optional `cascade/parts`, `readout/visibility` and `refiner/unsure`, so
+version 1 reads alike.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ from flicker.files import (
     require_file,
     writing,
 )
-from flicker.modec.cascade import Cascade
+from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.model import Modec, ModeScorer, Region, Shapes
 from flicker.modec.readout import Readout
 from flicker.records import Keys, flatten, restore
@@ -41,7 +42,8 @@ _MAX_BYTES = 1 << 30
 _KEYS: Keys = {
     Model: "grid cascade modec readout classifier channels refiner".split(),
     Grid: "cells torso_cells torso_row".split(),
-    Cascade: "scorer alpha".split(),
+    Cascade: "scorer alpha parts".split(),
+    PartScorer: "filters windows".split(),
     ModeScorer: "region weights biases".split(),
     Region: "left top columns rows pool first_channel channels".split(),
     Modec: "shapes filters springs anchors mode_scorer compatibility presence".split(),

@@ -10,7 +10,7 @@ import numpy as np
 
 from flicker.armlets.features import arm_maps
 from flicker.armlets.refinement import own_sides, refine, unrefined
-from flicker.armlets.second_look import doubts, with_mirror_image
+from flicker.armlets.second_look import doubts, wider_crop, with_mirror_image
 from flicker.estimation.clip import Clip
 from flicker.estimation.model import Model, Patch
 from flicker.estimation.verification import is_misaligned, verified_torso
@@ -23,6 +23,8 @@ from flicker.poses import HIPS, SHOULDERS, Array, Torso
 _REALIGNMENTS = 2
 #: A pose that fits worse than this is tried other ways up, which must then fit so much better.
 _POOR_FIT, _BETTER_FIT = 0.45, 0.1
+#: The cascade of a second look.
+_SECOND_ALPHA = 0.6
 _NO_ARMLETS = np.full(2, -1)
 
 
@@ -50,6 +52,11 @@ class Pose(NamedTuple):
         """The mean confidence of its shoulders and hips."""
         return float(self.confidence[SHOULDERS + HIPS].mean())
 
+    @property
+    def direction(self) -> float:
+        """Its torso's angle; upright if it fits too poorly to tell."""
+        return self.torso.angle if self.fit >= _POOR_FIT else 0.0
+
 
 class Parse(NamedTuple):
     """An estimate in a patch's cells. Its sides are exchanged if it is `from_behind`."""
@@ -67,7 +74,7 @@ class PersonParser:
 
     def __init__(self, model: Model, cascade: Cascade | None, refine: bool) -> None:
         self.model, self._cascade = model, cascade
-        self._mildest = cascade and replace(cascade, alpha=0.0)
+        self._mildest = cascade and replace(cascade, alpha=min(cascade.alpha, _SECOND_ALPHA))
         self._refiner = model.refiner if refine else None
 
     def warm_up(self) -> None:
@@ -100,9 +107,9 @@ class PersonParser:
     def parse(self, clip: Clip, at: int, patch: Patch) -> Pose:
         """The pose in a patch of a frame."""
         began = time.perf_counter()
-        patch, estimate, modes, armlets, turned, refining = self.estimate(patch)
+        patch, estimate, modes, armlets, turned, refining = self.estimate(clip, at, patch)
         joints, confidence = (self._refiner or self.model).readout(
-            estimate, patch.crop, patch.verdict, clip.shown(at), self.model.grid
+            estimate, patch.crop, patch.verdict, clip.picture(at).shown, self.model.grid
         )
         clip.parsing[at] += time.perf_counter() - began - refining
         clip.refining[at] += refining
@@ -126,14 +133,17 @@ class PersonParser:
                 return best
         return pose
 
-    def estimate(self, patch: Patch) -> Parse:
-        """What MODEC, and then the armlets, make of a patch."""
+    def estimate(self, clip: Clip, at: int, patch: Patch) -> Parse:
+        """What MODEC, and then the armlets, make of a patch of a frame."""
         model, refiner, grid = self.model, self._refiner, self.model.grid
         decoded = decode(model.modec, patch.sides, self._cascade, grid)
         if refiner is None:
             return Parse(patch, decoded.estimate, decoded.modes, _NO_ARMLETS)
         began, wanted = time.perf_counter(), [True, True]
         if refiner.unsure is not None:
+            if wider := wider_crop(decoded.estimate, patch.crop, clip.picture(at).shown, grid):
+                patch = model.features.cut(clip.picture(at), wider)
+                decoded = decode(model.modec, patch.sides, self._cascade, grid)
             assert isinstance(patch, LearnedPatch)
             wanted = [doubt >= refiner.unsure for doubt in doubts(decoded.estimate, patch)]
             if any(wanted):

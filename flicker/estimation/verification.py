@@ -14,7 +14,7 @@ _WEIGHT, _NEUTRAL = 0.6, 3.7
 #: A proposal with this score loses at most so much of its logit, unless the verifier's is so low.
 _TRUSTED, _MOST_DOUBT, _REFUTED = 0.65, 0.7, -1.0
 #: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.
-_MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.55
+_MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.35
 
 
 def verified_score(proposed: float, verdict: Array) -> float:
@@ -41,7 +41,7 @@ def is_misaligned(verdict: Array) -> bool:
 
 
 def verified_torso(verdict: Array, crop: Crop, grid: Grid) -> Torso:
-    """Where the verifier puts the torso in the picture."""
+    """Where the verifier puts the torso in the picture, as tall as the crop needs it to be."""
     x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
     half = math.exp(min(max(zoom, -1), 1)) / 2 / (math.hypot(up_x, up_y) + 1e-9)
     neck, pelvis = ((x + way * half * up_x, y + way * half * up_y) for way in (1, -1))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from flicker.features.pyramid import Pyramid
 from flicker.jit import kernel
 from flicker.poses import Array
 
@@ -14,24 +13,15 @@ _BLACK = 20
 _BLACK_OF_BRIGHT = 0.25
 #: A bar ends at a straight edge: so many lines into the picture, this share of a line is lit.
 _EDGE_DEPTH, _EDGE_LIT = 2, 0.2
-#: The picture is reduced to no fewer lines than this, and one pixel in so many is looked at.
-_FEWEST_LINES, _STRIDE = 160, 4
+#: One pixel in this many is looked at.
+_STRIDE = 4
 
 
-def between_bars(picture: Pyramid) -> Array:
-    """The outer edges (2 x 2: top left, bottom right) of a picture less its black bars.
+def between_bars(picture: Array) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of an RGB picture less its black bars, in whole pixels.
 
     The dark of a night scene, or a black backdrop around a person, is no bar.
     """
-    level, factor = picture.reduced(min(picture.size) / _FEWEST_LINES)
-    edges = _between_bars(level)
-    ends = zip(edges, (0, 0, *level.shape[1::-1]), (0, 0, *picture.size[::-1]), strict=True)
-    return np.reshape(
-        [(true if at == end else at * factor) - 0.5 for at, end, true in ends], (2, 2)
-    )
-
-
-def _between_bars(picture: Array) -> tuple[int, int, int, int]:
     black = min(_BLACK, int(_BLACK_OF_BRIGHT * _bright_level(picture)))
     top, bottom = _lit_lines(picture[:, ::_STRIDE], black)
     left, right = _lit_lines(picture[top:bottom:_STRIDE].transpose(1, 0, 2), black)

@@ -16,10 +16,11 @@ from flicker.poses import N_JOINTS, Array
 
 #: The side of a cell in the network's input, in pixels.
 CELL = 4
-#: The input's fourth plane inside the picture. Outside it, all four are 0.
+#: The input's fourth plane inside the picture. Outside it and under its bars, all four are 0.
 INSIDE = 128
 #: The verifier's outputs: the logit that a person is there; their torso's offset in torso heights,
-#: its log height and its upward vector; the logits that they face away, and that each joint shows.
+#: the log height to frame them by and the upward vector; the logits that they face away, and that
+#: each joint shows.
 PERSON, TORSO, AWAY, SHOWS = 0, slice(1, 6), 6, slice(7, 7 + N_JOINTS)
 VERDICT_SIZE = SHOWS.stop
 
@@ -69,10 +70,11 @@ class Channels:
         """The channels of a picture under a crop."""
         matrix, side = crop.to_source(CELL), crop.cells * CELL
         if self.verifies:
-            colours = picture.warp(matrix, side, side, extend=True)
+            colours, shown = picture.warp(matrix, side, side, extend=True), picture.shown
         else:  # so that a model of version 1 answers as it always did
             colours = crop.planes(picture, CELL).transpose(1, 2, 0).copy()
-        pixels = _masked(colours, matrix, *picture.size)
+            shown = np.array([(0, 0), picture.size[::-1]]) - 0.5
+        pixels = _masked(colours, matrix, shown)
         return LearnedPatch(crop, self.network, pixels, *self.network(pixels))
 
     @property
@@ -82,15 +84,15 @@ class Channels:
 
 
 @kernel
-def _masked(pixels: Array, to_source: Array, height: int, width: int) -> Array:
+def _masked(pixels: Array, to_source: Array, shown: Array) -> Array:
     """The network's four planes, from RGB pixels and the map to the picture that they are from."""
-    side = len(pixels)
+    side, left, top, right, bottom = len(pixels), shown[0, 0], shown[0, 1], shown[1, 0], shown[1, 1]
     planes, inside = np.empty((4, side, side), np.float32), np.empty(side, np.float32)
     for row in range(side):
         for column in range(side):
-            x = to_source[0, 0] * column + to_source[0, 1] * row + to_source[0, 2] + 0.5
-            y = to_source[1, 0] * column + to_source[1, 1] * row + to_source[1, 2] + 0.5
-            inside[column] = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            x = to_source[0, 0] * column + to_source[0, 1] * row + to_source[0, 2]
+            y = to_source[1, 0] * column + to_source[1, 1] * row + to_source[1, 2]
+            inside[column] = (x >= left) & (x < right) & (y >= top) & (y < bottom)
         line = pixels[row].ravel()
         for column in range(side):
             for c in range(3):

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from flicker.features.bars import between_bars
 from flicker.features.resample import resample, warp
 from flicker.jit import kernel
 from flicker.poses import Array
@@ -14,6 +16,8 @@ from flicker.poses import Array
 #: The least step through a level, in its pixels for each new one. Warping has no filter but the
 #: level's own, so it takes a smaller level than resampling does.
 _LEAST_WARP_STEP, _LEAST_RESAMPLING_STEP = 0.85, 0.95
+#: Black bars are sought in a level of at least so many lines.
+_FEWEST_LINES = 160
 
 
 class Pyramid:
@@ -45,6 +49,15 @@ class Pyramid:
         """The smallest level that is at most so many times smaller, and how many times it is."""
         halvings = int(math.log2(max(min(most, *self.size), 1)))
         return self.level(halvings), 1 << halvings
+
+    @cached_property
+    def shown(self) -> Array:
+        """The outer edges (2 x 2: top left, bottom right) of the picture less its black bars."""
+        level, factor = self.reduced(min(self.size) / _FEWEST_LINES)
+        left, top, right, bottom = between_bars(level)
+        height = self.size[0] if bottom == len(level) else bottom * factor
+        width = self.size[1] if right == level.shape[1] else right * factor
+        return np.array([[left * factor, top * factor], [width, height]]) - 0.5
 
     def resample(self, box: Sequence[float] | Array, width: int, height: int) -> Array:
         """As the function `resample`."""

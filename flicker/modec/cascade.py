@@ -8,8 +8,13 @@ from numbers import Real
 import numpy as np
 
 from flicker.errors import UsageError
-from flicker.modec.model import ModeScorer
+from flicker.modec.arms import ARM_PARTS
+from flicker.modec.model import Modec, ModeScorer
 from flicker.poses import Array
+from flicker.records import require_shapes
+
+#: How far a mode's parts are from their means, in cells, and the least that a far cell counts.
+_SPREAD, _LEAST_SHARE = 2.5, 1e-4
 
 
 def threshold(scores: Array, alpha: float) -> Array:
@@ -18,14 +23,50 @@ def threshold(scores: Array, alpha: float) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class PartScorer:
+    """Scores M modes by how much of P parts' probability, each alone, is near the mode's means.
+
+    Attributes:
+        filters: P x channels, each part's for all modes.
+        windows: P x 2 x M x cells, how near each column and each row is to the mode's mean.
+    """
+
+    filters: Array
+    windows: Array
+
+    def __post_init__(self) -> None:
+        parts, channels = self.filters.shape
+        require_shapes(
+            self, filters=(parts, channels), windows=(parts, 2, *self.windows.shape[-2:])
+        )
+
+    @classmethod
+    def of(cls, model: Modec) -> PartScorer:
+        """For the shoulder, elbow and wrist of a model that answers with marginals."""
+        means = model.shapes.means[:, ARM_PARTS].transpose(1, 2, 0)
+        windows = np.exp(-(((np.arange(model.shapes.cells) - means[..., None]) / _SPREAD) ** 2) / 2)
+        windows = np.maximum(windows, _LEAST_SHARE).astype(np.float32, order="C")
+        return cls(model.filters[:, ARM_PARTS, 0, 0].mean(0), windows)
+
+    def __call__(self, maps: Array) -> Array:
+        scores = self.filters @ maps.reshape(-1, maps.shape[2]).T
+        scores -= scores.max(1, keepdims=True)
+        odds = np.exp(np.maximum(scores, -30, out=scores), out=scores).reshape(-1, *maps.shape[:2])
+        near = np.vecdot(self.windows[:, 1] @ odds, self.windows[:, 0])
+        return np.asarray(np.log(near).sum(0))
+
+
+@dataclass(frozen=True, eq=False)
 class Cascade:
     """A cheap score for each mode (Eq. 6), and how hard to prune by it.
 
-    An alpha of 0 keeps the modes above the mean score, and one of 1 only the best.
+    An alpha of 0 keeps the modes above the mean score, and one of 1 only the best. If there are
+    `parts`, they score instead: a linear scorer can't tell where a part is likeliest.
     """
 
     scorer: ModeScorer
     alpha: float
+    parts: PartScorer | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) <= 1):
@@ -33,5 +74,5 @@ class Cascade:
 
     def keep(self, maps: Array) -> Array:
         """The modes that survive on one side's maps, in order; never none."""
-        scores = self.scorer(maps)
+        scores = (self.parts or self.scorer)(maps)
         return (scores >= min(threshold(scores, self.alpha), scores.max())).nonzero()[0]

@@ -17,7 +17,7 @@ from flicker.poses import NOSE, Array
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
 #: A score stops this far below its window's peak. Less likely modes and cells are left out.
-_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = np.float32(-30), 1e-3, 1e-5
+_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = np.float32(-30), 5e-3, 1e-5
 _JOINT_PARTS = np.array(JOINT_PARTS)
 
 

@@ -6,10 +6,11 @@ from scipy.special import logsumexp, softmax
 from flicker.armlets.activations import PART_SPAN
 from flicker.armlets.features import from_fine
 from flicker.armlets.refinement import Combination, Trial, place_arm
-from flicker.armlets.second_look import with_mirror_image
+from flicker.armlets.second_look import wider_crop, with_mirror_image
 from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
+from flicker.modec.decoding import Estimate
 from flicker.poses import Torso
 
 
@@ -58,3 +59,16 @@ def test_a_second_look_is_the_same_in_a_mirror(angle):
         )
     ]
     assert abs(looks[0].sides - looks[1].sides[::-1]).mean() < 0.02 * abs(looks[0].sides).mean()
+
+
+@pytest.mark.parametrize(("wrist", "bottom", "widens"), [(28, 999, 0), (31, 999, 1), (31, 510, 0)])
+def test_a_crop_widens_for_an_arm_at_its_edge_but_not_for_one_beyond_the_picture(
+    wrist, bottom, widens
+):
+    grid, joints = Grid(), np.full((11, 2), 15.0)
+    joints[2, 1], crop = wrist, grid.around(torso := Torso(400, 400, 90))
+    wider = wider_crop(Estimate(joints, None), crop, np.array([[0, 0], [999, bottom]]), grid)
+    assert (wider is not None) == widens
+    if widens:
+        np.testing.assert_allclose(wider.to_pixels(grid.centre), torso[:2])
+        assert wider.to_cells(crop.to_pixels(joints[2]))[1] < 28

@@ -42,7 +42,7 @@ def test_the_detector_rests_while_people_are_followed(monkeypatch):
     proposals = {at: [(PERSON, 0.9)] for at in range(16)}
     frames, asked = found_in([ASTRONAUT] * 16, proposals, monkeypatch)
     assert [len(poses) for poses in frames] == [1] * 16
-    assert asked == [0, 7, 14, 15]
+    assert asked == [0, 7, 15]
 
 
 def test_nobody_is_followed_over_a_cut_into_an_empty_shot(monkeypatch):

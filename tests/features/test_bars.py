@@ -1,11 +1,10 @@
 import numpy as np
 
-from flicker.features.bars import between_bars
 from flicker.features.pyramid import Pyramid
 
 
 def edges(picture):
-    return between_bars(Pyramid.of(picture))
+    return Pyramid.of(picture).shown
 
 
 def test_noisy_bars_are_found_on_every_side(rng):

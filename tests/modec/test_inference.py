@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 from flicker.errors import UsageError
-from flicker.modec.cascade import Cascade
+from flicker.modec.arms import ARM_PARTS
+from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.densities import add_windows, densest
 from flicker.modec.inference import join_sides, parse_side
 from flicker.modec.marginals import marginals
@@ -96,3 +98,16 @@ def test_mixing_drops_what_falls_outside(rng):
     for each in zip(windows, origins, weights, strict=True):
         add_windows(*each, maps)
     np.testing.assert_allclose(maps, expected[:, 10:18, 10:18], rtol=1e-6)
+
+
+def test_the_part_scorer_is_the_probability_near_each_modes_means(rng):
+    model = random_modec(rng, modes=5, parts=9, size=1, summing=True)
+    maps, cells = floats(rng.normal(size=(8, 8, 4))), np.indices((8, 8))[::-1].transpose(1, 2, 0)
+    expected = np.zeros(5)
+    for mode, part in itertools.product(range(5), ARM_PARTS):
+        nearness = np.exp(-((cells - model.shapes.means[mode, part]) ** 2).sum(2) / (2 * 2.5**2))
+        expected[mode] += np.log(
+            (softmax(maps @ model.filters[:, part, 0, 0].mean(0)) * nearness).sum()
+        )
+    found = PartScorer.of(model)(maps)
+    np.testing.assert_allclose(found - found[0], expected - expected[0], atol=1e-3)

@@ -45,6 +45,7 @@ def stage(path, spans, *, frames=60, every=1, cuts=(), film="gone.mp4", size=(40
             writer.append(group, table)
         writer.record_failures([])
         writer.describe({"source": str(film), "source_stamp": "", "flicker_version": "0"})
+        writer.describe({"model": "staged", "detector": "staged"})
         writer.describe({"settings": json.dumps(settings), "damaged": False, "damage": ""} | given)
     return flicker.open_results(path)
 

@@ -116,7 +116,7 @@ class Constant(nn.Module):
 
     def __init__(self):
         super().__init__()
-        shapes = [(2, 2, 9, 8, 8), (2, 2, 3, 16, 16), (2, VERDICT_SIZE)]
+        shapes = [(2, 2, 8, 8, 9), (2, 8, 8, 24), (2, VERDICT_SIZE)]
         self.outputs = nn.ParameterList(torch.randn(shape) for shape in shapes)
 
     def forward(self, _):

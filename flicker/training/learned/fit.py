@@ -14,6 +14,7 @@ from flicker.estimation.model import Model
 from flicker.features.crop import Grid
 from flicker.features.learned import CELL, Channels
 from flicker.modec.arms import ARM_PARTS, PARENTS
+from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.model import Shapes
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
@@ -94,7 +95,10 @@ def fit_teacher(
     )
     (modec, scorer), channels = trainable.to_model(), export(network, like.grid.cells * CELL)
     return replace(
-        like, modec=modec, cascade=replace(like.cascade, scorer=scorer), channels=channels
+        like,
+        modec=modec,
+        cascade=Cascade(scorer, like.cascade.alpha, PartScorer.of(modec)),
+        channels=channels,
     )
 
 

@@ -38,14 +38,14 @@ class Likelihood(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         maps, fine, *verdict = self.network(batch["picture"].permute(0, 3, 1, 2).float())
-        maps = maps.permute(0, 1, 4, 2, 3).contiguous()
         with torch.autocast(maps.device.type, enabled=False):
-            losses = self._loss(maps, unpacked(fine), batch).sum(1) * batch["parsed"]
+            losses = self._loss(maps, fine, batch).sum(1) * batch["parsed"]
             if verdict:
                 losses = losses + _verifier_loss(verdict[0], batch)
             return losses.mean()
 
     def _loss(self, maps: Tensor, fine: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        maps, fine = maps.permute(0, 1, 4, 2, 3).contiguous(), unpacked(fine)
         modec, cells, present = self.modec, maps.shape[-1], batch["present"]
         known = ~batch["parts"].isnan().any(-1)
         parts = batch["parts"].nan_to_num()

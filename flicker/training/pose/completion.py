@@ -15,7 +15,7 @@ from flicker.evaluation.metrics import Comparison
 from flicker.features.crop import Grid
 from flicker.features.learned import Channels
 from flicker.features.patch import HogPatch
-from flicker.modec.cascade import Cascade
+from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.decoding import decode
 from flicker.modec.model import Modec, ModeScorer
 from flicker.modec.readout import Readout
@@ -28,9 +28,8 @@ from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 _ALPHAS = np.arange(10) / 10
-#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost; more where a
-#: second look, with a milder cascade, wins them back.
-_CASCADE_COST, _COST_BEFORE_A_SECOND_LOOK = 0.2, 1.2
+#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost.
+_CASCADE_COST = 0.3
 _FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
 
 
@@ -43,6 +42,10 @@ class Weights:
     cascade: ModeScorer
     classifier: ModeScorer | None = None
     channels: Channels | None = None
+
+    def cascade_at(self, alpha: float) -> Cascade:
+        """The cascade. On learned channels it goes by the parts' probabilities."""
+        return Cascade(self.cascade, alpha, self.channels and PartScorer.of(self.modec))
 
 
 def require_enough(train: Sequence[Person], validation: Sequence[Person], modes: int = 0) -> None:
@@ -76,7 +79,7 @@ def complete(
 def unrefined(weights: Weights, validation: Sequence[Person], seed: int, progress: bool) -> Model:
     """The model without armlets."""
     grid, channels = weights.grid, weights.channels
-    cascade = Cascade(weights.cascade, choose_alpha(weights, validation, seed, progress))
+    cascade = weights.cascade_at(choose_alpha(weights, validation, seed, progress))
     blank = Readout(None, np.zeros((N_JOINTS, 1)))
     model = Model(grid, cascade, weights.modec, blank, weights.classifier, channels)
     readout = fit_readout(PersonParser(model, cascade, refine=False), validation, seed, progress)
@@ -85,7 +88,7 @@ def unrefined(weights: Weights, validation: Sequence[Person], seed: int, progres
 
 def choose_alpha(weights: Weights, people: Sequence[Person], seed: int, progress: bool) -> float:
     """The greatest alpha that costs next to nothing against all modes or any milder alpha."""
-    cascades = [None, *(Cascade(weights.cascade, alpha) for alpha in _ALPHAS)]
+    cascades = [None, *map(weights.cascade_at, _ALPHAS)]
 
     def answers(person: Person) -> list[Array]:
         (seen,) = observe(person, weights.grid, 1, seed, weights.channels or HogPatch)
@@ -95,9 +98,7 @@ def choose_alpha(weights: Weights, people: Sequence[Person], seed: int, progress
     people = [person for person in people if parseable(person)]
     labels, *joints = np.stack(list(in_threads(answers, people, "alpha", progress)), axis=1)
     full, *pruned = (Comparison.of(j, labels).accuracy(ELBOWS + WRISTS, 20) for j in joints)
-    looks_again = weights.channels is not None and weights.channels.verifies
-    cost = _COST_BEFORE_A_SECOND_LOOK if looks_again else _CASCADE_COST
     affordable = np.logical_and.accumulate(
-        pruned >= np.maximum.accumulate([full, *pruned])[1:] - cost
+        pruned >= np.maximum.accumulate([full, *pruned])[1:] - _CASCADE_COST
     )
     return float(_ALPHAS[affordable].max(initial=0))

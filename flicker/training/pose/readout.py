@@ -64,7 +64,7 @@ def fit_readout(
         rows, unknown = [], np.isin(range(N_JOINTS), person.unknown)
         for picture, torso in views(person, _VIEWS, seed):
             clip = Clip.still(picture)
-            parse = parser.estimate(parser.cut(clip, 0, torso))
+            parse = parser.estimate(clip, 0, parser.cut(clip, 0, torso))
             labels, known = (
                 own_sides(each, parse.from_behind) for each in (person.joints, ~unknown)
             )
@@ -73,7 +73,7 @@ def fit_readout(
                     parse.estimate,
                     parse.patch.crop,
                     parse.patch.verdict,
-                    clip.shown(0),
+                    clip.picture(0).shown,
                     labels,
                     known,
                 )

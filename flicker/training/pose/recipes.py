@@ -119,7 +119,7 @@ def _train(
     )
     weights = checkpoint.record("parser", Weights, lambda: fit(train, validation, checkpoint))
     if start and not validation:
-        cascade = replace(start.cascade, scorer=weights.cascade)
+        cascade = weights.cascade_at(start.cascade.alpha)
         model = replace(start, cascade=cascade, modec=weights.modec, channels=weights.channels)
     else:
         model = complete(weights, train, validation, training.seed, checkpoint, training.progress)
