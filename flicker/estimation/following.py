@@ -35,7 +35,7 @@ _UNPROPOSED = 0.7
 _DRIFT = 0.35
 #: How many doubtful proposals may fail in a frame before the fainter ones go untried; and in a
 #: frame that stands alone.
-_MOST_FAILURES, _MOST_FAILURES_ALONE = 2, 6
+_MOST_FAILURES, _MOST_FAILURES_ALONE = 2, 10
 #: While nobody is in sight, the detector is asked this many times as often.
 _EAGERNESS = 3
 #: A crop follows at least this share of its person's move, and all of a move of this many torsos.

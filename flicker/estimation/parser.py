@@ -127,8 +127,10 @@ class PersonParser:
         pose = self.parse(clip, at, self.cut(clip, at, torso))
         if self.model.verifies and pose.fit < _POOR_FIT:
             turned = (torso._replace(angle=turn * np.pi / 2) for turn in (-1, 1, 2))
-            others = (self.parse(clip, at, self.cut(clip, at, each)) for each in turned)
-            best = max(others, key=lambda other: other.fit)
+            patches = (self.cut(clip, at, each) for each in turned)
+            held = (p for p in patches if p.verdict is not None and p.verdict[PERSON] > 0)
+            others = (self.parse(clip, at, patch) for patch in held)
+            best = max(others, key=lambda other: other.fit, default=pose)
             if best.fit > pose.fit + _BETTER_FIT:
                 return best
         return pose
