@@ -33,9 +33,8 @@ _LONGEST_STEP = 0.35
 _UNPROPOSED = 0.7
 #: A crop that is this many torsos from a sure proposal of its person goes back to that.
 _DRIFT = 0.35
-#: How many doubtful proposals may fail in a frame before the fainter ones go untried; and in a
-#: frame that stands alone.
-_MOST_FAILURES, _MOST_FAILURES_ALONE = 2, 10
+#: How many doubtful proposals may fail in a frame before the fainter ones go untried.
+_MOST_FAILURES, _MOST_FAILURES_IN_A_STILL = 2, 10
 #: While nobody is in sight, the detector is asked this many times as often.
 _EAGERNESS = 3
 #: A crop follows at least this share of its person's move, and all of a move of this many torsos.
@@ -72,7 +71,7 @@ class Follower:
         self._joined = [b - a <= _LONGEST_STEP for a, b in pairwise(times)]
 
     def people(self) -> list[list[Person]]:
-        """Each frame's people, unsure ones included. A lone frame is searched harder."""
+        """Each frame's people, unsure ones included. A single picture is searched harder."""
         times, abrupt, detected = self._clip.times, [*self._clip.abrupt, True], -math.inf
         breaks = [sudden or not near for sudden, near in zip(abrupt, self._joined, strict=True)]
         bounds = [begins or ends for begins, ends in pairwise(breaks)]
@@ -97,7 +96,8 @@ class Follower:
     def _search(self, at: int, before: list[Person], alone: bool) -> None:
         """Ask the detector, follow the people of the frame before, and try the other proposals."""
         picture, began = self._clip.picture(at), time.perf_counter()
-        proposals, failures = self._detector.propose(picture, thorough=alone), 0
+        still = len(self._people) == 1
+        proposals, failures = self._detector.propose(picture, thorough=still), 0
         self._clip.detecting += time.perf_counter() - began
         for person in before:
             matches = (each for each in proposals if is_same_person(each[0], person.aim))
@@ -110,7 +110,7 @@ class Follower:
             if self._is_taken(at, torso):
                 continue
             if score < self._detector.threshold:
-                if failures >= (_MOST_FAILURES_ALONE if alone else _MOST_FAILURES):
+                if failures >= (_MOST_FAILURES_IN_A_STILL if still else _MOST_FAILURES):
                     break
                 tried = (s for t, s in self._rejected if is_same_person(t, torso))
                 if not alone and score < 1.5 * max(tried, default=0):
