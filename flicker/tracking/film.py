@@ -73,7 +73,9 @@ def _tracked(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
         places = frames["index"].searchsorted(people["frame"])
         size = size or (frames["width"][0], frames["height"][0])
         scales, heights = size / _sizes(frames)[places], box_height(people["torso"])
-        necks = box_centre(people["torso"]) + upward(people["angle"]) * heights[:, None] / 2
+        # An unverified box is steady, but its direction may be a guess that flips.
+        up = upward(np.where(np.isfinite(people["evidence"]), people["angle"], 0))
+        necks = box_centre(people["torso"]) + up * heights[:, None] / 2
         seen = observations(
             frames["time"][places], necks * scales, heights * scales[:, 1], people["appearance"]
         )
