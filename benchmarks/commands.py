@@ -57,7 +57,7 @@ def _cases() -> list[Case]:
         f"run INPUT -o out/ --every 10{_ONE}",
         "render out/film.poses.h5 --start 0 --end 4 -o first.mp4",
         "render out/film.poses.h5 --start END-4 -o last.mp4",
-        "tracks out -o tracks.png",
+        "tracks out -o tracks.html",
         "find out --like out/film.poses.h5@0 -o reel.mp4",
         f"dataset build out -o set --keep all{_ONE}",
     )

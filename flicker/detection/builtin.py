@@ -14,6 +14,7 @@ from flicker.features.network import Network
 from flicker.features.pyramid import Pyramid
 from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.jit import kernel
+from flicker.odds import chance, log_odds
 from flicker.poses import Array, Torso
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 2
@@ -25,6 +26,8 @@ _AREA, _MULTIPLE = 70_000, 32
 _VOTING = 0.6
 #: Proposals go down to this share of the threshold.
 _GENEROSITY = 0.3
+#: People lean this far, in radians, less often than in training, so such proposals lose some logit.
+_TILTED, _TILT_DOUBT = 0.8, 0.5
 #: Votes are for one person if their necks are this near, in torso heights, and are averaged if
 #: their pelvises are too.
 _SAME_NECK, _SAME_PELVIS = 0.3, 0.45
@@ -87,7 +90,12 @@ class TorsoDetector:
 
         With `thorough`, the picture is also searched on its sides, upside down and from closer.
         """
-        return self._find(image, self.least_proposal, turns=4 if thorough else 1)
+        found = self._find(image, self.least_proposal, turns=4 if thorough else 1)
+        doubted = (
+            (t, chance(log_odds(s) - _TILT_DOUBT) if abs(t.angle) > _TILTED else s)
+            for t, s in found
+        )
+        return sorted(doubted, key=lambda proposal: -proposal[1])
 
     def _find(self, image: Pyramid, least: float, turns: int) -> list[tuple[Torso, float]]:
         (height, width), votes = image.size, []

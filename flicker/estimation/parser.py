@@ -24,7 +24,7 @@ _REALIGNMENTS = 2
 #: A pose that fits worse than this is tried other ways up, which must then fit so much better.
 _POOR_FIT, _BETTER_FIT = 0.45, 0.1
 #: The cascade of a second look.
-_SECOND_ALPHA = 0.6
+_SECOND_ALPHA = 0.3
 _NO_ARMLETS = np.full(2, -1)
 
 

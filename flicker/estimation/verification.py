@@ -10,7 +10,7 @@ from flicker.odds import chance, log_odds
 from flicker.poses import Array, Torso
 
 #: What the verifier's logit counts for beside the detector's, and where it is neutral.
-_WEIGHT, _NEUTRAL = 0.6, 3.7
+_WEIGHT, _NEUTRAL = 0.45, 2.8
 #: A proposal with this score loses at most so much of its logit, unless the verifier's is so low.
 _TRUSTED, _MOST_DOUBT, _REFUTED = 0.65, 0.7, -1.0
 #: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.

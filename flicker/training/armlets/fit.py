@@ -29,7 +29,7 @@ from flicker.training.pose.readout import fit_readout
 _ARMLETS = 25
 _MOST_RESCORED = 300
 #: The doubt from which an arm gets a second look.
-_UNSURE = 0.4
+_UNSURE = 0.3
 #: The inverse of each feature's regularisation, by its letter.
 GAINS = {"L": 0.4, "G": 1.0, "S": 1.0, "C": 1.0}
 
