@@ -48,6 +48,8 @@ BONES = ((0, 1), (1, 2), (3, 4), (4, 5), (0, 3), (0, 6), (3, 7), (6, 7), (8, 10)
 
 #: The confidence from which a joint is drawn, and exported as visible.
 MIN_CONFIDENCE = 0.3
+#: What is left of the confidence of a face that was found on someone who faces away.
+FACE_ON_A_BACK = 0.25
 #: The origin of a label that a model made and nobody has reviewed.
 MODEL_LABELLED = "model-labelled"
 

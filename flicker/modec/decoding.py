@@ -15,7 +15,7 @@ from flicker.modec.inference import (
     join_sides,
     parse_side,
 )
-from flicker.modec.marginals import add_joints, marginals
+from flicker.modec.marginals import add_joints, joint_peaks, marginals
 from flicker.modec.model import Modec
 from flicker.poses import N_JOINTS, Array
 
@@ -23,6 +23,8 @@ from flicker.poses import N_JOINTS, Array
 RADIUS = 0.23
 #: How far a rival parse's score may trail the best before it stops counting.
 _TEMPERATURE = 0.1
+#: The probability at a second peak from which a joint goes there, if its twin has taken the first.
+_LEAST_RIVAL = 0.15
 #: Of an answer by marginals, the feature that is the logit of the probability within `RADIUS`.
 MASS = 0
 
@@ -75,7 +77,8 @@ def _by_sum(
     """A joint's features are its marginal's mass and scatter near it, and its part's presence."""
     assert model.presence is not None
     (first, second), densities = marginals(model, sides, modes)
-    rows = np.zeros((N_JOINTS, 6))
+    rows, radius = np.zeros((N_JOINTS, 6)), RADIUS * grid.torso_cells
+    peaks = joint_peaks(densities[0], densities[1], radius, _LEAST_RIVAL)
     for side, density in enumerate(densities):
-        add_joints(side, density, sides[side], model.presence, RADIUS * grid.torso_cells, rows)
+        add_joints(side, peaks[side], density, sides[side], model.presence, rows)
     return Decoded(Estimate(rows[:, :2], rows[:, 2:]), (first, second))

@@ -12,13 +12,14 @@ from flicker.modec.densities import add_windows, densest, logit, peak_of
 from flicker.modec.inference import PARSES, SideParses
 from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
-from flicker.poses import NOSE, Array
+from flicker.poses import FACE, NOSE, Array
 
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
 #: A score stops this far below its window's peak. Less likely modes and cells are left out.
 _LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = np.float32(-30), 5e-3, 1e-5
 _JOINT_PARTS = np.array(JOINT_PARTS)
+_TWINS = ~np.isin(SIDE_JOINTS[0], FACE)
 
 
 def marginals(
@@ -139,18 +140,49 @@ def _mixture(
 
 
 @kernel
+def joint_peaks(first: Array, second: Array, radius: float, least_rival: float) -> Array:
+    """What `densest` gives for each side's joints (2 x 6 x 4), from the two sides' marginals.
+
+    Where front and back are in doubt, a joint and its twin can peak on the same limb. The less sure
+    one then goes to its other peak, if that has `least_rival` of its probability.
+    """
+    peaks, last = np.empty((2, len(_JOINT_PARTS), 4)), first.shape[1] - 1
+    for number in range(len(_JOINT_PARTS)):
+        part = _JOINT_PARTS[number]
+        left, right = (
+            densest(first[part], _BANDWIDTH, radius),
+            densest(second[part], _BANDWIDTH, radius),
+        )
+        if _TWINS[number] and np.hypot(left[0] + right[0] - last, left[1] - right[1]) < radius:
+            taken, rest = (
+                (left, first[part].copy()) if left[2] < right[2] else (right, second[part].copy())
+            )
+            for row in range(last + 1):
+                for column in range(last + 1):
+                    rest[row, column] *= (column - taken[0]) ** 2 + (
+                        row - taken[1]
+                    ) ** 2 > 2 * radius**2
+            rival = densest(rest, _BANDWIDTH, radius)
+            if rival[2] >= least_rival:
+                left, right = (rival, right) if left[2] < right[2] else (left, rival)
+        for k in range(4):
+            peaks[0, number, k], peaks[1, number, k] = left[k], right[k]
+    return peaks
+
+
+@kernel
 def add_joints(
-    side: int, density: Array, maps: Array, presence: Array, radius: float, out: Array
+    side: int, peaks: Array, density: Array, maps: Array, presence: Array, out: Array
 ) -> None:
     """Add one side's joints to 11 rows of zeros. Both sides have a half share in the nose.
 
-    A row is x and y in unmirrored cells; the logit of the marginal's mass within `radius` of there,
+    A row is x and y in unmirrored cells; the logit of the marginal's mass near there,
     and that mass's scatter; and the logit and the logarithm of the chance that the part shows.
     """
     cells, _, channels = maps.shape
     for number in range(len(_JOINT_PARTS)):
         part, joint = _JOINT_PARTS[number], SIDE_JOINTS[side, number]
-        x, y, mass, scatter = densest(density[part], _BANDWIDTH, radius)
+        x, y, mass, scatter = peaks[number, 0], peaks[number, 1], peaks[number, 2], peaks[number, 3]
         shows = np.float64(presence[part, channels])
         for row in range(cells):
             for column in range(cells):

@@ -10,13 +10,27 @@ from flicker.features.crop import Crop, Grid
 from flicker.features.learned import AWAY, SHOWS
 from flicker.jit import kernel
 from flicker.modec.decoding import Estimate
-from flicker.poses import EYES, HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, WRISTS, Array
+from flicker.poses import (
+    EYES,
+    FACE,
+    FACE_ON_A_BACK,
+    HIPS,
+    LEFT_ARM,
+    N_JOINTS,
+    NOSE,
+    RIGHT_ARM,
+    SHOULDERS,
+    WRISTS,
+    Array,
+)
 from flicker.records import require_shapes
 
 PARSED, REGRESSED = [*LEFT_ARM, *RIGHT_ARM, NOSE], HIPS + EYES
 #: A forearm that leaves the picture is often taken to end just inside it. A model that has not
 #: learned visibility fades a wrist's confidence over this many torso heights before the edge.
 _WRIST_MARGIN = 0.25
+#: Shoulders this many torso heights apart, with the left one on the left, are a plain back.
+_PLAIN_BACK = 0.45
 #: In `confidence_inputs`, the column that says how far inside the picture a joint is.
 MARGIN = -3
 _FIRST_SHOWS = SHOWS.start
@@ -126,4 +140,6 @@ class Readout:
             confidence[WRISTS] *= np.minimum(inputs[WRISTS, MARGIN] / _WRIST_MARGIN, 1)
         else:
             confidence *= _logistics(visibility_inputs(inputs, verdict), self.visibility)
+            if joints[SHOULDERS[1], 0] - joints[SHOULDERS[0], 0] > _PLAIN_BACK * grid.torso_cells:
+                confidence[FACE] *= FACE_ON_A_BACK
         return crop.to_pixels(joints), confidence

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.jit import kernel
-from flicker.poses import FACE, N_JOINTS, SHOULDERS, TURNED, Array
+from flicker.poses import FACE, FACE_ON_A_BACK, N_JOINTS, SHOULDERS, TURNED, Array
 
 #: A flip that moves the joints by a torso's height costs as much as contradicting sure frames for
 #: this many seconds.
@@ -18,8 +18,6 @@ _FLIP_SECONDS = 4.0
 _SHOULDER_WEIGHT = 3.0
 #: Over a gap of this many seconds, a person can turn round unseen.
 _TURN_SECONDS = 0.4
-#: What is left of a face's confidence in a frame that was taken the wrong way round.
-_MISREAD_FACE = 0.25
 _TURNED, _BODY, (_LEFT, _RIGHT) = np.array(TURNED), N_JOINTS - len(FACE), SHOULDERS
 
 
@@ -29,34 +27,49 @@ def misread(
 ) -> Array:
     """Which of N observations, sorted by track and time, have their sides exchanged, by Viterbi.
 
-    Those that are `settled` stay as they are.
+    Each is held against the two before it, so one frame whose sides collapse is no turn. A state has
+    a bit for this observation and one for the last. Those that are `settled` stay as they are.
     """
     count = len(tracks)
-    costs, came_from_other = np.zeros((count, 2)), np.zeros((count, 2), np.bool_)
+    costs, sources = np.zeros((count, 4)), np.zeros((count, 4), np.int64)
     for n in range(count):
-        gap = 0.04
-        if n and tracks[n] == tracks[n - 1]:
-            gap, flip, total = times[n] - times[n - 1], 0.0, 1e-6
-            for j in range(_BODY):
-                weight = confidence[n, j] + confidence[n, _TURNED[j]] + 0.1
-                weight *= _SHOULDER_WEIGHT if j in (_LEFT, _RIGHT) else 1
-                (x, y), now, twin = joints[n - 1, j], joints[n, j], joints[n, _TURNED[j]]
-                same, turned = np.hypot(now[0] - x, now[1] - y), np.hypot(twin[0] - x, twin[1] - y)
-                flip += weight * (min(turned / heights[n], 1) - min(same / heights[n], 1))
-                total += weight
-            flip *= _FLIP_SECONDS / total * max(1 - gap / _TURN_SECONDS, 0)
-            for state in range(2):
-                stay, change = costs[n - 1, state], costs[n - 1, 1 - state] + flip
-                costs[n, state], came_from_other[n, state] = min(stay, change), change < stay
+        follows, flips = n > 0 and tracks[n] == tracks[n - 1], np.zeros(2)
+        for back in range(1, min(n, 2) + 1):
+            if tracks[n] == tracks[n - back]:
+                fading = max(1 - (times[n] - times[n - back]) / _TURN_SECONDS, 0)
+                flips[back - 1] = fading * _flip_cost(
+                    joints[n - back], joints[n], confidence[n], heights[n]
+                )
+        gap = min(times[n] - times[n - 1], _TURN_SECONDS) if follows else 0.04
         sureness = (confidence[n, _LEFT] + confidence[n, _RIGHT]) / 2
-        costs[n, 1] += 1e6 if settled[n] else min(gap, _TURN_SECONDS) * (sureness**2 + 0.02)
-    states = np.zeros(count, np.bool_)
+        for state in range(4):
+            now, last, best = state & 1, state >> 1, np.inf
+            for older in range(2):
+                cost = costs[n - 1, last + 2 * older] if follows else 0.0
+                cost += flips[0] * (now != last) + flips[1] * (now != older)
+                if cost < best:
+                    best, sources[n, state] = cost, last + 2 * older
+            costs[n, state] = best + now * (1e6 if settled[n] else gap * (sureness**2 + 0.02))
+    exchanged, state = np.zeros(count, np.bool_), 0
     for n in range(count - 1, -1, -1):
-        if n == count - 1 or tracks[n] != tracks[n + 1]:
-            states[n] = costs[n, 1] < costs[n, 0]
-        else:
-            states[n] = states[n + 1] ^ came_from_other[n + 1, int(states[n + 1])]
-    return states
+        ends = n == count - 1 or tracks[n] != tracks[n + 1]
+        state = costs[n].argmin() if ends else sources[n + 1, state]
+        exchanged[n] = state & 1
+    return exchanged
+
+
+@kernel
+def _flip_cost(earlier: Array, joints: Array, confidence: Array, height: float) -> float:
+    """How much farther the joints have moved if their sides are exchanged in between."""
+    flip, total = 0.0, 1e-6
+    for j in range(_BODY):
+        weight = confidence[j] + confidence[_TURNED[j]] + 0.1
+        weight *= _SHOULDER_WEIGHT if j in (_LEFT, _RIGHT) else 1
+        (x, y), now, twin = earlier[j], joints[j], joints[_TURNED[j]]
+        same, turned = np.hypot(now[0] - x, now[1] - y), np.hypot(twin[0] - x, twin[1] - y)
+        flip += weight * (min(turned / height, 1) - min(same / height, 1))
+        total += weight
+    return _FLIP_SECONDS / 2 * flip / total
 
 
 def exchange_sides(people: Array, rows: Array) -> None:
@@ -68,4 +81,4 @@ def exchange_sides(people: Array, rows: Array) -> None:
         ("armlets", [1, 0]),
     ):
         people[name][rows] = people[name][rows][:, order]
-    people["confidence"][rows[:, None], FACE] *= _MISREAD_FACE
+    people["confidence"][rows[:, None], FACE] *= FACE_ON_A_BACK

@@ -10,7 +10,7 @@ from flicker.modec.arms import ARM_PARTS
 from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.densities import add_windows, densest
 from flicker.modec.inference import join_sides, parse_side
-from flicker.modec.marginals import marginals
+from flicker.modec.marginals import joint_peaks, marginals
 from flicker.modec.messages import distance_transform
 from tests.support.models import every_layout, floats, random_modec
 
@@ -86,6 +86,15 @@ def test_a_peak_lies_between_cells_and_ignores_a_lesser_one(rng):
 
     found = densest(0.7 * bump(centre) + 0.3 * bump((18, 18)), 1.5, 4.0)
     np.testing.assert_allclose(found[:3], [*centre, 0.7], atol=0.02)
+
+
+@pytest.mark.parametrize(("rival", "expected"), [(0.4, 6), (0.05, 17)])
+def test_twin_joints_share_a_peak_only_if_neither_has_another(rival, expected):
+    left, right = np.zeros((2, 9, 24, 24), np.float32)
+    left[:, 10, 17], left[:, 10, 6], right[:, 10, 23 - 17] = 1 - rival, rival, 1
+    peaks = joint_peaks(left, right, 2.5, 0.15)
+    np.testing.assert_allclose(peaks[0, :, 0], [17, *[expected] * 4, 17])
+    np.testing.assert_allclose(peaks[1, :, 0], 23 - 17)
 
 
 def test_mixing_drops_what_falls_outside(rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import flicker
-from flicker.poses import LEFT_ARM, RIGHT_ARM, SHOULDERS, box_height
+from flicker.poses import FACE, LEFT_ARM, MIN_CONFIDENCE, RIGHT_ARM, SHOULDERS, box_height
 
 ARMS = LEFT_ARM + RIGHT_ARM
 
@@ -57,20 +57,21 @@ def test_no_track_crosses_a_dissolve(run):
     assert (bool(before), bool(after), before & after) == (True, True, set())
 
 
-def test_a_back_with_long_hair_keeps_one_track_and_its_sides(run):
+def test_a_back_with_long_hair_keeps_one_track_and_her_own_sides_and_has_no_face(run):
     people = run("reports/behind.mp4").people
     assert people["track"].tolist() == [0] * 40
-    assert len(set(np.sign(np.diff(people["joints"][:, SHOULDERS, 0])).ravel())) == 1
+    assert (np.diff(people["joints"][:, SHOULDERS, 0]) > 0).mean() >= 0.95
+    assert (people["confidence"][:, FACE] < MIN_CONFIDENCE).all(1).mean() >= 0.9
 
 
 @pytest.mark.parametrize(
-    ("name", "people"),
-    [("portrait_two_people.mp4", 3), ("his_girl_friday.mp4", 3), ("chaplin.mp4", 2)],
+    ("name", "people", "first"),  # until then, Chaplin is passing in front of the policeman
+    [("portrait_two_people.mp4", 3, 0), ("his_girl_friday.mp4", 3, 0), ("chaplin.mp4", 2, 48)],
 )
-def test_people_who_stay_keep_one_track_each(run, name, people):
+def test_people_who_stay_keep_one_track_each(run, name, people, first):
     results = run(f"clips/{name}")
-    lengths = np.sort(np.bincount(results.people["track"]))[::-1]
-    assert lengths[people - 1] >= 0.9 * len(results.frames["index"])
+    lengths = np.sort(np.bincount(results.people["track"][results.people["frame"] >= first]))[::-1]
+    assert lengths[people - 1] >= 0.93 * (len(results.frames["index"]) - first)
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,15 @@ def test_misread_sides_are_put_right_in_every_column(rng):
     assert (np.hstack([found["modes"], found["armlets"]]) == (1, 2, 3, 4)).all()
 
 
+def test_one_frame_with_both_sides_on_one_is_no_turn():
+    joints = standing(100)
+    joints[70:] = joints[70:, TURNED]
+    joints[70, :6] = joints[70, [0, 1, 2] * 2]
+    joints[70, 6] = joints[70, 7]
+    found = tracked(film_of(joints))[0]["joints"]
+    np.testing.assert_allclose(found[71:], standing(29), atol=0.01)
+
+
 def test_a_person_may_turn_round():
     joints = standing(150)
     joints[..., 0] = (
