@@ -27,12 +27,16 @@ from flicker.poses import Torso
 
 #: A person is followed while their score's logit is at most this far below that of a sure one.
 _UNSURE = 2.0
+#: A single picture is searched five ways, which gives more false people unless each must be surer.
+_STILL_MARGIN = 0.27
 #: A pose proposes nothing for a frame that is more seconds away than this.
 _LONGEST_STEP = 0.35
 #: The detector's score for someone whom it didn't propose, as a share of the least that it does.
 _UNPROPOSED = 0.7
 #: A crop that is this many torsos from a sure proposal of its person goes back to that.
 _DRIFT = 0.35
+#: Someone doubtful whose neck is within so many torsos of a sure person's is a part of that person.
+_ROOM = 0.55
 #: How many doubtful proposals may fail in a frame before the fainter ones go untried.
 _MOST_FAILURES, _MOST_FAILURES_IN_A_STILL = 2, 10
 #: While nobody is in sight, the detector is asked this many times as often.
@@ -99,6 +103,7 @@ class Follower:
         still = len(self._people) == 1
         proposals, failures = self._detector.propose(picture, thorough=still), 0
         self._clip.detecting += time.perf_counter() - began
+        unsure = -_STILL_MARGIN if still else 0.0 if alone else _UNSURE
         for person in before:
             matches = (each for each in proposals if is_same_person(each[0], person.aim))
             torso, proposed = next(
@@ -115,7 +120,7 @@ class Follower:
                 tried = (s for t, s in self._rejected if is_same_person(t, torso))
                 if not alone and score < 1.5 * max(tried, default=0):
                     continue
-            if newcomer := self._add(at, torso, score, unsure=0 if alone else _UNSURE):
+            if newcomer := self._add(at, torso, score, unsure=unsure):
                 self._follow_back(at, newcomer)
             else:
                 self._rejected.append((torso, score))
@@ -128,6 +133,10 @@ class Follower:
 
     def _is_taken(self, at: int, torso: Torso) -> bool:
         return any(is_same_person(other.torso, torso) for other in self._people[at])
+
+    def _is_crowded(self, at: int, torso: Torso) -> bool:
+        sure = (each.torso for each in self._people[at] if each.score >= self._detector.threshold)
+        return any(math.dist(t.along(0.5), torso.along(0.5)) < _ROOM * t.height for t in sure)
 
     def _add(
         self,
@@ -147,12 +156,14 @@ class Follower:
         verified = verified_torso(patch.verdict, patch.crop, grid)
         if patch.verdict[PERSON] < least or self._is_taken(at, verified):
             return None
+        score = verified_score(proposed, patch.verdict)
+        if score < self._detector.threshold and self._is_crowded(at, verified):
+            return None
         pose = self._parser.parse(clip, at, patch)
         own = pose.torso
         middle = own.towards(verified, 0.5)
         torso = middle._replace(height=min(middle.height, _TALLER * own.height))
         framing = middle._replace(height=max(middle.height, verified.height / _TALLER))
         share = min(max(aim.distance(framing) / _FULL_MOVE, _LEAST_SHARE), 1) if earlier else 1
-        score = verified_score(proposed, patch.verdict)
         self._people[at].append(Person(pose, torso, proposed, score, aim.towards(framing, share)))
         return self._people[at][-1]

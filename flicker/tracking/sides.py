@@ -27,8 +27,8 @@ def misread(
 ) -> Array:
     """Which of N observations, sorted by track and time, have their sides exchanged, by Viterbi.
 
-    Each is held against the two before it, so one frame whose sides collapse is no turn. A state has
-    a bit for this observation and one for the last. Those that are `settled` stay as they are.
+    Each is held against the two before it, so one frame whose sides collapse is no turn. A state
+    has a bit for this observation and one for the last. Those that are `settled` stay as they are.
     """
     count = len(tracks)
     costs, sources = np.zeros((count, 4)), np.zeros((count, 4), np.int64)

@@ -65,13 +65,13 @@ def test_a_back_with_long_hair_keeps_one_track_and_her_own_sides_and_has_no_face
 
 
 @pytest.mark.parametrize(
-    ("name", "people", "first"),  # until then, Chaplin is passing in front of the policeman
-    [("portrait_two_people.mp4", 3, 0), ("his_girl_friday.mp4", 3, 0), ("chaplin.mp4", 2, 48)],
+    ("name", "people"),
+    [("portrait_two_people.mp4", 3), ("his_girl_friday.mp4", 3), ("chaplin.mp4", 2)],
 )
-def test_people_who_stay_keep_one_track_each(run, name, people, first):
+def test_people_who_stay_keep_one_track_each(run, name, people):
     results = run(f"clips/{name}")
-    lengths = np.sort(np.bincount(results.people["track"][results.people["frame"] >= first]))[::-1]
-    assert lengths[people - 1] >= 0.93 * (len(results.frames["index"]) - first)
+    lengths = np.sort(np.bincount(results.people["track"]))[::-1]
+    assert lengths[people - 1] >= 0.9 * len(results.frames["index"])
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Weights:
 
     def cascade_at(self, alpha: float) -> Cascade:
         """The cascade. On learned channels it goes by the parts' probabilities."""
-        return Cascade(self.cascade, alpha, self.channels and PartScorer.of(self.modec))
+        return Cascade(self.cascade, alpha, PartScorer.of(self.modec) if self.channels else None)
 
 
 def require_enough(train: Sequence[Person], validation: Sequence[Person], modes: int = 0) -> None:
