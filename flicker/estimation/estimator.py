@@ -133,9 +133,9 @@ class PoseEstimator:
         return self._find_torsos(checked_image(image), place)
 
     def _detect(self, clip: Clip, at: int) -> Detections:
-        picture, place, began = clip.picture(at).level(0), clip.places[at], time.perf_counter()
+        picture, place, began = clip.picture(at), clip.places[at], time.perf_counter()
         try:
-            return self._find_torsos(picture, place)
+            return self._find_torsos(picture.level(0), place)
         except FlickerError as error:
             if place is None:
                 raise

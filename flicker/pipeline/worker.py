@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from functools import partial
 
 import av
 import numpy as np
@@ -50,15 +48,12 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     rows["outline"] = [outline(thumbnails[at]) for at in own]
     chosen = np.flatnonzero(rows["selected"])
 
-    def convert(make: Callable[[], Array], row: int) -> Array:
-        began = time.perf_counter()
-        picture = make()
-        rows["decode"][row] += time.perf_counter() - began
-        return picture
-
     def read(position: int) -> Pyramid:
-        frame = segment.frames[row := chosen[position]]
-        return Pyramid(frame.size[::-1], [partial(convert, make, row) for make in frame.makers()])
+        frame, began = segment.frames[chosen[position]], time.perf_counter()
+        pyramid = Pyramid(frame.size[::-1], makers := frame.makers())
+        pyramid.level(len(makers) - 1)  # nearly every crop needs it, and it is part of decoding
+        rows["decode"][chosen[position]] += time.perf_counter() - began
+        return pyramid
 
     resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
     jolts = ((rows["changes"][:, 0] > LEAST_CHANGE) | resized).cumsum()

@@ -50,6 +50,15 @@ def test_nobody_is_followed_over_a_cut_into_an_empty_shot(monkeypatch):
     assert [len(poses) for poses in frames] == [1] * 4 + [0] * 4
 
 
+@pytest.mark.parametrize(("count", "thorough"), [(1, True), (3, False)])
+def test_only_a_single_picture_is_searched_every_way(count, thorough, monkeypatch):
+    asked = []
+    monkeypatch.setattr(TorsoDetector, "propose", lambda *_, thorough: asked.append(thorough) or [])
+    clip = Clip(range(count), [False] * count, lambda _: Pyramid.of(COFFEE), [None] * count)
+    flicker.PoseEstimator().find(clip)
+    assert asked == [thorough] * count
+
+
 def test_two_proposals_of_one_person_give_one_pose(monkeypatch):
     twice = [(PERSON, 0.9), (PERSON._replace(x=250, height=240), 0.8)]
     assert len(found_in([ASTRONAUT], {0: twice}, monkeypatch)[0][0]) == 1
