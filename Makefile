@@ -2,7 +2,7 @@
 # make test                    run the tests
 # make lint                    run ruff, mypy and the check of the layers
 # make bench DATA=DIR FILM720=FILE [MOVENET=FILE]
-#                              measure all of docs/figures.md anew, in about an hour
+#                              measure all of docs/figures.md anew, in about 90 minutes
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -37,6 +37,7 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.films "$$FILM720" --mediapipe .venv-mediapipe $(PEER)
 	$(BIN)/python -m benchmarks.scaling "$$FILM720"
 	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.conditions "$$DATA/flic"
 	$(BIN)/flicker run "$$DATA/jhmdb" -o build/jhmdb --overwrite
 	$(BIN)/python -m benchmarks.gestures build/jhmdb "$$DATA/jhmdb"

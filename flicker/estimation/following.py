@@ -41,8 +41,9 @@ _ROOM = 0.55
 _MOST_FAILURES, _MOST_FAILURES_IN_A_STILL = 2, 10
 #: While nobody is in sight, the detector is asked this many times as often.
 _EAGERNESS = 3
-#: A crop follows at least this share of its person's move, and all of a move of this many torsos.
-_LEAST_SHARE, _FULL_MOVE = 0.35, 0.2
+#: A crop follows all of its person's move of this many torsos. Of a smaller one it follows less and
+#: less, since a crop that trembles makes the joints tremble.
+_FULL_MOVE = 0.4
 #: The verifier frames a person so that their arms fit, which can take more than their torso. The
 #: two heights are averaged only up to this ratio.
 _TALLER = 1.04
@@ -164,6 +165,6 @@ class Follower:
         middle = own.towards(verified, 0.5)
         torso = middle._replace(height=min(middle.height, _TALLER * own.height))
         framing = middle._replace(height=max(middle.height, verified.height / _TALLER))
-        share = min(max(aim.distance(framing) / _FULL_MOVE, _LEAST_SHARE), 1) if earlier else 1
+        share = min(aim.distance(framing) / _FULL_MOVE, 1) if earlier else 1
         self._people[at].append(Person(pose, torso, proposed, score, aim.towards(framing, share)))
         return self._people[at][-1]

@@ -15,7 +15,7 @@ from flicker.poses import FACE, FACE_ON_A_BACK, N_JOINTS, SHOULDERS, TURNED, Arr
 #: this many seconds.
 _FLIP_SECONDS = 4.0
 #: The shoulders say which way a person faces, so they count this many times.
-_SHOULDER_WEIGHT = 3.0
+_SHOULDER_WEIGHT = 10.0
 #: Over a gap of this many seconds, a person can turn round unseen.
 _TURN_SECONDS = 0.4
 _TURNED, _BODY, (_LEFT, _RIGHT) = np.array(TURNED), N_JOINTS - len(FACE), SHOULDERS
