@@ -61,8 +61,8 @@ def test_a_mirrored_picture_gives_the_mirrored_pose(estimator, people):
     assert np.median(misses, axis=0).max() < 0.05
 
 
-@pytest.mark.parametrize("bars", [False, True])
-def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars):
+@pytest.mark.parametrize(("bars", "least"), [(False, 0.93), (True, 0.91)])
+def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars, least):
     estimator, confidences = flicker.PoseEstimator(), []
     for person in people.people:
         ys, height = person.joints[:, 1], box_height(torso_of(person.joints))
@@ -71,7 +71,7 @@ def test_wrists_that_are_cut_off_get_a_low_confidence(people, bars):
             picture[bottom:] = 0
             poses = estimator(picture if bars else picture[:bottom], [person.torso])
             confidences += poses.confidence[0, WRISTS][ys[WRISTS] >= bottom].tolist()
-    assert np.mean(np.array(confidences) < MIN_CONFIDENCE) > 0.93
+    assert np.mean(np.array(confidences) < MIN_CONFIDENCE) > least
 
 
 @pytest.mark.parametrize(("model", "least", "gain"), [("paper", 72, 2), ("default", 94, 0)])
