@@ -45,10 +45,7 @@ def normalised(points: Array) -> Array:
 
 @kernel
 def distances(first: Array, second: Array) -> Array:
-    """Eq. 1 between every two normalised configurations: N x 4 x 2 and M x 4 x 2 give N x M.
-
-    SciPy's `cdist` gives the same, but importing it would add a tenth to every run's start-up.
-    """
+    """Eq. 1 between every two normalised configurations: N x 4 x 2 and M x 4 x 2 give N x M."""
     out = np.empty((len(first), len(second)))
     for n in range(len(first)):
         for m in range(len(second)):

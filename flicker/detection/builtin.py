@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -114,7 +113,6 @@ class TorsoDetector:
         ]
 
 
-@lru_cache
 def thumbnail_size(width: int, height: int, area: int = _AREA) -> tuple[int, int]:
     """The network's input (width, height) for a picture's, of nearly the same shape."""
     short = min(width, height)

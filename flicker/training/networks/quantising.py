@@ -1,4 +1,4 @@
-"""Turning a network's inner layers into 8-bit arithmetic, which about halves its time."""
+"""Turning a network's layers into 8-bit arithmetic, which about halves its time."""
 
 from __future__ import annotations
 
