@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from flicker.features.crop import Grid
 from flicker.features.filtering import correlate
@@ -45,6 +44,8 @@ class Poselets:
 
     def activations(self, maps: Array, grid: Grid) -> Array:
         """N x SPAN x SPAN probabilities, by the cell at which each puts the torso's centre."""
+        from scipy.special import expit  # late: it is slow to import, and `default` has no poselets
+
         corners = first_cell(grid) + self.offsets
         scores = correlate(maps, self.filters, np.arange(len(self)), corners, SPAN)
         return expit(scores + self.biases[:, None, None])

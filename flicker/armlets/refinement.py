@@ -245,6 +245,15 @@ def arms_of(joints: Array, grid: Grid, turned: bool) -> list[Array]:
     return [grid.mirror(arm) if side ^ turned else arm for side, arm in enumerate(arms)]
 
 
+def is_movable(estimate: Estimate, side: int, combination: Combination) -> bool:
+    """Whether `refine` could move an arm's elbow or its wrist at all."""
+    forearm = zip((LEFT_ARM, RIGHT_ARM)[side][ELBOW:], combination.shares[ELBOW:], strict=True)
+    return combination.windows is None or any(
+        share < 1 and chance(estimate.features[joint, MASS]) > _LEAST_MASS
+        for joint, share in forearm
+    )
+
+
 def unrefined(model: Armlets, estimate: Estimate, grid: Grid) -> Refined:
     """MODEC's estimate in the form that `refine` gives, with each arm's nearest armlet."""
     features = np.concatenate([estimate.features, _NO_FEATURES], axis=1)

@@ -1,8 +1,6 @@
-"""Which arms deserve a second look, and what it shows."""
+"""Which arms deserve a second look, and which a wider crop."""
 
 from __future__ import annotations
-
-from dataclasses import replace
 
 import numpy as np
 
@@ -36,15 +34,3 @@ def doubts(estimate: Estimate, patch: LearnedPatch) -> list[float]:
     return [
         max(chance(-placed[j]) * chance(shows[j]) for j in arm[1:]) for arm in (LEFT_ARM, RIGHT_ARM)
     ]
-
-
-def with_mirror_image(patch: LearnedPatch) -> LearnedPatch:
-    """The mean of a patch's channels and those of its mirror image.
-
-    In a mirror the right arm is a left one, so each side's maps lie just on the other side's.
-    """
-    sides, detail, *_ = patch.network(np.ascontiguousarray(patch.pixels[:, :, ::-1]))
-    fine = replace(patch, detail=detail).fine
-    return replace(
-        patch, sides=(patch.sides + sides[::-1]) / 2, detail=(patch.fine + fine[::-1]) / 2
-    )

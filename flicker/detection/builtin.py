@@ -11,6 +11,7 @@ from flicker.detection.protocol import Detections
 from flicker.errors import FlickerError, UsageError
 from flicker.features.network import Network
 from flicker.features.pyramid import Pyramid
+from flicker.features.warping import as_bytes, as_words
 from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.jit import kernel
 from flicker.odds import chance, log_odds
@@ -103,9 +104,11 @@ class TorsoDetector:
             views.append((_CLOSER * _AREA, 1))
         for area, count in views:
             columns, rows = thumbnail_size(width, height, area)
-            planes = image.resample((-0.5, -0.5, width - 0.5, height - 0.5), columns, rows)
+            x, y = width / columns, height / rows
+            scaling = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+            thumbnail = as_words(image.warp(scaling, columns, rows))
             for turn in range(count):
-                maps = self._network(np.rot90(planes, turn, (1, 2)) if turn else planes)[0]
+                maps = self._network(as_bytes(np.ascontiguousarray(np.rot90(thumbnail, turn))))[0]
                 votes.append(grid.decode(maps, _VOTING * least, turn, width, height))
         return [
             (Torso.between(row[:2], row[2:4]), row[4])
@@ -136,14 +139,14 @@ def merge_votes(votes: Array, least: float) -> Array:
         if first < 0:
             return people[:count]
         best, total = votes[first], 0.0
-        height = np.hypot(best[0] - best[2], best[1] - best[3])
-        for row, vote in enumerate(votes):
-            neck = np.hypot(vote[0] - best[0], vote[1] - best[1]) / height
-            pelvis = np.hypot(vote[2] - best[2], vote[3] - best[3]) / height
-            if neck < _SAME_NECK:
-                weight = left[row] * vote[4] ** 4 * (pelvis < _SAME_PELVIS)
+        squared = max((best[0] - best[2]) ** 2 + (best[1] - best[3]) ** 2, 1e-12)
+        for row in range(len(votes)):
+            neck = (votes[row, 0] - best[0]) ** 2 + (votes[row, 1] - best[1]) ** 2
+            if neck < _SAME_NECK**2 * squared:
+                pelvis = (votes[row, 2] - best[2]) ** 2 + (votes[row, 3] - best[3]) ** 2
+                weight = left[row] * votes[row, 4] ** 4 * (pelvis < _SAME_PELVIS**2 * squared)
                 for k in range(4):
-                    people[count, k] += weight * vote[k]
+                    people[count, k] += weight * votes[row, k]
                 total, left[row] = total + weight, 0
         for k in range(4):
             people[count, k] /= total

@@ -29,17 +29,28 @@ from flicker.poses import Array, Poses, Torso
 
 
 class Found(NamedTuple):
-    """A frame's people.
+    """A clip's people, frame after frame.
 
     Attributes:
+        positions: Each one's frame in the clip.
         evidence: How far each score's logit is above that of a sure person. It is infinite for the
             people of a detector that isn't generous.
         appearance: Each one's colours.
     """
 
     poses: Poses
+    positions: Array
     evidence: Array
     appearance: Array
+
+
+class _Row(NamedTuple):
+    position: int
+    pose: Pose
+    box: Sequence[float] | Array
+    angle: float
+    score: float
+    evidence: float = np.inf
 
 
 class PoseEstimator:
@@ -99,7 +110,7 @@ class PoseEstimator:
             return self.find_in(image, None)
         boxes = checked_boxes(torsos)
         given = Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
-        return self._posed(Clip.still(image), 0, given).poses
+        return _gathered(self._posed(Clip.still(image), 0, given)).poses
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no picture's time includes that."""
@@ -109,24 +120,22 @@ class PoseEstimator:
 
     def find_in(self, image: Array, place: Place | None) -> Poses:
         """The people whom one picture alone shows for sure."""
-        ((poses, evidence, _),) = self.find(Clip.still(image, place))
+        poses, _, evidence, _ = self.find(Clip.still(image, place))
         return Poses(**{name: column[evidence >= 0] for name, column in poses.columns().items()})
 
-    def find(self, clip: Clip) -> list[Found]:
-        """The people of each frame, with those that only a track can vouch for."""
+    def find(self, clip: Clip) -> Found:
+        """The people of all its frames, with those that only a track can vouch for."""
         if not (isinstance(self.detector, TorsoDetector) and self.model.verifies):
             longest = getattr(self.detector, "interpolate_seconds", None) or 0.0
             torsos = torsos_through(clip.times, clip.abrupt, partial(self._detect, clip), longest)
-            return [self._posed(clip, at, found) for at, found in enumerate(torsos)]
-        frames, sure = [], log_odds(self.detector.threshold)
-        for people in Follower(clip, self._parser, self.detector).people():
-            people.sort(key=lambda person: -person.score)
-            frames.append(found := _gathered([person.pose for person in people]))
-            poses = found.poses
-            for row, (_, torso, _, score, _) in enumerate(people):
-                poses.torso[row], poses.angle[row], poses.score[row] = torso.box, torso.angle, score
-                found.evidence[row] = log_odds(score) - sure
-        return frames
+            return _gathered(
+                [row for at, found in enumerate(torsos) for row in self._posed(clip, at, found)]
+            )
+        rows, sure = [], log_odds(self.detector.threshold)
+        for at, people in enumerate(Follower(clip, self._parser, self.detector).people()):
+            for pose, torso, _, score, *_ in sorted(people, key=lambda person: -person.score):
+                rows.append(_Row(at, pose, torso.box, torso.angle, score, log_odds(score) - sure))
+        return _gathered(rows)
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
         """The torsos that the detector finds, unverified."""
@@ -135,7 +144,7 @@ class PoseEstimator:
     def _detect(self, clip: Clip, at: int) -> Detections:
         picture, place, began = clip.picture(at), clip.places[at], time.perf_counter()
         try:
-            return self._find_torsos(picture.level(0), place)
+            return self._find_torsos(picture.picture, place)
         except FlickerError as error:
             if place is None:
                 raise
@@ -143,7 +152,7 @@ class PoseEstimator:
         finally:
             clip.detecting += time.perf_counter() - began
 
-    def _posed(self, clip: Clip, at: int, given: Detections) -> Found:
+    def _posed(self, clip: Clip, at: int, given: Detections) -> list[_Row]:
         """A pose for each of these torsos. Those without a direction get their pose's."""
         parser, angles = self._parser, given.angles
         if angles is None:
@@ -152,10 +161,8 @@ class PoseEstimator:
         else:
             torsos = map(Torso.of_box, given.boxes, angles)
             people = [parser.parse(clip, at, parser.cut(clip, at, torso)) for torso in torsos]
-        found = _gathered(people)
-        poses = found.poses
-        poses.torso[:], poses.score[:], poses.angle[:] = given.boxes, given.scores, angles
-        return found
+        rows = zip(people, given.boxes, angles, given.scores, strict=True)
+        return [_Row(at, *row) for row in rows]
 
 
 def _rebuilt(
@@ -171,18 +178,18 @@ def _rebuilt(
     )
 
 
-def _gathered(people: Sequence[Pose]) -> Found:
-    count = len(people)
+def _gathered(rows: Sequence[_Row]) -> Found:
+    count = len(rows)
     poses, colours = Poses.blank(count), np.empty((count, *APPEARANCE_SHAPE), np.uint8)
-    for row, pose in enumerate(people):
-        (
-            poses.joints[row],
-            poses.confidence[row],
-            poses.modes[row],
-            poses.armlets[row],
-            colours[row],
-        ) = pose
-    return Found(poses, np.full(count, np.inf), colours)
+    positions, evidence = np.empty(count, np.intp), np.empty(count)
+    if rows:
+        positions[:], parsed, poses.torso[:], poses.angle[:], poses.score[:], evidence[:] = zip(
+            *rows, strict=True
+        )
+        poses.joints[:], poses.confidence[:], poses.modes[:], poses.armlets[:], colours[:] = zip(
+            *parsed, strict=True
+        )
+    return Found(poses, positions, evidence, colours)
 
 
 def checked_image(image: Array) -> Array:

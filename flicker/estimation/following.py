@@ -27,6 +27,8 @@ from flicker.poses import Torso
 
 #: A person is followed while their score's logit is at most this far below that of a sure one.
 _UNSURE = 2.0
+#: From this far below, few turn out to be people, and none gets a second look in a mirror.
+_FAINT = 0.9
 #: A single picture is searched five ways, which gives more false people unless each must be surer.
 _STILL_MARGIN = 0.27
 #: A pose proposes nothing for a frame that is more seconds away than this.
@@ -160,7 +162,8 @@ class Follower:
         score = verified_score(proposed, patch.verdict)
         if score < self._detector.threshold and self._is_crowded(at, verified):
             return None
-        pose = self._parser.parse(clip, at, patch)
+        likely = log_odds(score) > log_odds(self._detector.threshold) - _FAINT
+        pose = self._parser.parse(clip, at, patch, mirror=likely)
         own = pose.torso
         middle = own.towards(verified, 0.5)
         torso = middle._replace(height=min(middle.height, _TALLER * own.height))

@@ -1,7 +1,7 @@
 """A pose model's file: a zip of plain arrays.
 
-Version 2 added the optional `cascade/parts`, `readout/visibility` and `refiner/unsure`, so
-version 1 reads alike.
+Version 2 added the optional `cascade/parts`, `channels/decoder`, `readout/visibility` and
+`refiner/unsure`, so version 1 reads alike.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ _KEYS: Keys = {
     Modec: "shapes filters springs anchors mode_scorer compatibility presence".split(),
     Shapes: "parents means span filter_size cells".split(),
     Readout: "regression confidence visibility".split(),
-    Channels: "onnx quantised".split(),
+    Channels: "onnx quantised decoder".split(),
     Refiner: "cues armlets combination readout unsure".split(),
     ArmFeatures: "skin poselets".split(),
     Mixture: "weights means covariances".split(),

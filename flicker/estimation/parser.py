@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.armlets.features import arm_maps
-from flicker.armlets.refinement import own_sides, refine, unrefined
-from flicker.armlets.second_look import doubts, wider_crop, with_mirror_image
+from flicker.armlets.refinement import is_movable, own_sides, refine, unrefined
+from flicker.armlets.second_look import doubts, wider_crop
 from flicker.estimation.clip import Clip
 from flicker.estimation.model import Model, Patch
 from flicker.estimation.verification import is_misaligned, verified_torso
@@ -81,8 +81,9 @@ class PersonParser:
         """Compile or load all the kernels that parsing may need."""
         clip = Clip.still(np.full((64, 64, 3), 99, np.uint8))
         refiner = self._refiner
-        if refiner and refiner.unsure:
-            refiner = replace(refiner, unsure=0.0)
+        if refiner and refiner.unsure is not None:  # so that every arm takes the longest way
+            combination = replace(refiner.combination, windows=None)
+            refiner = replace(refiner, unsure=0.0, combination=combination)
         parser = PersonParser(replace(self.model, refiner=refiner), self._cascade, refine=True)
         for angle in (0, 1):
             parser.parse(clip, 0, parser.cut(clip, 0, Torso(32, 32, 200, angle)))
@@ -104,10 +105,10 @@ class PersonParser:
         clip.parsing[at] += time.perf_counter() - began
         return patch
 
-    def parse(self, clip: Clip, at: int, patch: Patch) -> Pose:
-        """The pose in a patch of a frame."""
+    def parse(self, clip: Clip, at: int, patch: Patch, *, mirror: bool = True) -> Pose:
+        """The pose in a patch of a frame. With `mirror`, a doubtful arm gets a look in one."""
         began = time.perf_counter()
-        patch, estimate, modes, armlets, turned, refining = self.estimate(clip, at, patch)
+        patch, estimate, modes, armlets, turned, refining = self.estimate(clip, at, patch, mirror)
         joints, confidence = (self._refiner or self.model).readout(
             estimate, patch.crop, patch.verdict, clip.picture(at).shown, self.model.grid
         )
@@ -135,7 +136,7 @@ class PersonParser:
                 return best
         return pose
 
-    def estimate(self, clip: Clip, at: int, patch: Patch) -> Parse:
+    def estimate(self, clip: Clip, at: int, patch: Patch, mirror: bool = True) -> Parse:
         """What MODEC, and then the armlets, make of a patch of a frame."""
         model, refiner, grid = self.model, self._refiner, self.model.grid
         decoded = decode(model.modec, patch.sides, self._cascade, grid)
@@ -147,10 +148,12 @@ class PersonParser:
                 patch = model.features.cut(clip.picture(at), wider)
                 decoded = decode(model.modec, patch.sides, self._cascade, grid)
             assert isinstance(patch, LearnedPatch)
-            wanted = [doubt >= refiner.unsure for doubt in doubts(decoded.estimate, patch)]
+            wanted = [mirror and each >= refiner.unsure for each in doubts(decoded.estimate, patch)]
             if any(wanted):
-                patch = with_mirror_image(patch)
+                patch = patch.with_mirror_image()
                 decoded = decode(model.modec, patch.sides, self._mildest, grid)
+                for side in (0, 1):
+                    wanted[side] &= is_movable(decoded.estimate, side, refiner.combination)
         if any(wanted):
             maps = arm_maps(refiner.arm_features, patch, grid)
             refined = refine(refiner.armlets, refiner.combination, maps, decoded, grid, wanted)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from flicker.features.crop import Grid
@@ -14,22 +16,32 @@ APPEARANCE_SHAPE = (3, 4, 2)
 _BOX = np.array([[-0.23, -1.0], [0.23, 0.3]])
 
 
-def appearance(planes: Array, grid: Grid, cell: int) -> Array:
-    """The mean colours of a person, from the planes of a crop with `cell` pixels to a cell."""
-    margin = (planes.shape[1] - grid.cells * cell) / 2
-    return _block_means(planes, (grid.centre + 0.5 + _BOX * grid.torso_cells) * cell + margin)
+def appearance(pixels: Array, grid: Grid, cell: int) -> Array:
+    """The mean colours of a person, from a crop (channels last) with `cell` pixels to a cell."""
+    return _block_means(pixels, _corners(grid, cell, len(pixels)))
+
+
+@cache
+def _corners(grid: Grid, cell: int, side: int) -> Array:
+    return (grid.centre + 0.5 + _BOX * grid.torso_cells) * cell + (side - grid.cells * cell) / 2
 
 
 @kernel
-def _block_means(planes: Array, corners: Array) -> Array:
-    out, last = np.empty(APPEARANCE_SHAPE, np.uint8), planes.shape[1] - 1
+def _block_means(pixels: Array, corners: Array) -> Array:
+    out, last = np.empty(APPEARANCE_SHAPE, np.uint8), len(pixels) - 1
     width = max(int((corners[1, 0] - corners[0, 0]) / APPEARANCE_SHAPE[2]), 1)
     height = max(int((corners[1, 1] - corners[0, 1]) / APPEARANCE_SHAPE[1]), 1)
-    for c, row, column in np.ndindex(APPEARANCE_SHAPE):
-        total = 0.0
-        for y in range(height):
-            line = planes[c, min(max(int(corners[0, 1]) + row * height + y, 0), last)]
-            for x in range(width):
-                total += line[min(max(int(corners[0, 0]) + column * width + x, 0), last)]
-        out[c, row, column] = total / (width * height)
+    for row in range(APPEARANCE_SHAPE[1]):
+        for column in range(APPEARANCE_SHAPE[2]):
+            left, top = int(corners[0, 0]) + column * width, int(corners[0, 1]) + row * height
+            red = green = blue = np.float32(0)
+            for y in range(top, top + height):
+                for x in range(left, left + width):
+                    at = min(max(y, 0), last), min(max(x, 0), last)
+                    red += pixels[at[0], at[1], 0]
+                    green += pixels[at[0], at[1], 1]
+                    blue += pixels[at[0], at[1], 2]
+            out[0, row, column] = red / (width * height)
+            out[1, row, column] = green / (width * height)
+            out[2, row, column] = blue / (width * height)
     return out

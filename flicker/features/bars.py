@@ -18,7 +18,7 @@ _STRIDE = 4
 
 
 def between_bars(picture: Array) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom of an RGB picture less its black bars, in whole pixels.
+    """The left, top, right and bottom of pixels (height x width x 4) less their black bars.
 
     The dark of a night scene, or a black backdrop around a person, is no bar.
     """
@@ -30,7 +30,7 @@ def between_bars(picture: Array) -> tuple[int, int, int, int]:
         columns = picture[top:bottom:_STRIDE].transpose(1, 0, 2)
         top, bottom = _straight_edges(rows, top, bottom, black)
         left, right = _straight_edges(columns, left, right, black)
-    elif picture.any():
+    elif picture[..., :3].any():
         (left, top), (bottom, right) = (0, 0), picture.shape[:2]
     return left, top, right, bottom
 

@@ -103,8 +103,8 @@ class Crop:
         matrix, side = self.to_source(cell, margin), (self.cells + 2 * margin) * cell
         if matrix[0, 1] == matrix[1, 0] == 0 and (matrix.diagonal() > 0).all():
             box = np.outer([-0.5, side - 0.5], matrix.diagonal()) + matrix[:, 2]
-            return resample(picture.level(0), box.ravel(), side, side)
-        pixels = picture.warp(matrix, side, side, extend=True)
+            return resample(picture.picture, box.ravel(), side, side)
+        pixels = picture.warp(matrix, side, side)[..., :3]
         return np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
 
     def fill_outside(self, maps: Array, size: tuple[int, int], value: Array | float) -> None:

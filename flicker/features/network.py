@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from flicker.errors import reason
 from flicker.poses import Array
 
 
 class Network:
-    """An ONNX network with one input. Raises ValueError if the bytes aren't one."""
+    """An ONNX network. Raises ValueError if the bytes aren't one."""
 
     def __init__(self, onnx: bytes) -> None:
         import onnxruntime  # late: the parent of a pool runs no network
@@ -19,14 +21,19 @@ class Network:
             self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's exceptions share no other base
             raise ValueError(reason(error)) from error
-        self._input = self._session.get_inputs()[0].name
-        self.outputs = len(self._session.get_outputs())
+        inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        self._inputs, self.outputs = ([each.name for each in ends] for ends in (inputs, outputs))
+        #: Files in floats, and all of version 1, take so many planes of floats instead of pixels.
+        self._planes = inputs[0].shape[1] if inputs[0].type == "tensor(float)" else None
 
     @property
     def metadata(self) -> dict[str, str]:
         """The file's metadata properties."""
         return dict(self._session.get_modelmeta().custom_metadata_map)
 
-    def __call__(self, planes: Array) -> list[Array]:
-        """The outputs for one picture (3 x height x width, float32), without the batch axis."""
-        return [output[0] for output in self._session.run(None, {self._input: planes[None]})]
+    def __call__(self, *inputs: Array) -> list[Array]:
+        """The outputs, without the batch axis, for pixels (height x width x 4 bytes) or maps."""
+        if self._planes:
+            inputs = (inputs[0].transpose(2, 0, 1)[: self._planes].astype(np.float32, order="C"),)
+        named = {name: each[None] for name, each in zip(self._inputs, inputs, strict=True)}
+        return [each[0] for each in self._session.run(self.outputs, named)]

@@ -39,7 +39,7 @@ class HogPatch:
 
     def appearance(self, grid: Grid) -> Array:
         """The person's colours."""
-        return appearance(self.planes, grid, CELL)
+        return appearance(self.planes.transpose(1, 2, 0), grid, CELL)
 
     @classmethod
     def cut(cls, picture: Pyramid, crop: Crop) -> HogPatch:

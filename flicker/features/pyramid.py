@@ -3,85 +3,108 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
 from flicker.features.bars import between_bars
-from flicker.features.resample import resample, warp
-from flicker.jit import kernel
+from flicker.features.warping import halved, packed, warp
 from flicker.poses import Array
 
-#: The least step through a level, in its pixels for each new one. Warping has no filter but the
-#: level's own, so it takes a smaller level than resampling does.
-_LEAST_WARP_STEP, _LEAST_RESAMPLING_STEP = 0.85, 0.95
+#: The least step through a level, in its pixels for each new one. A warp has no other filter.
+_LEAST_STEP = 0.85
 #: Black bars are sought in a level of at least so many lines.
 _FEWEST_LINES = 160
+_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
+_SAME = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 class Pyramid:
-    """An RGB picture and its halvings, each made when it is first wanted.
+    """A picture and its levels of four-byte pixels, each made when it is first wanted.
+
+    The levels may lie as a film stores them, unstretched and unturned, since a warp does both free.
 
     Args:
         size: The picture's height and width.
-        makers: Give the picture, and any first halvings that are quicker to get without it.
+        whole: Gives the picture.
+        make_level: Gives a level, if that is quicker than from the picture.
+        to_stored: The two rows of the affine map from the picture to the first level, from their
+            outer corners. It keeps the axes or exchanges them.
     """
 
-    def __init__(self, size: tuple[int, int], makers: Sequence[Callable[[], Array]]) -> None:
-        self.size, self._makers, self._levels = size, makers, dict[int, Array]()
+    def __init__(
+        self,
+        size: tuple[int, int],
+        whole: Callable[[], Array],
+        make_level: Callable[[int], Array] | None = None,
+        to_stored: tuple[float, ...] = _SAME,
+    ) -> None:
+        self.size, self._whole, self._to_stored = size, whole, to_stored
+        self._make_level, self._levels = make_level, dict[int, Array]()
+        a, b, _, c, d, _ = to_stored
+        height, width = size
+        self._stored_size = round(abs(a * width + b * height)), round(abs(c * width + d * height))
 
     @classmethod
     def of(cls, picture: Array) -> Pyramid:
         """The pyramid of height x width x 3 bytes."""
-        return cls(picture.shape[:2], [lambda: np.ascontiguousarray(picture)])
+        return cls(picture.shape[:2], partial(np.ascontiguousarray, picture))
+
+    @cached_property
+    def picture(self) -> Array:
+        """Height x width x 3 bytes, RGB."""
+        return self._whole()
 
     def level(self, halvings: int) -> Array:
-        """The picture, halved so often. An odd last row or column is dropped each time."""
+        """The stored pixels, halved so often."""
         if halvings not in self._levels:
-            made = halvings < len(self._makers)
-            self._levels[halvings] = (
-                self._makers[halvings]() if made else _halve(self.level(halvings - 1))
-            )
+            if self._make_level:
+                level = self._make_level(halvings)
+            else:
+                level = halved(self.level(halvings - 1)) if halvings else packed(self.picture)
+            self._levels[halvings] = level
         return self._levels[halvings]
 
-    def reduced(self, most: float) -> tuple[Array, int]:
+    def _reduced(self, most: float) -> tuple[Array, int]:
         """The smallest level that is at most so many times smaller, and how many times it is."""
-        halvings = int(math.log2(max(min(most, *self.size), 1)))
+        halvings = int(math.log2(max(min(most, *self._stored_size), 1)))
         return self.level(halvings), 1 << halvings
+
+    @property
+    def edges(self) -> Array:
+        """The picture's outer edges, 2 x 2: top left and bottom right."""
+        return np.array([(0, 0), self.size[::-1]]) - 0.5
 
     @cached_property
     def shown(self) -> Array:
-        """The outer edges (2 x 2: top left, bottom right) of the picture less its black bars."""
-        level, factor = self.reduced(min(self.size) / _FEWEST_LINES)
+        """As `edges`, less the black bars."""
+        (width, height), (a, b, x, c, d, y) = self._stored_size, self._to_stored
+        level, k = self._reduced(min(width, height) / _FEWEST_LINES)
         left, top, right, bottom = between_bars(level)
-        height = self.size[0] if bottom == len(level) else bottom * factor
-        width = self.size[1] if right == level.shape[1] else right * factor
-        return np.array([[left * factor, top * factor], [width, height]]) - 0.5
+        right = width if right == level.shape[1] else right * k
+        bottom = height if bottom == len(level) else bottom * k
+        across = sorted([(left * k - x) / (a or b) - 0.5, (right - x) / (a or b) - 0.5])
+        down = sorted([(top * k - y) / (c or d) - 0.5, (bottom - y) / (c or d) - 0.5])
+        return np.array([across, down] if a else [down, across]).T.copy()
 
-    def resample(self, box: Sequence[float] | Array, width: int, height: int) -> Array:
-        """As the function `resample`."""
-        step = min((box[2] - box[0]) / width, (box[3] - box[1]) / height)
-        level, factor = self.reduced(step / _LEAST_RESAMPLING_STEP)
-        return resample(level, [(edge + 0.5) / factor - 0.5 for edge in box], width, height)
+    def warp(self, inverse: Array, width: int, height: int, within: Array | None = None) -> Array:
+        """As the function `warp`, but without aliasing.
 
-    def warp(self, inverse: Array, width: int, height: int, *, extend: bool) -> Array:
-        """As the function `warp`, but without aliasing."""
+        Args:
+            inverse: The map (2 x 3) from the new pixels to the picture's.
+            within: The edges of what counts as inside; by default there are none.
+        """
         (a, b, x), (c, d, y) = inverse.tolist()
-        level, k = self.reduced(math.sqrt(abs(a * d - b * c)) / _LEAST_WARP_STEP)
-        matrix = (a / k, b / k, (x + 0.5) / k - 0.5, c / k, d / k, (y + 0.5) / k - 0.5)
-        return warp(level, matrix, width, height, extend)
-
-
-@kernel
-def _halve(picture: Array) -> Array:
-    height, width = len(picture) // 2, picture.shape[1] // 2
-    out, sums = np.empty((height, width, 3), np.uint8), np.empty(6 * width, np.uint16)
-    for y in range(height):
-        upper, lower, line = picture[2 * y].ravel(), picture[2 * y + 1].ravel(), out[y].ravel()
-        for i in range(6 * width):
-            sums[i] = upper[i] + lower[i]
-        for x in range(width):
-            for c in range(3):
-                line[3 * x + c] = np.uint16(sums[6 * x + c] + sums[6 * x + c + 3] + 2) >> 2
-    return out
+        e, f, u, g, h, v = self._to_stored
+        level, k = self._reduced(math.sqrt(abs((a * d - b * c) * (e * h - f * g))) / _LEAST_STEP)
+        e, f, g, h = e / k, f / k, g / k, h / k
+        u, v = u / k + (e + f - 1) / 2, v / k + (g + h - 1) / 2
+        matrix: tuple[float, ...] = (e * a + f * c, e * b + f * d, e * x + f * y + u)
+        matrix += (g * a + h * c, g * b + h * d, g * x + h * y + v)
+        if within is None:
+            return warp(level, matrix, width, height, _EVERYWHERE)
+        (x1, y1), (x2, y2) = within.tolist()
+        left, right = sorted([e * x1 + f * y1 + u, e * x2 + f * y2 + u])
+        top, bottom = sorted([g * x1 + h * y1 + v, g * x2 + h * y2 + v])
+        return warp(level, matrix, width, height, (left, top, right, bottom))

@@ -1,4 +1,4 @@
-"""Cutting a part out of a picture, at another size or turned."""
+"""Cutting a part out of a picture, at another size."""
 
 from __future__ import annotations
 
@@ -73,44 +73,4 @@ def _resample(
                 green += weight * blended[np.uintp(at + 3 * tap + 1)]
                 blue += weight * blended[np.uintp(at + 3 * tap + 2)]
             out[0, y, x], out[1, y, x], out[2, y, x] = red, green, blue
-    return out
-
-
-@kernel
-def warp(
-    picture: Array, inverse: tuple[float, ...], width: int, height: int, extend: bool
-) -> Array:
-    """A new RGB picture by bilinear look-ups in an old one.
-
-    Args:
-        inverse: The two rows of the affine map from new pixels to old ones.
-        extend: Whether the border pixels continue beyond the old picture. If not, it is black.
-    """
-    out, pixels, pitch = np.empty((height, width, 3), np.uint8), picture.ravel(), picture.strides[0]
-    last_x, last_y = 256.0 * (picture.shape[1] - 1), 256.0 * (picture.shape[0] - 1)
-    corners, weights = np.empty((4, width), np.uint32), np.empty((4, width), np.uint32)
-    for row in range(height):
-        for column in range(width):  # places in 256ths of a pixel, apart so that this vectorises
-            u = 256 * (inverse[0] * column + inverse[1] * row + inverse[2]) + 0.5
-            v = 256 * (inverse[3] * column + inverse[4] * row + inverse[5]) + 0.5
-            shows = extend | ((u > -128) & (u < last_x + 129) & (v > -128) & (v < last_y + 129))
-            x, y = np.int32(min(max(u, 0.0), last_x)), np.int32(min(max(v, 0.0), last_y))
-            right, below, first = x & 255, y & 255, (y >> 8) * pitch + (x >> 8) * 3
-            for k in range(4):
-                across, down = k & 1, k >> 1
-                corners[k, column] = (
-                    first + 3 * (across & (right > 0)) + pitch * (down & (below > 0))
-                )
-                weight = (right if across else 256 - right) * (below if down else 256 - below)
-                weights[k, column] = weight * shows
-        line = out[row].ravel()
-        for column in range(width):
-            red = green = blue = np.uint64(1 << 15)
-            for k in range(4):
-                at, weight = np.uint64(corners[k, column]), weights[k, column]
-                red += weight * pixels[at]
-                green += weight * pixels[at + np.uint64(1)]
-                blue += weight * pixels[at + np.uint64(2)]
-            line[3 * column], line[3 * column + 1] = red >> 16, green >> 16
-            line[3 * column + 2] = blue >> 16
     return out

@@ -8,7 +8,10 @@ from numbers import Real
 import numpy as np
 
 from flicker.errors import UsageError
+from flicker.jit import Length, kernel
+from flicker.jit.lanes import greatest, larger, load, repeated, square, store, total
 from flicker.modec.arms import ARM_PARTS
+from flicker.modec.densities import exponentials
 from flicker.modec.model import Modec, ModeScorer
 from flicker.poses import Array
 from flicker.records import require_shapes
@@ -49,11 +52,30 @@ class PartScorer:
         return cls(model.filters[:, ARM_PARTS, 0, 0].mean(0), windows)
 
     def __call__(self, maps: Array) -> Array:
-        scores = self.filters @ maps.reshape(-1, maps.shape[2]).T
-        scores -= scores.max(1, keepdims=True)
-        odds = np.exp(np.maximum(scores, -30, out=scores), out=scores).reshape(-1, *maps.shape[:2])
-        near = np.vecdot(self.windows[:, 1] @ odds, self.windows[:, 0])
-        return np.asarray(np.log(near).sum(0))
+        cells, channels = self.windows.shape[-1], self.filters.shape[-1]
+        if maps.shape != (cells, cells, channels):
+            raise ValueError("the cascade doesn't fit the maps")
+        return _nearness(maps, self.filters, self.windows, (0,) * cells, (0,) * channels)
+
+
+@kernel
+def _nearness(maps: Array, filters: Array, windows: Array, side: Length, channels: Length) -> Array:
+    scores, odds = np.zeros(windows.shape[2]), square(side)
+    for p in range(len(filters)):
+        weights, tops = load(filters, (p, 0), channels), repeated(-np.inf, side)
+        for y in range(len(maps)):
+            for x in range(len(maps)):
+                odds[y, x] = total(load(maps, (y, x, 0), channels) * weights)
+        for y in range(len(maps)):
+            tops = larger(tops, load(odds, (y, 0), side))
+        for y in range(len(maps)):
+            store(odds, (y, 0), exponentials(load(odds, (y, 0), side) - greatest(tops)))
+        for mode in range(len(scores)):
+            columns = repeated(0, side)
+            for y in range(len(maps)):
+                columns += load(odds, (y, 0), side) * windows[p, 1, mode, y]
+            scores[mode] += np.log(total(columns * load(windows, (p, 0, mode, 0), side)))
+    return scores
 
 
 @dataclass(frozen=True, eq=False)

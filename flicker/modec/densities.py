@@ -7,9 +7,24 @@ import math
 import numpy as np
 
 from flicker.jit import kernel
+from flicker.jit.lanes import Lanes, larger
 from flicker.poses import Array
 
 _SHIFTS = 4
+#: A score counts as at most this far below its map's peak.
+_LEAST_SCORE = -30
+
+
+@kernel
+def exponentials(scores: Lanes) -> Lanes:
+    """Of scores up to 0: a series for a 32nd of each, squared five times."""
+    small = larger(scores, _LEAST_SCORE) / 32
+    powers = small / 7 + 1
+    for term in range(6, 0, -1):
+        powers = powers * (small * (1 / term)) + 1
+    for _ in range(5):
+        powers *= powers
+    return powers
 
 
 @kernel
@@ -30,12 +45,16 @@ def add_windows(windows: Array, origins: Array, weight: float, maps: Array) -> N
 
 @kernel
 def peak_of(values: Array) -> tuple[int, int]:
-    """The column and the row of the greatest value."""
-    flat, best, at = values.ravel(), values[0, 0], 0
-    for i in range(len(flat)):
-        if flat[i] > best:
-            best, at = flat[i], i
-    return at % values.shape[1], at // values.shape[1]
+    """The column and the row of the greatest of some probabilities in float32.
+
+    Their bits are in the same order as integers, whose comparisons vectorise.
+    """
+    bits, best, at = values.ravel().view(np.int32), np.int32(0), np.int32(values.size - 1)
+    for i in range(len(bits)):
+        best = max(best, bits[i])
+    for i in range(len(bits)):
+        at = min(at, np.int32(i if bits[i] == best else len(bits)))
+    return int(at) % values.shape[1], int(at) // values.shape[1]
 
 
 @kernel

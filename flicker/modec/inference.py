@@ -58,7 +58,7 @@ def parse_side(model: Modec, maps: Array, modes: Array, unary: Array | None = No
     tree, part = np.arange(len(cells))[:, None], np.arange(cells.shape[1])
     return SideParses(
         modes,
-        scores + model.mode_scorer(maps)[modes],
+        scores + model.mode_scorer(maps, modes),
         cells + shapes.origins[modes],
         unary[tree, part, cells[..., 1], cells[..., 0]],
     )

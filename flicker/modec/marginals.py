@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from flicker.jit import Length, kernel
+from flicker.jit.lanes import greatest, larger, load, repeated, square, store
 from flicker.modec.arms import JOINT_PARTS, SIDE_JOINTS
-from flicker.modec.densities import add_windows, densest, logit, peak_of
+from flicker.modec.densities import densest, exponentials, logit, peak_of
 from flicker.modec.inference import PARSES, SideParses
 from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
@@ -16,8 +17,8 @@ from flicker.poses import FACE, NOSE, Array
 
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
-#: A score stops this far below its window's peak. Less likely modes and cells are left out.
-_LEAST_SCORE, _LEAST_SHARE, _LEAST_WEIGHT = np.float32(-30), 5e-3, 1e-5
+#: Less likely modes and cells are left out.
+_LEAST_SHARE, _LEAST_WEIGHT = 5e-3, 1e-5
 _JOINT_PARTS = np.array(JOINT_PARTS)
 _TWINS = ~np.isin(SIDE_JOINTS[0], FACE)
 
@@ -36,55 +37,56 @@ def marginals(
     for maps, kept in zip(sides, modes, strict=True):
         if maps.shape != (shapes.cells, shapes.cells, len(channels)):
             raise ValueError("the parts don't fit the maps")
-        beliefs, peaks = _part_scores(
-            maps, kept, model.filters, shapes.origins, model.pulls, channels
+        beliefs, peaks = _part_odds(
+            maps, kept, model.filters, shapes.origins, model.pulls, span, channels
         )
-        sums, messages = sum_upward(
-            np.exp(beliefs, beliefs), kept, shapes.parents, model.links, span
-        )
+        sums, messages = sum_upward(beliefs, kept, shapes.parents, model.links, span)
         trees.append((kept, beliefs, messages, peaks))
-        totals.append(sums + peaks.sum(1) + model.mode_scorer(maps).take(kept))
+        totals.append(sums + peaks.sum(1) + model.mode_scorer(maps, kept))
     parses, densities = [], []
-    tables = (shapes.parents, model.links, shapes.origins, shapes.cells, span)
+    tables = (_LEAST_SHARE, shapes.parents, model.links, shapes.origins, shapes.cells, span)
     both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
     for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
-        likely = (-shares).argsort(kind="stable")[: np.count_nonzero(shares > _LEAST_SHARE)]
-        cells, density = _mixture(kept, beliefs, messages, shares, likely, *tables)
-        best = likely[: len(cells)]
-        parses.append(SideParses(kept[best], np.log(shares[best]), cells, peaks[best]))
+        best, cells, density = _mixture(kept, beliefs, messages, shares, *tables)
+        scores = np.log(shares.take(best))
+        parses.append(SideParses(kept.take(best), scores, cells, peaks.take(best, 0)))
         densities.append(density)
     return parses, densities
 
 
 @kernel
-def _part_scores(
-    maps: Array, modes: Array, filters: Array, origins: Array, pulls: Array, channels: Length
+def _part_odds(
+    maps: Array,
+    modes: Array,
+    filters: Array,
+    origins: Array,
+    pulls: Array,
+    span: Length,
+    channels: Length,
 ) -> tuple[Array, Array]:
-    """The parts' scores in their windows (Eq. 3) less each window's peak, and the K x P peaks."""
-    cells, parts, span = len(maps), origins.shape[1], pulls.shape[3]
-    planes, flat = np.empty((len(channels), cells * cells), np.float32), maps.ravel()
-    for c in range(len(channels)):
-        for cell in range(cells * cells):
-            planes[c, cell] = flat[cell * len(channels) + c]
-    scores = np.empty((len(modes), parts, span, span), np.float32)
-    peaks, tops = np.empty((len(modes), parts), np.float32), np.empty(span, np.float32)
+    """The exponentials of the parts' scores (Eq. 3) less each window's peak; the K x P peaks."""
+    cells, parts = len(maps), origins.shape[1]
+    planes, flat = np.empty((cells, len(channels), cells), np.float32), maps.ravel()
+    for y in range(cells):
+        for c in range(len(channels)):
+            for x in range(cells):
+                planes[y, c, x] = flat[np.uintp((y * cells + x) * len(channels) + c)]
+    odds = np.empty((len(modes), parts, len(span), len(span)), np.float32)
+    peaks, window = np.empty((len(modes), parts), np.float32), square(span)
     for k in range(len(modes)):
+        mode = modes[k]
         for p in range(parts):
-            weights, pull, window = filters[modes[k], p, 0, 0], pulls[modes[k], p], scores[k, p]
-            first, tops[:] = origins[modes[k], p, 1] * cells + origins[modes[k], p, 0], -np.inf
-            for y in range(span):
-                for x in range(span):
-                    score = -pull[0, x] - pull[1, y]
-                    for c in range(len(channels)):
-                        score += weights[c] * planes[c, np.uintp(first + y * cells + x)]
-                    window[y, x], tops[x] = score, max(tops[x], score)
-            peak, values = tops[0], window.ravel()
-            for x in range(span):
-                peak = max(peak, tops[x])
-            for i in range(len(values)):
-                values[i] = max(values[i] - peak, _LEAST_SCORE)
-            peaks[k, p] = peak
-    return scores, peaks
+            left, top, tops = origins[mode, p, 0], origins[mode, p, 1], repeated(-np.inf, span)
+            for y in range(len(span)):
+                scores = (load(pulls, (mode, p, 0, 0), span) + pulls[mode, p, 1, y]) * -1
+                for c in range(len(channels)):
+                    scores += load(planes, (top + y, c, left), span) * filters[mode, p, 0, 0, c]
+                store(window, (y, 0), scores)
+                tops = larger(tops, scores)
+            peaks[k, p] = peak = greatest(tops)
+            for y in range(len(span)):
+                store(odds, (k, p, y, 0), exponentials(load(window, (y, 0), span) - peak))
+    return odds, peaks
 
 
 @kernel
@@ -115,28 +117,39 @@ def _mixture(
     beliefs: Array,
     messages: Array,
     shares: Array,
-    chosen: Array,
+    least_share: float,
     parents: Array,
     links: Array,
     origins: Array,
     side: int,
     span: Length,
-) -> tuple[Array, Array]:
-    """The first `chosen` trees' parts' likeliest cells, and the mean of all their marginals."""
-    parts, total = len(parents), 0.0
-    cells = np.empty((min(len(chosen), PARSES), parts, 2), np.int64)
+) -> tuple[Array, Array, Array]:
+    """The likeliest trees, their parts' likeliest cells, and the mean of the trees' marginals."""
+    parts, count, heard = len(parents), 0, 0.0
+    best, cells = np.empty(PARSES, np.int64), np.empty((PARSES, parts, 2), np.int64)
     density = np.zeros((parts, side, side), np.float32)
-    for k in chosen:
-        total += shares[k]
-    for row in range(len(chosen)):
-        k = chosen[row]
-        corners = origins[modes[k]]
+    for k in range(len(shares)):
+        heard += shares[k] * (shares[k] > least_share)
+    for k in range(len(shares)):
+        if shares[k] <= least_share:
+            continue
+        corners, rank = origins[modes[k]], 0
         sum_downward(beliefs[k], messages[k], parents, links[modes[k]], span)
-        add_windows(beliefs[k], corners, shares[k] / total, density)
-        for p in range(parts if row < len(cells) else 0):
-            x, y = peak_of(beliefs[k, p])
-            cells[row, p, 0], cells[row, p, 1] = corners[p, 0] + x, corners[p, 1] + y
-    return cells, density
+        for p in range(parts):
+            for y in range(len(span)):
+                place, row = (
+                    (p, corners[p, 1] + y, corners[p, 0]),
+                    load(beliefs, (k, p, y, 0), span),
+                )
+                store(density, place, load(density, place, span) + row * (shares[k] / heard))
+        for other in range(len(shares)):
+            rank += shares[other] > shares[k] or (shares[other] == shares[k] and other < k)
+        if rank < PARSES:
+            best[rank], count = k, count + 1
+            for p in range(parts):
+                x, y = peak_of(beliefs[k, p])
+                cells[rank, p, 0], cells[rank, p, 1] = corners[p, 0] + x, corners[p, 1] + y
+    return best[:count], cells[:count], density
 
 
 @kernel

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.jit import Length, kernel
+from flicker.jit.lanes import larger, load, repeated, square, store, total
 from flicker.poses import Array
 
 #: No probability falls under this, which keeps their products normal numbers in float32.
@@ -96,22 +97,19 @@ def best_layouts(
 
 
 @kernel
-def _times(values: Array, factors: Array) -> None:
-    """`*=` for contiguous arrays of one shape. numba's own broadcasts, and won't vectorise."""
-    flat, others = values.ravel(), factors.ravel()
-    for i in range(len(flat)):
-        flat[i] *= others[i]
-
-
-@kernel
-def _product(left: Array, right: Array, out: Array, span: Length) -> None:
-    """Matrices this small take BLAS over twice as long."""
-    for row in range(len(out)):
-        for column in range(len(out)):
-            total = np.float32(0)
-            for k in range(len(span)):
-                total += left[row, k] * right[k, column]
-            out[row, column] = total
+def _spread(window: Array, link: Array, span: Length) -> None:
+    """Turn a window's probabilities into their message along a spring, by one of `Modec.links`."""
+    last, across = len(span) - 1, square(span)
+    for y in range(len(span)):
+        sums = repeated(0, span)
+        for k in range(len(span)):
+            sums += load(link, (0, last - k), span) * window[y, k]
+        store(across, (y, 0), sums)
+    for y in range(len(span)):
+        sums = repeated(0, span)
+        for k in range(len(span)):
+            sums += load(across, (k, 0), span) * link[1, np.uintp(last + y - k)]
+        store(window, (y, 0), sums)
 
 
 @kernel
@@ -130,19 +128,24 @@ def sum_upward(
     """
     trees, parts = beliefs.shape[:2]
     totals, messages = np.zeros(trees), np.empty(beliefs.shape, np.float32)
-    scratch = np.empty(beliefs.shape[2:], np.float32)
+    window = square(span)
     for k in range(trees):
         for p in range(parts - 1, -1, -1):
-            flat, mass = beliefs[k, p].ravel(), np.float32(0)
-            for i in range(len(flat)):
-                mass += flat[i]
-            for i in range(len(flat)):
-                flat[i] = max(flat[i] * (np.float32(1) / mass), _LEAST)
+            sums = repeated(0, span)
+            for y in range(len(span)):
+                sums += load(beliefs, (k, p, y, 0), span)
+            mass = total(sums)
             totals[k] += np.log(mass)
+            for y in range(len(span)):
+                row = larger(load(beliefs, (k, p, y, 0), span) / mass, _LEAST)
+                store(beliefs, (k, p, y, 0), row)
+                store(window, (y, 0), row)
             if p:
-                _product(links[modes[k], p, 0], beliefs[k, p], scratch, span)
-                _product(scratch, links[modes[k], p, 1], messages[k, p], span)
-                _times(beliefs[k, parents[p]], messages[k, p])
+                _spread(window, links[modes[k], p, 0], span)
+                for y in range(len(span)):
+                    row, parent = load(window, (y, 0), span), (k, parents[p], y, 0)
+                    store(messages, (k, p, y, 0), row)
+                    store(beliefs, parent, load(beliefs, parent, span) * row)
     return totals, messages
 
 
@@ -150,12 +153,13 @@ def sum_upward(
 def sum_downward(
     beliefs: Array, messages: Array, parents: Array, links: Array, span: Length
 ) -> None:
-    """Turn one tree's beliefs from `sum_upward` into its marginals. The messages are used up."""
-    scratch = np.empty(beliefs.shape[1:], np.float32)
+    """Turn one tree's beliefs from `sum_upward` into its marginals."""
+    window = square(span)
     for p in range(1, len(beliefs)):
-        rest, parent = messages[p].ravel(), beliefs[parents[p]].ravel()
-        for i in range(len(rest)):
-            rest[i] = max(parent[i], _LEAST) / rest[i]
-        _product(links[p, 2], messages[p], scratch, span)
-        _product(scratch, links[p, 3], messages[p], span)
-        _times(beliefs[p], messages[p])
+        for y in range(len(span)):
+            parent = larger(load(beliefs, (parents[p], y, 0), span), _LEAST)
+            store(window, (y, 0), parent / load(messages, (p, y, 0), span))
+        _spread(window, links[p, 1], span)
+        for y in range(len(span)):
+            row = load(beliefs, (p, y, 0), span) * load(window, (y, 0), span)
+            store(beliefs, (p, y, 0), row)

@@ -80,8 +80,8 @@ class ModeScorer:
         modes = len(self.biases)
         require_shapes(self, weights=(modes, self.region.size), biases=(modes,))
 
-    def __call__(self, maps: Array) -> Array:
-        return np.asarray(self.weights @ self.region.read(maps) + self.biases)
+    def __call__(self, maps: Array, modes: Array | slice = slice(None)) -> Array:
+        return np.asarray(self.weights[modes] @ self.region.read(maps) + self.biases[modes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,15 +180,13 @@ class Modec:
 
     @cached_property
     def links(self) -> Array:
-        """The springs' factors, M x P x 4 x span x span.
+        """The springs' factors, M x P x 2 x 2 x (2 span - 1).
 
-        A part's probabilities go between the first two matrices to reach its parent's window, and
-        the parent's between the last two.
+        They are for a message to the parent and one from it, along x and along y, by how many
+        cells the receiver is past the sender in their windows.
         """
-        centres, steps = self.shapes.centres, np.arange(self.shapes.span)
+        centres, span = self.shapes.centres, self.shapes.span
         shifts = centres - centres[:, self.shapes.parents]
-        costs = (
-            self.springs[..., None, None] * (steps - steps[:, None] - shifts[..., None, None]) ** 2
-        )
-        x, y = np.exp(-np.minimum(costs, MOST_STRETCH)).transpose(2, 0, 1, 3, 4)
-        return np.ascontiguousarray(np.stack([y, x.mT, y.mT, x], axis=2), np.float32)
+        costs = self.springs[..., None] * (np.arange(1 - span, span) - shifts[..., None]) ** 2
+        down = np.exp(-np.minimum(costs, MOST_STRETCH))
+        return np.ascontiguousarray(np.stack([down[..., ::-1], down], axis=2), np.float32)

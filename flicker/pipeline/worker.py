@@ -14,10 +14,14 @@ from flicker.features.pyramid import Pyramid
 from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
-from flicker.tracking.rows import PERSON_ROW, concatenate
+from flicker.tracking.rows import PERSON_ROW
 from flicker.video.changes import LEAST_CHANGE, changes, outline
 from flicker.video.display import Display
 from flicker.video.frames import Frame
+
+#: In fast action every frame changes much. One is abrupt if it does so many times more than the
+#: frame before or the one after.
+_STANDS_OUT = 1.4
 
 
 class Worker:
@@ -30,7 +34,7 @@ class Worker:
         """Compile or load the kernels, so that no frame's timings include that."""
         self._estimator.warm_up()
         frame = Frame.of(av.VideoFrame(8, 8, "yuv420p"), 0, 0.0, Display())
-        frame.makers()[-1]()
+        frame.pyramid().level(1)
         changes(thumbnail := frame.thumbnail(), [thumbnail])
         outline(thumbnail)
 
@@ -50,33 +54,37 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
 
     def read(position: int) -> Pyramid:
         frame, began = segment.frames[chosen[position]], time.perf_counter()
-        pyramid = Pyramid(frame.size[::-1], makers := frame.makers())
-        pyramid.level(len(makers) - 1)  # nearly every crop needs it, and it is part of decoding
+        pyramid = frame.pyramid()
+        _ = pyramid.shown  # which converts the pixels, a part of decoding
         rows["decode"][chosen[position]] += time.perf_counter() - began
         return pyramid
 
-    resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
-    jolts = ((rows["changes"][:, 0] > LEAST_CHANGE) | resized).cumsum()
-    indices = rows["index"][chosen].tolist()
+    jolts = _jolts(rows).cumsum()
+    indices = rows["index"][chosen]
     clip = Clip(
         rows["time"][chosen].tolist(),
         (np.diff(jolts[chosen], prepend=0) > 0).tolist(),
         read,
-        [Place(segment.film, index) for index in indices],
+        [Place(segment.film, index) for index in indices.tolist()],
     )
-    people = [
-        _person_rows(indices[at], found)
-        for at, found in enumerate(estimator.find(clip))
-        if len(found.poses)
-    ]
+    people = _person_rows(estimator.find(clip), indices)
     rows["detect"][chosen] = clip.detecting / max(len(chosen), 1)
     rows["parse"][chosen], rows["refine"][chosen] = clip.parsing, clip.refining
-    return Rows(rows, concatenate(people, PERSON_ROW), segment.resume, segment.damage)
+    return Rows(rows, people, segment.resume, segment.damage)
 
 
-def _person_rows(index: int, found: Found) -> Array:
+def _jolts(rows: Array) -> Array:
+    """Whether each frame may be of another shot than the one before."""
+    steps = np.concatenate([[0], np.nan_to_num(rows["changes"][:, 0]), [0]])
+    least = np.maximum(LEAST_CHANGE, _STANDS_OUT * np.minimum(steps[:-2], steps[2:]))
+    resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
+    return (steps[1:-1] > least) | resized
+
+
+def _person_rows(found: Found, indices: Array) -> Array:
     rows = np.zeros(len(found.poses), PERSON_ROW)
-    rows["frame"], rows["evidence"], rows["appearance"] = index, found.evidence, found.appearance
+    rows["frame"] = indices[found.positions]
+    rows["evidence"], rows["appearance"] = found.evidence, found.appearance
     for name, column in found.poses.columns().items():
         rows[name] = column
     return rows

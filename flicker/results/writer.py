@@ -26,17 +26,6 @@ class ResultsWriter:
         self._file = file
         self._waiting: dict[str, list[Table]] = {group: [] for group in COLUMNS}
         self._waiting_rows = dict.fromkeys(COLUMNS, 0)
-        for group, columns in COLUMNS.items():
-            for name, (dtype, shape) in columns.items():
-                file.create_dataset(
-                    f"{group}/{name}",
-                    (0, *shape),
-                    dtype,
-                    maxshape=(None, *shape),
-                    chunks=(_CHUNK_ROWS, *shape),
-                    compression="gzip",
-                    shuffle=True,
-                )
 
     def append(self, group: str, table: Table) -> None:
         """Add rows, which must have all of the group's columns."""
@@ -47,13 +36,26 @@ class ResultsWriter:
             self.flush(group)
 
     def flush(self, group: str) -> None:
-        """Write the rows that are waiting."""
-        if rows := self._waiting_rows[group]:
-            for name in COLUMNS[group]:
-                column = self._file[group][name]
-                column.resize(len(column) + rows, axis=0)
-                column[-rows:] = np.concatenate([table[name] for table in self._waiting[group]])
+        """Write the rows that are waiting: a chunk or more, or else the group's last."""
+        tables, rows = self._waiting[group], self._waiting_rows[group]
         self._waiting[group], self._waiting_rows[group] = [], 0
+        is_new, stored = group not in self._file, self._file.require_group(group)
+        for name, (dtype, shape) in COLUMNS[group].items():
+            parts = [table[name] for table in tables] or [np.empty((0, *shape))]
+            values = np.concatenate(parts).astype(dtype)
+            if is_new:
+                stored.create_dataset(
+                    name,
+                    data=values,
+                    maxshape=(None, *shape),
+                    chunks=(min(max(rows, 1), _CHUNK_ROWS), *shape),
+                    compression="gzip",
+                    shuffle=True,
+                )
+            elif rows:
+                column = stored[name]
+                column.resize(len(column) + rows, axis=0)
+                column[-rows:] = values
 
     def record_failures(self, indices: list[int]) -> None:
         """Store the indices of the frames that were skipped because they killed workers."""

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from flicker.features.pyramid import Pyramid
+from flicker.features.warping import unpacked
 from flicker.jit import kernel
 from flicker.poses import MIRRORED, N_JOINTS, Array
 
@@ -67,7 +68,10 @@ class View:
 
     def picture(self, picture: Array, width: int, height: int, *, extend: bool) -> Array:
         """The new RGB picture. Beyond the old one it is black, or with `extend` like the edge."""
-        return Pyramid.of(picture).warp(self.inverse, width, height, extend=extend)
+        pyramid = Pyramid.of(picture)
+        return unpacked(
+            pyramid.warp(self.inverse, width, height, None if extend else pyramid.edges)
+        )
 
 
 def recolour(picture: Array, rng: np.random.Generator) -> Array:

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from flicker.jit import kernel
+from flicker.jit.lanes import load, total
 from flicker.poses import Array
 
 #: A frame is compared with this many before it, so a flash of one fewer frames is no cut.
 LOOK_BACK = 3
 _BLOCK, _REACH = 6, 3
+_BLOCK_BYTES = (0,) * (3 * _BLOCK)
 #: Keeps noise in flat or dark frames from counting as a change, in grey levels.
 _NOISE = 6.0
 #: A frame that differs less than this from the one before begins no new shot by a cut.
@@ -36,21 +38,21 @@ def _difference(first: Array, second: Array) -> float:
     height, width = first.shape
     inner = width - 6 * _REACH
     columns = inner // (3 * _BLOCK)
-    best = np.full((height // _BLOCK, columns), 1 << 30, np.int32)
-    sums = np.empty(inner, np.int32)
+    best = np.full((height // _BLOCK, columns), np.inf, np.float32)
+    sums = np.empty(inner, np.float32)
     for row in range(len(best)):
         for dy in range(-_REACH, _REACH + 1):
             for dx in range(2 * _REACH + 1):
-                sums[:] = 0
-                for y in range(row * _BLOCK, (row + 1) * _BLOCK):
-                    a, b = first[y, 3 * _REACH :], second[min(max(y + dy, 0), height - 1), 3 * dx :]
-                    for x in range(inner):
-                        sums[x] += max(a[x], b[x]) - min(a[x], b[x])
+                for x in range(inner):
+                    apart = np.uint16(0)
+                    for y in range(row * _BLOCK, (row + 1) * _BLOCK):
+                        a = first[y, np.uintp(x + 3 * _REACH)]
+                        b = second[np.uintp(min(max(y + dy, 0), height - 1)), np.uintp(x + 3 * dx)]
+                        apart = np.uint16(apart + np.uint8(max(a, b) - min(a, b)))
+                    sums[x] = apart
                 for column in range(columns):
-                    total = 0
-                    for x in range(3 * _BLOCK):
-                        total += sums[np.uintp(3 * _BLOCK * column + x)]
-                    best[row, column] = min(best[row, column], total)
+                    block = total(load(sums, (3 * _BLOCK * column,), _BLOCK_BYTES))
+                    best[row, column] = min(best[row, column], block)
     contrast = (_contrast(first) + _contrast(second)) / 2
     return float(best.mean() / (3 * _BLOCK * _BLOCK) / (contrast + _NOISE))
 
@@ -58,12 +60,12 @@ def _difference(first: Array, second: Array) -> float:
 @kernel
 def _contrast(lines: Array) -> float:
     """The mean difference between pixels half a block apart, across and down."""
-    total, gap = 0, _BLOCK // 2
+    apart, gap = 0, _BLOCK // 2
     for y in range(len(lines) - gap):
         a, b, c = lines[y], lines[y, 3 * gap :], lines[y + gap]
         for x in range(len(b)):
-            total += max(a[x], b[x]) - min(a[x], b[x]) + max(a[x], c[x]) - min(a[x], c[x])
-    return total / (2 * (len(lines) - gap) * (lines.shape[1] - 3 * gap))
+            apart += max(a[x], b[x]) - min(a[x], b[x]) + max(a[x], c[x]) - min(a[x], c[x])
+    return apart / (2 * (len(lines) - gap) * (lines.shape[1] - 3 * gap))
 
 
 @kernel

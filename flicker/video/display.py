@@ -52,6 +52,14 @@ class Display(NamedTuple):
         _, _, width, height = self.window(width, height)
         return (height, width) if self.transpose else (width, height)
 
+    def to_stored(self, width: int, height: int) -> tuple[float, ...]:
+        """The two rows of the map from the picture to uncropped stored pixels, by outer corners."""
+        across, down = self.size(width, height)
+        x = (-1.0, 0.0, across) if self.flip_x else (1.0, 0.0, 0.0)
+        y = (0.0, -1.0, down) if self.flip_y else (0.0, 1.0, 0.0)
+        x, y = (y, x) if self.transpose else (x, y)
+        return *(each * width / self.stretched(width) for each in x), *y
+
 
 class Displays:
     """Follows a stream's `Display` from frame to frame. Its pixel aspect can change on the way."""

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from flicker.jit import kernel
+from flicker.features.pyramid import Pyramid
 from flicker.pictures import to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
+from flicker.video.planes import DEPTHS, LUMA_SHARES, Planes
 
 # FFmpeg's numbers for colour matrices.
 _BT709, _BT601, _BT2020 = 1, 6, 9
-_CONVERTIBLE = frozenset({0, 1, 4, 5, 6, 7, 9})
+_CONVERTIBLE = frozenset({0, *LUMA_SHARES})
 _FULL_RANGE = 2
 # And for the transfer functions of HDR.
 _HDR_TRANSFERS = {16: "pq", 18: "hlg"}
 
-_PLANAR = frozenset(f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444))
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
 
 _local = threading.local()
@@ -105,20 +104,21 @@ class Frame:
         left, top, width, height = self.display.window(width, height)
         return self._shown(picture[top : top + height, left : left + width])
 
-    def makers(self) -> list[Callable[[], Array]]:
-        """What makes the first levels of the picture's `Pyramid`."""
-        plain = self.pixel_format in _PLANAR and not (self.interlaced or any(self.display.crop))
-        halves = plain and not any(side % 4 for side in self.stored_size)
-        return [self.picture, self._half_picture] if halves else [self.picture]
+    def pyramid(self) -> Pyramid:
+        """The picture for cutting crops from. Most frames' levels come straight from the planes."""
+        matrix, bits, shown = self._matrix(), DEPTHS.get(self.pixel_format), self.display
+        special = self.interlaced or any(shown.crop) or self.transfer in _HDR_TRANSFERS
+        if special or self.thinned or not bits or matrix not in LUMA_SHARES:
+            return Pyramid(self.size[::-1], self.picture)
+        full = self.colour_range == _FULL_RANGE or self.pixel_format.startswith("yuvj")
+        planes = Planes(self.planes, self.stored_size, bits, matrix, full)
 
-    def _half_picture(self) -> Array:
-        """The planes are halved before they are converted, which is several times quicker."""
-        width, height = self.stored_size
-        frame = self._blank(width // 2, height // 2)
-        for plane, source in zip(frame.planes, self.planes, strict=True):
-            _halve(source, plane.width, lines_of(plane))
-        width = max(self.display.stretched(width) // 2, 1)
-        return self._shown(_convert("half", frame, width, frame.height, "BILINEAR"))
+        def level(halvings: int) -> Array:
+            if halvings:
+                return planes.pixels(halvings)
+            return _convert("stored", self._rebuilt(1), *self.stored_size, "BILINEAR", "rgba")
+
+        return Pyramid(self.size[::-1], self.picture, level, shown.to_stored(*self.stored_size))
 
     def _shown(self, picture: Array) -> Array:
         if self.transfer in _HDR_TRANSFERS:
@@ -157,20 +157,14 @@ class Frame:
         return _BT709 if long >= 1280 or short > 576 else _BT601
 
 
-def _convert(purpose: str, frame: av.VideoFrame, width: int, height: int, method: str) -> Array:
+def _convert(
+    purpose: str, frame: av.VideoFrame, width: int, height: int, method: str, form: str = "rgb24"
+) -> Array:
     """Scale to RGB. Setting a scaler up costs more than a frame, so each purpose keeps its own."""
-    scaler = vars(_local).setdefault(purpose, VideoReformatter())
-    scaled = scaler.reformat(frame, width, height, "rgb24", interpolation=method, threads=1)
+    scalers = vars(_local)
+    scaler = scalers.get(purpose) or scalers.setdefault(purpose, VideoReformatter())
+    scaled = scaler.reformat(frame, width, height, form, interpolation=method, threads=1)
     return np.asarray(scaled.to_ndarray())
-
-
-@kernel
-def _halve(lines: Array, width: int, out: Array) -> None:
-    for y in range(len(out)):
-        upper, lower, line = lines[2 * y], lines[2 * y + 1], out[y]
-        for x in range(width):
-            total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
-            line[x] = np.uint16(total + 2) >> 2
 
 
 def lines_of(plane: av.video.plane.VideoPlane) -> Array:

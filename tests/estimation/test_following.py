@@ -19,14 +19,15 @@ def found_in(pictures, proposals, monkeypatch, cut=None):
     asked, pictures = [], [picture.copy() for picture in pictures]
 
     def propose(_, image, thorough):
-        asked.append(next(at for at, picture in enumerate(pictures) if picture is image.level(0)))
+        asked.append(next(at for at, picture in enumerate(pictures) if picture is image.picture))
         return proposals.get(asked[-1], [])
 
     monkeypatch.setattr(TorsoDetector, "propose", propose)
     positions = range(len(pictures))
     times, abrupt = [at / 24 for at in positions], [at == cut for at in positions]
     clip = Clip(times, abrupt, lambda at: Pyramid.of(pictures[at]), [None] * len(times))
-    return [found.poses for found in flicker.PoseEstimator().find(clip)], asked
+    found = flicker.PoseEstimator().find(clip)
+    return [found.poses.joints[found.positions == at] for at in positions], asked
 
 
 @pytest.mark.parametrize("seen", [0, 11])
@@ -34,7 +35,7 @@ def test_someone_proposed_once_is_followed_both_ways(seen, monkeypatch):
     pictures = [np.roll(ASTRONAUT, 9 * at, axis=1) for at in range(12)]
     proposal = PERSON._replace(x=PERSON.x + 9 * seen)
     frames, _ = found_in(pictures, {seen: [(proposal, 0.9)]}, monkeypatch)
-    noses = np.concatenate([poses.joints[:, NOSE] for poses in frames])
+    noses = np.concatenate([poses[:, NOSE] for poses in frames])
     np.testing.assert_allclose(noses, NOSE_PLACE + np.outer(range(12), [9, 0]), atol=20)
 
 

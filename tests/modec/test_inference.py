@@ -84,7 +84,7 @@ def test_a_peak_lies_between_cells_and_ignores_a_lesser_one(rng):
     def bump(at):
         return np.exp(-((x - at[0]) ** 2 + (y - at[1]) ** 2) / 2) / (2 * np.pi)
 
-    found = densest(0.7 * bump(centre) + 0.3 * bump((18, 18)), 1.5, 4.0)
+    found = densest(floats(0.7 * bump(centre) + 0.3 * bump((18, 18))), 1.5, 4.0)
     np.testing.assert_allclose(found[:3], [*centre, 0.7], atol=0.02)
 
 

@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 from flicker.armlets.model import distances, normalised
 from flicker.datasets import Split, load_dataset
 from flicker.features.crop import Grid
+from flicker.features.learned import Look
 from flicker.features.pyramid import Pyramid
 from flicker.modec.marginals import marginals
 from flicker.poses import HIPS, SHOULDERS, Torso, angle_of, box_height, torso_of
@@ -43,11 +44,11 @@ def test_the_torch_modec_agrees_with_inference(rng, monkeypatch):
 
 def test_the_network_survives_export_and_import():
     torch.manual_seed(0)
-    network, pixels = ChannelNetwork().eval(), torch.rand(1, 4, 128, 128) * 255
+    network, pixels = ChannelNetwork().eval(), torch.randint(256, (1, 4, 128, 128)).float()
     channels = export(network, 128)
     with torch.no_grad():
         expected, again = network(pixels)[0][0], imported(channels)(pixels)[0][0]
-    sides = channels.network(pixels[0].numpy())[0]
+    sides = Look(channels, pixels[0].permute(1, 2, 0).byte().numpy()).maps()[0]
     np.testing.assert_allclose(sides, expected, atol=1e-2)
     np.testing.assert_allclose(again, sides, atol=1e-4)
 
@@ -119,7 +120,7 @@ def test_fine_maps_are_unpacked_as_in_training():
     torch.manual_seed(0)
     network = ChannelNetwork().eval()
     patch = export(network, 128).cut(Pyramid.of(scenery(0)), Grid().around(Torso(80, 60, 30)))
-    logits = unpacked(torch.tensor(patch.detail)[None])[0]
+    logits = unpacked(torch.tensor(patch.look.maps()[1])[None])[0]
     expected = torch.exp((logits - logits.amax((2, 3), keepdim=True)) / 2).permute(0, 2, 3, 1)
     np.testing.assert_allclose(patch.fine, expected, atol=1e-5)
 

@@ -12,7 +12,7 @@ from flicker.datasets import Person
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model
 from flicker.features.crop import Grid
-from flicker.features.learned import CELL, Channels
+from flicker.features.learned import CELL
 from flicker.modec.arms import ARM_PARTS, PARENTS
 from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.model import Shapes
@@ -20,13 +20,12 @@ from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.likelihood import Likelihood
 from flicker.training.learned.modec import TorchModec
-from flicker.training.learned.network import CHANNELS, ChannelNetwork, export, imported
+from flicker.training.learned.network import CHANNELS, ChannelNetwork, export, imported, quantised
 from flicker.training.learned.portraits import nobodies
 from flicker.training.learned.samples import Sampler
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.networks.importing import convolutions, unfold
 from flicker.training.networks.loop import Schedule, fit_module
-from flicker.training.networks.quantising import quantise
 from flicker.training.pose.completion import Weights
 from flicker.training.scenes import SceneFile
 
@@ -68,11 +67,10 @@ def fit_learned(
             modec.shared_filters.data = torch.tensor(start.modec.filters[:, :, 0, 0].mean(0))
             schedule = schedule._replace(rate=_RELEARNING_RATE, weight_decay=_RELEARNING_DECAY)
     fit_module(Likelihood(network, modec), sampler.draw, schedule, checkpoint, progress)
-    floats = export(network, grid.cells * CELL).onnx
-    small = quantise(floats.tobytes(), lambda rng: sampler.draw(rng)["picture"])
-    return Weights(
-        grid, *modec.to_model(), channels=Channels(floats, np.frombuffer(small, np.uint8))
+    channels = quantised(
+        export(network, grid.cells * CELL), lambda rng: sampler.draw(rng)["picture"]
     )
+    return Weights(grid, *modec.to_model(), channels=channels)
 
 
 def fit_teacher(

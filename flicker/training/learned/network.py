@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import OrderedDict
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -11,8 +12,11 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
 from flicker.features.learned import VERDICT_SIZE, Channels
+from flicker.poses import Array
 from flicker.training.networks.importing import convolutions
 from flicker.training.networks.layers import Residual, fold, layer, to_onnx
+from flicker.training.networks.quantising import quantise
+from flicker.training.networks.streamlining import split
 
 #: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
 CHANNELS, FINE_CHANNELS = 16, 3
@@ -66,7 +70,7 @@ class ChannelNetwork(nn.Module):
 
 
 def read_head(head: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
-    """Each side's maps, the right one's mirrored, and the fine logits, as in `LearnedPatch`."""
+    """Each side's maps, the right one's mirrored, and the fine logits, as in `Look`."""
     with torch.autocast(features.device.type, enabled=False):
         maps = head(features.float()).permute(0, 2, 3, 1)
     left, right, fine = maps.split([CHANNELS, CHANNELS, HEAD_CHANNELS - 2 * CHANNELS], 3)
@@ -86,6 +90,13 @@ def export(network: nn.Module, side: int) -> Channels:
     network.half().float()
     file = to_onnx(nn.Sequential(OrderedDict(network=network)), torch.zeros(1, 4, side, side))
     return Channels(np.frombuffer(file, np.uint8))
+
+
+def quantised(channels: Channels, draw: Callable[[np.random.Generator], Array]) -> Channels:
+    """With the network in 8 bits too. `draw` gives a typical input."""
+    file = quantise(channels.onnx.tobytes(), draw)
+    files = split(file) if channels.verifies else [file]
+    return Channels(channels.onnx, *(np.frombuffer(each, np.uint8) for each in files))
 
 
 def imported(channels: Channels) -> ChannelNetwork:

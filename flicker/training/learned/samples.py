@@ -8,7 +8,8 @@ import numpy as np
 
 from flicker.datasets import Person
 from flicker.features.crop import Grid
-from flicker.features.learned import CELL, INSIDE
+from flicker.features.learned import CELL
+from flicker.features.warping import INSIDE
 from flicker.jit import kernel
 from flicker.modec.arms import parts_of
 from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, WRISTS, Array, Torso

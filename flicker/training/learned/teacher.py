@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, max_pool2d
 
 from flicker.errors import FlickerError, reason
-from flicker.features.learned import INSIDE
+from flicker.features.warping import INSIDE
 from flicker.training.learned.network import HEAD_CHANNELS, read_head
 from flicker.training.networks.layers import Residual, layer
 

@@ -12,6 +12,8 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
+OPSET = 17
+
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     """Convolution, batch normalisation and ReLU."""
@@ -56,7 +58,7 @@ def to_onnx(network: nn.Module, example: Tensor, **options: Any) -> bytes:
             (example,),
             buffer,  # type: ignore[arg-type]
             input_names=["picture"],
-            opset_version=17,
+            opset_version=OPSET,
             dynamo=False,
             **options,
         )

@@ -13,6 +13,7 @@ import onnx
 from onnxruntime import quantization
 
 from flicker.poses import Array
+from flicker.training.networks.streamlining import streamline
 
 _EXAMPLES = 200
 
@@ -28,7 +29,7 @@ class _Examples:
 
 
 def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes:
-    """An ONNX file with its last layer left as floats.
+    """An ONNX file that reads bytes and gives floats.
 
     Weights get 7 bits, because sums of 8-bit products overflow on CPUs without VNNI.
 
@@ -55,4 +56,4 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
             )
         finally:
             logging.disable(logging.NOTSET)
-        return (Path(folder) / "small.onnx").read_bytes()
+        return streamline((Path(folder) / "small.onnx").read_bytes())

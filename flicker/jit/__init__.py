@@ -12,9 +12,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 #: that very count, and short loops over it unroll.
 Length: TypeAlias = tuple[int, ...]
 
-# Everything in fastmath but the promise of no infinities or NaNs, which scores do hold.
+#: Everything in fastmath but the promise of no infinities or NaNs, which scores do hold.
+FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+    "fastmath": FAST_MATH,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "nogil": True,
 }
@@ -33,6 +35,8 @@ class _Kernel:
     @cached_property
     def _compiled(self) -> Any:
         import numba
+
+        from flicker.jit import lowering  # noqa: F401
 
         try:
             return numba.njit(cache=True, **_OPTIONS)(self.py_func)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import torch
+
+from flicker.features.learned import Look
+from flicker.features.network import Network
+from flicker.training.detector import network as detector
+from flicker.training.learned.network import ChannelNetwork, export, quantised
+from flicker.training.networks import quantising
+
+
+@pytest.fixture(autouse=True)
+def few_examples(monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setattr(quantising, "_EXAMPLES", 2)
+
+
+def noise(rng, *shape):
+    return rng.integers(256, size=shape, dtype=np.uint8)
+
+
+def assert_alike(found, expected):
+    assert found.shape == expected.shape
+    assert abs(found - expected).mean() < 0.02 * expected.std()
+
+
+@pytest.mark.parametrize("verifies", [True, False])
+def test_the_pose_network_answers_as_it_did_before_its_rewriting(verifies, monkeypatch):
+    network, pixels = ChannelNetwork(verifies), noise(np.random.default_rng(0), 128, 128, 4)
+    if verifies:
+        torch.nn.init.normal_(network.verifier.out.weight)
+    floats = export(network, 128)
+    look = Look(quantised(floats, lambda _: pixels), pixels)
+    monkeypatch.setattr(quantising, "streamline", lambda file: file)
+    expected = Network(quantising.quantise(floats.onnx.tobytes(), lambda _: pixels))(pixels)
+    for found, each in zip([*look.maps(), *[look.verdict] * verifies], expected, strict=True):
+        assert_alike(found, each)
+
+
+def test_the_detector_does_so_at_any_size(monkeypatch):
+    rng, (file, _) = np.random.default_rng(0), detector.export(detector.TorsoNetwork())
+    example = noise(rng, 64, 64, 3)
+    quick = Network(quantising.quantise(file, lambda _: example))
+    monkeypatch.setattr(quantising, "streamline", lambda file: file)
+    plain = Network(quantising.quantise(file, lambda _: example))
+    for pixels in (noise(rng, 96, 160, 4), noise(rng, 128, 64, 4)):
+        (found,), (expected,) = quick(pixels), plain(pixels)
+        means = expected.mean((1, 2), keepdims=True)
+        assert_alike(found - means, expected - means)
