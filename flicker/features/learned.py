@@ -77,7 +77,7 @@ class LearnedPatch:
     def sides(self) -> Array:
         """2 x cells x cells x channels."""
         own = self.look.maps()[0]
-        return (own + self.mirror.maps()[0][::-1]) / 2 if self.mirror else own
+        return 0.5 * (own + self.mirror.maps()[0][::-1]) if self.mirror else own
 
     @cached_property
     def fine(self) -> Array:

@@ -28,7 +28,7 @@ class Pyramid:
     Args:
         size: The picture's height and width.
         whole: Gives the picture.
-        make_level: Gives a level, if that is quicker than from the picture.
+        make_level: Gives a level, or None if it has no quicker way than halving the one before.
         to_stored: The two rows of the affine map from the picture to the first level, from their
             outer corners. It keeps the axes or exchanges them.
     """
@@ -37,7 +37,7 @@ class Pyramid:
         self,
         size: tuple[int, int],
         whole: Callable[[], Array],
-        make_level: Callable[[int], Array] | None = None,
+        make_level: Callable[[int], Array | None] = lambda _: None,
         to_stored: tuple[float, ...] = _SAME,
     ) -> None:
         self.size, self._whole, self._to_stored = size, whole, to_stored
@@ -59,9 +59,7 @@ class Pyramid:
     def level(self, halvings: int) -> Array:
         """The stored pixels, halved so often."""
         if halvings not in self._levels:
-            if self._make_level:
-                level = self._make_level(halvings)
-            else:
+            if (level := self._make_level(halvings)) is None:
                 level = halved(self.level(halvings - 1)) if halvings else packed(self.picture)
             self._levels[halvings] = level
         return self._levels[halvings]

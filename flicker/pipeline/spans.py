@@ -30,8 +30,9 @@ from flicker.video.seeking import bookmark_before
 from flicker.video.selection import Selection
 from flicker.video.source import Source
 
-#: A span has at least so many frames to process, or its overlap would cost too much.
-_SHORTEST = 64
+#: A span has at least so many frames to process, or its overlap would cost too much. While each
+#: worker still has several of the ample length ahead, it has that.
+_SHORTEST, _AMPLE, _SEVERAL = 64, 320, 4
 #: A film with more frames than this between its keyframes is left to the parent.
 _LONGEST_LEAD = 1000
 #: A span's entry is the frame before the context of its first segment.
@@ -105,7 +106,7 @@ def _is_same_frame(ours: Bookmark, theirs: Bookmark) -> bool:
 def _plan(job: Job, known: Bookmark, workers: int) -> Generator[Span, None, None]:
     """Spans that start just after keyframes, and near the end between them to keep all busy."""
     selection, origin = job.settings.selection, known.clock[0]
-    group, shortest = GROUP * selection.every, _SHORTEST * selection.every
+    group, shortest, ample = (count * selection.every for count in (GROUP, _SHORTEST, _AMPLE))
     with Film(job.film, threads=1) as film:
         entries, unit = list_entries(film, known), float(film.unit)
         if (start := next(entries, None)) is None:
@@ -119,7 +120,8 @@ def _plan(job: Job, known: Bookmark, workers: int) -> Generator[Span, None, None
             if selection.has_ended(entry.ticks * unit - (origin or 0)):
                 break
             length, share = entry.frame - start.frame, (end - start.frame) / workers
-            if length >= shortest and (entry.lead < group or 0 < share <= length):
+            least = min(max(share / _SEVERAL, shortest), ample)
+            if length >= least and (entry.lead < group or 0 < share <= length):
                 yield Span(job.film, origin, start, entry.frame + _OVERLAP)
                 start = entry
         yield Span(job.film, origin, start, None)

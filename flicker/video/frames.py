@@ -13,7 +13,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.pictures import to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
-from flicker.video.planes import DEPTHS, LUMA_SHARES, Planes
+from flicker.video.planes import LUMA_SHARES, PLANAR, Planes
 
 # FFmpeg's numbers for colour matrices.
 _BT709, _BT601, _BT2020 = 1, 6, 9
@@ -99,26 +99,34 @@ class Frame:
         if self.thinned:
             raise ValueError("a thinned frame has no picture")
         width, height = self.stored_size
-        field = self._rebuilt(step=2 if self.interlaced else 1)
-        picture = _convert("picture", field, self.display.stretched(width), height, "BILINEAR")
+        picture = _convert(
+            "picture", self._field(), self.display.stretched(width), height, "BILINEAR"
+        )
         left, top, width, height = self.display.window(width, height)
         return self._shown(picture[top : top + height, left : left + width])
 
     def pyramid(self) -> Pyramid:
         """The picture for cutting crops from. Most frames' levels come straight from the planes."""
-        matrix, bits, shown = self._matrix(), DEPTHS.get(self.pixel_format), self.display
-        special = self.interlaced or any(shown.crop) or self.transfer in _HDR_TRANSFERS
-        if special or self.thinned or not bits or matrix not in LUMA_SHARES:
+        if self.thinned or any(self.display.crop) or self.transfer in _HDR_TRANSFERS:
             return Pyramid(self.size[::-1], self.picture)
-        full = self.colour_range == _FULL_RANGE or self.pixel_format.startswith("yuvj")
-        planes = Planes(self.planes, self.stored_size, bits, matrix, full)
+        planes = None
+        if self.pixel_format in PLANAR and (matrix := self._matrix()) in LUMA_SHARES:
+            lines = [each[::2].repeat(2, 0) if self.interlaced else each for each in self.planes]
+            full = self.colour_range == _FULL_RANGE
+            planes = Planes(lines, self.stored_size, self.pixel_format, matrix, full)
 
-        def level(halvings: int) -> Array:
+        def level(halvings: int) -> Array | None:
             if halvings:
-                return planes.pixels(halvings)
-            return _convert("stored", self._rebuilt(1), *self.stored_size, "BILINEAR", "rgba")
+                return planes.pixels(halvings) if planes else None
+            pixels = _convert("stored", self._field(), *self.stored_size, "BILINEAR", "rgba")
+            return np.ascontiguousarray(pixels)
 
-        return Pyramid(self.size[::-1], self.picture, level, shown.to_stored(*self.stored_size))
+        to_stored = self.display.to_stored(*self.stored_size)
+        return Pyramid(self.size[::-1], self.picture, level, to_stored)
+
+    def _field(self) -> av.VideoFrame:
+        """The whole frame, or if it is interlaced every other line."""
+        return self._rebuilt(step=2 if self.interlaced else 1)
 
     def _shown(self, picture: Array) -> Array:
         if self.transfer in _HDR_TRANSFERS:

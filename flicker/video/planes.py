@@ -1,7 +1,8 @@
-"""Smaller pictures straight from a decoder's 4:2:0 planes, without converting the whole frame."""
+"""Smaller pictures straight from a decoder's planes, without converting the whole frame."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import TypeAlias
 
@@ -11,8 +12,12 @@ from flicker.features.warping import as_bytes
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: The bits of the pixel formats that can be read this way.
-DEPTHS = {"yuv420p": 8, "yuvj420p": 8, "yuv420p10le": 10}
+#: The pixel formats that can be read this way, with their subsampling and their bits.
+PLANAR = {
+    name: (chroma, bits)
+    for chroma in (420, 422, 444)
+    for name, bits in ((f"yuv{chroma}p", 8), (f"yuvj{chroma}p", 8), (f"yuv{chroma}p10le", 10))
+}
 #: By FFmpeg's number for a colour matrix, the shares of red and of blue in luma.
 LUMA_SHARES = {
     1: (0.2126, 0.0722),
@@ -33,23 +38,29 @@ class Planes:
     Args:
         lines: For each plane, its lines of bytes.
         size: The frame's width and height.
+        full: Whether black and white are at the ends of the range.
     """
 
     def __init__(
-        self, lines: tuple[Array, ...], size: tuple[int, int], bits: int, matrix: int, full: bool
+        self, lines: Sequence[Array], size: tuple[int, int], form: str, matrix: int, full: bool
     ) -> None:
-        self._size, self._factors = size, _factors(bits, matrix, full)
-        self._halvings = [[_fixed(plane.view("<u2" if bits > 8 else "u1"))] for plane in lines]
+        chroma, bits = PLANAR[form]
+        if chroma == 422:
+            lines = lines[0], lines[1][::2].copy(), lines[2][::2].copy()
+        self._size, self._factors = size, _factors(bits, matrix, full or form.startswith("yuvj"))
+        self._halvings = [
+            {int(number > 0 and chroma != 444): _fixed(plane.view("<u2" if bits > 8 else "u1"))}
+            for number, plane in enumerate(lines)
+        ]
 
     def pixels(self, halvings: int) -> Array:
         """The frame, halved at least once, as four bytes a pixel."""
-        (width, height), planes = self._size, []
-        for number, made in enumerate(self._halvings):
-            skipped = number > 0  # chroma is stored halved
-            while (times := len(made) + skipped) <= halvings:
-                made.append(_fixed(_halved(made[-1], width >> times, height >> times)))
-            planes.append(made[halvings - skipped])
-        return as_bytes(_coloured(planes[0], planes[1], planes[2], self._factors))
+        width, height = self._size
+        for made in self._halvings:
+            for times in range(max(made) + 1, halvings + 1):
+                made[times] = _fixed(_halved(made[times - 1], width >> times, height >> times))
+        luma, blue, red = (made[halvings] for made in self._halvings)
+        return as_bytes(_coloured(luma, blue, red, self._factors))
 
 
 def _fixed(plane: Array) -> Array:

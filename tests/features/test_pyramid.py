@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from flicker.features.resample import resample
 from flicker.features.warping import INSIDE, packed, unpacked, warp
 from flicker.video.display import Display
 from flicker.video.frames import Frame
-from flicker.video.planes import DEPTHS, LUMA_SHARES
+from flicker.video.planes import LUMA_SHARES, PLANAR
 
 
 def smooth_picture(rng, height, width, blur):
@@ -57,7 +59,7 @@ def test_every_level_shows_a_place_where_the_picture_does(rng):
     assert abs(resample(picture, box, 30, 30).transpose(1, 2, 0) - expected).mean() < 1
 
 
-@pytest.mark.parametrize("pixels", ["yuv420p", "yuvj420p", "yuv420p10le", "yuv422p"])
+@pytest.mark.parametrize("pixels", [*PLANAR, "rgb24"])
 @pytest.mark.parametrize("step", [1, 2.2, 4.5])
 def test_a_frame_cut_from_its_planes_is_its_picture_cut(rng, pixels, step):
     display = Display(rng.choice([1, 0.9, 1.5]), *rng.integers(2, size=3).astype(bool))
@@ -72,7 +74,7 @@ def test_a_frame_cut_from_its_planes_is_its_picture_cut(rng, pixels, step):
     assert abs(found - expected.astype(int)).mean() < 2
 
 
-@pytest.mark.parametrize("pixels", DEPTHS)
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuvj422p", "yuv444p10le"])
 @pytest.mark.parametrize("matrix", LUMA_SHARES)
 @pytest.mark.parametrize("levels", [1, 2])
 def test_planes_give_the_colours_that_ffmpeg_does(rng, pixels, matrix, levels):
@@ -82,3 +84,12 @@ def test_planes_give_the_colours_that_ffmpeg_does(rng, pixels, matrix, levels):
     frame = Frame.of(stored, 0, 0.0, Display())
     found = unpacked(frame.pyramid().level(1))[2::4, 2::4]
     np.testing.assert_allclose(found, frame.picture()[4::8, 4::8].astype(int), atol=4)
+
+
+@pytest.mark.parametrize("halvings", [0, 1, 2])
+def test_no_level_of_an_interlaced_frame_shows_the_other_field(halvings):
+    planes = np.full((96, 64), 128, np.uint8)
+    planes[1:64:2], planes[64:].reshape(-1, 32)[1::2] = 235, 30
+    frame = Frame.of(av.VideoFrame.from_ndarray(planes, "yuv420p"), 0, 0.0, Display())
+    level = replace(frame, interlaced=True).pyramid().level(halvings)
+    np.testing.assert_allclose(unpacked(level), 130, atol=3)
