@@ -27,7 +27,8 @@ from flicker.poses import Torso
 
 #: A person is followed while their score's logit is at most this far below that of a sure one.
 _UNSURE = 2.0
-#: From this far below, few turn out to be people, and none gets a second look in a mirror.
+#: From this far below, few turn out to be people. They get no second look in a mirror, and no
+#: search when they are lost.
 _FAINT = 0.9
 #: A single picture is searched five ways, which gives more false people unless each must be surer.
 _STILL_MARGIN = 0.27
@@ -35,8 +36,9 @@ _STILL_MARGIN = 0.27
 _LONGEST_STEP = 0.35
 #: The detector's score for someone whom it didn't propose, as a share of the least that it does.
 _UNPROPOSED = 0.7
-#: A crop that is this many torsos from a sure proposal of its person goes back to that.
-_DRIFT = 0.35
+#: A crop that is this many torsos from a proposal of its person goes back to that, if the proposal
+#: has this share of a sure one's score.
+_DRIFT, _ANCHOR = 0.15, 0.6
 #: Someone doubtful whose neck is within so many torsos of a sure person's is a part of that person.
 _ROOM = 0.55
 #: How many doubtful proposals may fail in a frame before the fainter ones go untried.
@@ -90,9 +92,8 @@ class Follower:
             wait = self._detector.interpolate_seconds / (1 if before else _EAGERNESS)
             # The detector sees the frames on both sides of a break, and needn't see the one before.
             if not bounds[at] and times[at + 1 - bounds[at + 1]] - detected <= wait:
-                for person in before:
-                    self._add(at, person.aim, person.proposed, person)
-                if len(self._people[at]) == len(before):
+                lost = [each for each in before if not self._add(at, each.aim, each.proposed, each)]
+                if all(self._is_faint(each.score) for each in lost):
                     continue
                 before = []
             alone = not (self._joined[at] or self._joined[at + 1])
@@ -112,7 +113,8 @@ class Follower:
             torso, proposed = next(
                 matches, (person.aim, _UNPROPOSED * self._detector.least_proposal)
             )
-            drifted = proposed >= self._detector.threshold and torso.distance(person.aim) > _DRIFT
+            anchors = proposed >= _ANCHOR * self._detector.threshold
+            drifted = anchors and torso.distance(person.aim) > _DRIFT
             self._add(at, torso if drifted else person.aim, proposed, person)
         for torso, score in proposals:
             if self._is_taken(at, torso):
@@ -133,6 +135,9 @@ class Follower:
         while person and self._joined[at] and not self._clip.abrupt[at]:
             at -= 1
             person = self._add(at, person.aim, person.proposed, person)
+
+    def _is_faint(self, score: float) -> bool:
+        return log_odds(score) < log_odds(self._detector.threshold) - _FAINT
 
     def _is_taken(self, at: int, torso: Torso) -> bool:
         return any(is_same_person(other.torso, torso) for other in self._people[at])
@@ -162,8 +167,7 @@ class Follower:
         score = verified_score(proposed, patch.verdict)
         if score < self._detector.threshold and self._is_crowded(at, verified):
             return None
-        likely = log_odds(score) > log_odds(self._detector.threshold) - _FAINT
-        pose = self._parser.parse(clip, at, patch, mirror=likely)
+        pose = self._parser.parse(clip, at, patch, mirror=not self._is_faint(score))
         own = pose.torso
         middle = own.towards(verified, 0.5)
         torso = middle._replace(height=min(middle.height, _TALLER * own.height))

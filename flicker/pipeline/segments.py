@@ -21,7 +21,7 @@ from flicker.video.source import Source
 
 #: Segments hold this many frames to process, counted from the film's first. Their bounds decide
 #: which frames the detector sees, so they follow from the film alone.
-GROUP = 16
+GROUP = 32
 #: A segment ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if
 #: that has 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
