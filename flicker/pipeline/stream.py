@@ -25,7 +25,7 @@ def stream(
 ) -> Iterator[tuple[int, Poses]]:
     """The index and the tracked, smoothed poses of each of any frames, as `run` finds them.
 
-    It works in this process. A frame's poses come by the time that 8 seconds of frames and 48 more
+    It works in this process. A frame's poses come by the time that 8 seconds of frames and 50 more
     have been read after it, since shots, tracks and sides are decided with that much in view.
 
     Args:

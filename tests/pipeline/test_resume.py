@@ -156,7 +156,7 @@ def test_what_a_power_cut_leaves(film, unbroken):
 
 
 def test_other_settings_and_a_changed_film_are_not_mixed_in(film, unbroken):
-    with_room_for(20_000, film)
+    with_room_for(40_000, film)
     before = JOURNAL.read_bytes()
     assert call("run", film, "--every=2", *ARGUMENTS).refused("every was 1", "--overwrite")
     assert call("run", encode("film.mp4", walkers(3)), *ARGUMENTS).refused("another film")

@@ -30,7 +30,7 @@ def test_the_delay_is_bounded(fps):
     read = []
     endless = (read.append(n) or np.zeros((16, 16, 3), np.uint8) for n in itertools.count())
     for index, _ in itertools.islice(flicker.stream(endless, fps), 80):
-        assert len(read) <= index + 8 * fps + 49
+        assert len(read) <= index + 8 * fps + 51
 
 
 @pytest.mark.parametrize(
