@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from flicker.records import require_shapes
 #: How far a mode's parts are from their means, in cells, and the least that a far cell counts.
 _SPREAD, _LEAST_SHARE = 2.5, 1e-4
 
+Scores = TypeVar("Scores", Array, float)
 
-def threshold(scores: Array, alpha: float) -> Array:
-    """The max-mean threshold of mode scores (... x M)."""
-    return np.asarray(alpha * scores.max(-1) + (1 - alpha) * scores.sum(-1) / scores.shape[-1])
+
+@kernel
+def threshold(best: Scores, mean: Scores, alpha: float) -> Scores:
+    """The max-mean threshold, from the best and the mean of the modes' scores."""
+    return alpha * best + (1 - alpha) * mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,5 +100,15 @@ class Cascade:
 
     def keep(self, maps: Array) -> Array:
         """The modes that survive on one side's maps, in order; never none."""
-        scores = (self.parts or self.scorer)(maps)
-        return (scores >= min(threshold(scores, self.alpha), scores.max())).nonzero()[0]
+        return _survivors((self.parts or self.scorer)(maps), float(self.alpha))
+
+
+@kernel
+def _survivors(scores: Array, alpha: float) -> Array:
+    best, mean, count = -np.inf, 0.0, 0
+    for score in scores:
+        best, mean = max(best, score), mean + score / len(scores)
+    least, kept = threshold(best, mean, alpha), np.empty(len(scores), np.int64)
+    for mode in range(len(scores)):
+        kept[count], count = mode, count + (not scores[mode] < min(least, best))
+    return kept[:count]

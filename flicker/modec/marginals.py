@@ -37,19 +37,19 @@ def marginals(
     for maps, kept in zip(sides, modes, strict=True):
         if maps.shape != (shapes.cells, shapes.cells, len(channels)):
             raise ValueError("the parts don't fit the maps")
+        scores = model.mode_scorer(maps, kept)  # to which the next two kernels add the parts'
         beliefs, peaks = _part_odds(
-            maps, kept, model.filters, shapes.origins, model.pulls, span, channels
+            maps, kept, model.filters, shapes.origins, model.pulls, scores, span, channels
         )
-        sums, messages = sum_upward(beliefs, kept, shapes.parents, model.links, span)
+        messages = sum_upward(beliefs, kept, shapes.parents, model.links, scores, span)
         trees.append((kept, beliefs, messages, peaks))
-        totals.append(sums + peaks.sum(1) + model.mode_scorer(maps, kept))
+        totals.append(scores)
     parses, densities = [], []
     tables = (_LEAST_SHARE, shapes.parents, model.links, shapes.origins, shapes.cells, span)
     both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
-    for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
-        best, cells, density = _mixture(kept, beliefs, messages, shares, *tables)
-        scores = np.log(shares.take(best))
-        parses.append(SideParses(kept.take(best), scores, cells, peaks.take(best, 0)))
+    for tree, shares in zip(trees, both, strict=True):
+        *likeliest, density = _mixture(*tree, shares, *tables)
+        parses.append(SideParses(*likeliest))
         densities.append(density)
     return parses, densities
 
@@ -61,10 +61,14 @@ def _part_odds(
     filters: Array,
     origins: Array,
     pulls: Array,
+    totals: Array,
     span: Length,
     channels: Length,
 ) -> tuple[Array, Array]:
-    """The exponentials of the parts' scores (Eq. 3) less each window's peak; the K x P peaks."""
+    """The exponentials of the parts' scores (Eq. 3) less each window's peak, and the K x P peaks.
+
+    The peaks are added to the modes' `totals`.
+    """
     cells, parts = len(maps), origins.shape[1]
     planes, flat = np.empty((cells, len(channels), cells), np.float32), maps.ravel()
     for y in range(cells):
@@ -84,6 +88,7 @@ def _part_odds(
                 store(window, (y, 0), scores)
                 tops = larger(tops, scores)
             peaks[k, p] = peak = greatest(tops)
+            totals[k] += peak
             for y in range(len(span)):
                 store(odds, (k, p, y, 0), exponentials(load(window, (y, 0), span) - peak))
     return odds, peaks
@@ -116,6 +121,7 @@ def _mixture(
     modes: Array,
     beliefs: Array,
     messages: Array,
+    peaks: Array,
     shares: Array,
     least_share: float,
     parents: Array,
@@ -123,10 +129,11 @@ def _mixture(
     origins: Array,
     side: int,
     span: Length,
-) -> tuple[Array, Array, Array]:
-    """The likeliest trees, their parts' likeliest cells, and the mean of the trees' marginals."""
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The fields of `SideParses` for the likeliest trees, and the mean of the trees' marginals."""
     parts, count, heard = len(parents), 0, 0.0
     best, cells = np.empty(PARSES, np.int64), np.empty((PARSES, parts, 2), np.int64)
+    scores, appearance = np.empty(PARSES), np.empty((PARSES, parts), np.float32)
     density = np.zeros((parts, side, side), np.float32)
     for k in range(len(shares)):
         heard += shares[k] * (shares[k] > least_share)
@@ -145,11 +152,11 @@ def _mixture(
         for other in range(len(shares)):
             rank += shares[other] > shares[k] or (shares[other] == shares[k] and other < k)
         if rank < PARSES:
-            best[rank], count = k, count + 1
+            best[rank], scores[rank], count = modes[k], np.log(shares[k]), count + 1
             for p in range(parts):
-                x, y = peak_of(beliefs[k, p])
+                (x, y), appearance[rank, p] = peak_of(beliefs[k, p]), peaks[k, p]
                 cells[rank, p, 0], cells[rank, p, 1] = corners[p, 0] + x, corners[p, 1] + y
-    return best[:count], cells[:count], density
+    return best[:count], scores[:count], cells[:count], appearance[:count], density
 
 
 @kernel

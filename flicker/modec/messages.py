@@ -114,20 +114,21 @@ def _spread(window: Array, link: Array, span: Length) -> None:
 
 @kernel
 def sum_upward(
-    beliefs: Array, modes: Array, parents: Array, links: Array, span: Length
-) -> tuple[Array, Array]:
+    beliefs: Array, modes: Array, parents: Array, links: Array, totals: Array, span: Length
+) -> Array:
     """Sum over the layouts of each of K trees, from the leaves to the root.
 
     Args:
         beliefs: K x P x span x span, the exponentials of the parts' scores. Each becomes its
             part's probabilities given the parts below it.
         links: As `Modec.links`.
+        totals: K, to which the logarithms of the sums are added.
 
     Returns:
-        The K logarithms of the sums, and each part's message to its parent.
+        Each part's message to its parent.
     """
     trees, parts = beliefs.shape[:2]
-    totals, messages = np.zeros(trees), np.empty(beliefs.shape, np.float32)
+    messages = np.empty(beliefs.shape, np.float32)
     window = square(span)
     for k in range(trees):
         for p in range(parts - 1, -1, -1):
@@ -146,7 +147,7 @@ def sum_upward(
                     row, parent = load(window, (y, 0), span), (k, parents[p], y, 0)
                     store(messages, (k, p, y, 0), row)
                     store(beliefs, parent, load(beliefs, parent, span) * row)
-    return totals, messages
+    return messages
 
 
 @kernel

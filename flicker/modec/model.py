@@ -80,8 +80,21 @@ class ModeScorer:
         modes = len(self.biases)
         require_shapes(self, weights=(modes, self.region.size), biases=(modes,))
 
-    def __call__(self, maps: Array, modes: Array | slice = slice(None)) -> Array:
-        return np.asarray(self.weights[modes] @ self.region.read(maps) + self.biases[modes])
+    def __call__(self, maps: Array, modes: Array | None = None) -> Array:
+        """The scores of these modes, or of all."""
+        modes = np.arange(len(self.biases)) if modes is None else modes
+        return _linear(self.region.read(maps), self.weights, self.biases, modes)
+
+
+@kernel
+def _linear(values: Array, weights: Array, biases: Array, rows: Array) -> Array:
+    out = np.empty(len(rows))
+    for k in range(len(rows)):
+        row, total = weights[rows[k]], np.float32(0)
+        for i in range(len(values)):
+            total += row[i] * values[i]
+        out[k] = total + biases[rows[k]]
+    return out
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ def filtering_loss(scores: Array, labels: Array, alpha: float) -> tuple[Array, A
     rows = np.arange(len(scores))
     raised = scores + 1
     raised[rows, labels] -= 1
-    loss = np.maximum(threshold(raised, alpha) - scores[rows, labels], 0)
+    loss = np.maximum(threshold(raised.max(1), raised.mean(1), alpha) - scores[rows, labels], 0)
     gradient = np.full_like(scores, (1 - alpha) / scores.shape[1])
     gradient[rows, raised.argmax(1)] += alpha
     gradient[rows, labels] -= 1

@@ -21,5 +21,6 @@ def alpha_for_training(scorer: ModeScorer, held_out: Examples, means: Array) -> 
     labels = (arms**2).sum((-1, -2)).argmin(-1)
     scores = np.array([[scorer(maps) for maps in held_out.sides(i)] for i in range(len(held_out))])
     true = np.take_along_axis(scores, labels[..., None], -1)[..., 0]
-    enough = [alpha for alpha in _ALPHAS if (true >= threshold(scores, alpha)).mean() >= _RECALL]
+    best, mean = scores.max(-1), scores.mean(-1)
+    enough = [a for a in _ALPHAS if (true >= threshold(best, mean, a)).mean() >= _RECALL]
     return float(max(enough, default=0))
