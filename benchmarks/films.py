@@ -42,7 +42,8 @@ def main(
         for model in ("paper", "default")[not paper :]:
             _run(looped, model, "--end=0.1")  # compiles the kernels, if this is the first run
             seconds[f"flicker run, {model}"] = _run(looped, model)
-        people = len(flicker.open_results(Path(folder) / "looped.poses.h5").people["frame"])
+        results = flicker.open_results(Path(folder) / "looped.poses.h5")
+        people, posing = len(results.people.frame), results.timings.parse + results.timings.refine
         if movenet:
             seconds["MoveNet"] = _movenet(looped, MoveNet(movenet))
         if python:
@@ -53,6 +54,10 @@ def main(
     rows = [(name, 1000 * spent / frames, f"{spent / ours:.2f}") for name, spent in seconds.items()]
     title = f"{frames} frames, with {people / frames:.2f} people each"
     print_table(title, ("", "ms a frame", "of flicker's time"), rows)
+    if movenet:
+        a_person = posing.sum() / people
+        level = (people + (seconds["MoveNet"] - ours) / a_person) / frames
+        print(f"\nAt {1000 * a_person:.2f} ms a person, MoveNet is level at {level:.1f} a frame.")
 
 
 def _each_frame(film: Path, work: Callable[[av.VideoFrame], object]) -> float:
