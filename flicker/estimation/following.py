@@ -37,7 +37,7 @@ _LONGEST_STEP = 0.35
 #: The detector's score for someone whom it didn't propose, as a share of the least that it does.
 _UNPROPOSED = 0.7
 #: A crop that is this many torsos from a proposal of its person goes back to that, if the proposal
-#: has this share of a sure one's score.
+#: has this share of a sure one's score. After an abrupt change it always does.
 _DRIFT, _ANCHOR = 0.15, 0.6
 #: Someone doubtful whose neck is within so many torsos of a sure person's is a part of that person.
 _ROOM = 0.55
@@ -114,8 +114,10 @@ class Follower:
                 matches, (person.aim, _UNPROPOSED * self._detector.least_proposal)
             )
             anchors = proposed >= _ANCHOR * self._detector.threshold
-            drifted = anchors and torso.distance(person.aim) > _DRIFT
-            self._add(at, torso if drifted else person.aim, proposed, person)
+            if self._clip.abrupt[at] or (anchors and torso.distance(person.aim) > _DRIFT):
+                self._add(at, torso, proposed)
+            else:
+                self._add(at, person.aim, proposed, person)
         for torso, score in proposals:
             if self._is_taken(at, torso):
                 continue

@@ -82,6 +82,14 @@ def _blend(first: np.uint32, second: np.uint32, share: np.uint32) -> np.uint32:
 
 
 @kernel
+def _in_256ths(place: np.float32, last: np.float32) -> np.int32:
+    """The nearest place from 0 to the last; 0 for NaN."""
+    return np.int32(
+        min(place if place > 0 else np.float32(0), last) * np.float32(256) + np.float32(0.5)
+    )
+
+
+@kernel
 def _warped(
     words: Array, inverse: tuple[float, ...], width: int, height: int, shown: tuple[float, ...]
 ) -> Array:
@@ -97,8 +105,7 @@ def _warped(
             u = np.float32(inverse[0]) * step + np.float32(inverse[1] * row + inverse[2])
             v = np.float32(inverse[3]) * step + np.float32(inverse[4] * row + inverse[5])
             shows = (u >= left) & (u < right) & (v >= top) & (v < bottom)
-            x = np.int32(min(max(u, np.float32(0)), last_x) * np.float32(256) + np.float32(0.5))
-            y = np.int32(min(max(v, np.float32(0)), last_y) * np.float32(256) + np.float32(0.5))
+            x, y = _in_256ths(u, last_x), _in_256ths(v, last_y)
             for k in range(4):
                 across, down = x + 255 * (k % 2) >> 8, y + 255 * (k // 2) >> 8
                 corners[k, column] = down * pitch + across

@@ -93,3 +93,12 @@ def test_no_level_of_an_interlaced_frame_shows_the_other_field(halvings):
     frame = Frame.of(av.VideoFrame.from_ndarray(planes, "yuv420p"), 0, 0.0, Display())
     level = replace(frame, interlaced=True).pyramid().level(halvings)
     np.testing.assert_allclose(unpacked(level), 130, atol=3)
+
+
+@pytest.mark.parametrize("wild", [np.nan, np.inf, -1e300, 1e30])
+def test_no_map_makes_a_warp_read_outside_the_picture(wild):
+    pixels = packed(np.full((5, 7, 3), 77, np.uint8))
+    found = warp(
+        pixels, (wild, 1.0, 0.0, 0.0, wild, wild), 40, 3, (-np.inf, -np.inf, np.inf, np.inf)
+    )
+    assert set(np.unique(found[..., :3])) <= {0, 77}
