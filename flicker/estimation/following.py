@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import time
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flicker.detection.builtin import TorsoDetector
 from flicker.estimation.clip import Clip
@@ -37,7 +37,7 @@ _LONGEST_STEP = 0.35
 #: The detector's score for someone whom it didn't propose, as a share of the least that it does.
 _UNPROPOSED = 0.7
 #: A crop that is this many torsos from a proposal of its person goes back to that, if the proposal
-#: has this share of a sure one's score. After an abrupt change it always does.
+#: has this share of a sure one's score.
 _DRIFT, _ANCHOR = 0.15, 0.6
 #: Someone doubtful whose neck is within so many torsos of a sure person's is a part of that person.
 _ROOM = 0.55
@@ -51,6 +51,8 @@ _FULL_MOVE = 0.4
 #: The verifier frames a person so that their arms fit, which can take more than their torso. The
 #: two heights are averaged only up to this ratio.
 _TALLER = 1.04
+
+Proposal: TypeAlias = tuple[Torso, float]
 
 
 class Person(NamedTuple):
@@ -102,22 +104,33 @@ class Follower:
         return self._people
 
     def _search(self, at: int, before: list[Person], alone: bool) -> None:
-        """Ask the detector, follow the people of the frame before, and try the other proposals."""
+        """Ask the detector, follow the people of the frame before, and try the other proposals.
+
+        After an abrupt change the proposals go first, since the crops may be of another shot.
+        """
         picture, began = self._clip.picture(at), time.perf_counter()
-        still = len(self._people) == 1
-        proposals, failures = self._detector.propose(picture, thorough=still), 0
+        proposals = self._detector.propose(picture, thorough=len(self._people) == 1)
         self._clip.detecting += time.perf_counter() - began
-        unsure = -_STILL_MARGIN if still else 0.0 if alone else _UNSURE
+        if not self._clip.abrupt[at]:
+            self._follow(at, before, proposals)
+        self._try(at, proposals, alone)
+        if self._clip.abrupt[at]:
+            self._follow(at, before, proposals)
+
+    def _follow(self, at: int, before: list[Person], proposals: list[Proposal]) -> None:
+        unproposed = _UNPROPOSED * self._detector.least_proposal
         for person in before:
             matches = (each for each in proposals if is_same_person(each[0], person.aim))
-            torso, proposed = next(
-                matches, (person.aim, _UNPROPOSED * self._detector.least_proposal)
-            )
+            torso, proposed = next(matches, (person.aim, unproposed))
             anchors = proposed >= _ANCHOR * self._detector.threshold
-            if self._clip.abrupt[at] or (anchors and torso.distance(person.aim) > _DRIFT):
+            if anchors and torso.distance(person.aim) > _DRIFT:
                 self._add(at, torso, proposed)
             else:
                 self._add(at, person.aim, proposed, person)
+
+    def _try(self, at: int, proposals: list[Proposal], alone: bool) -> None:
+        still, failures = len(self._people) == 1, 0
+        unsure = -_STILL_MARGIN if still else 0.0 if alone else _UNSURE
         for torso, score in proposals:
             if self._is_taken(at, torso):
                 continue
