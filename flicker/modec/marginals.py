@@ -47,8 +47,8 @@ def marginals(
     parses, densities = [], []
     tables = (_LEAST_SHARE, shapes.parents, model.links, shapes.origins, shapes.cells, span)
     both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
-    for tree, shares in zip(trees, both, strict=True):
-        *likeliest, density = _mixture(*tree, shares, *tables)
+    for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
+        *likeliest, density = _mixture(kept, beliefs, messages, peaks, shares, *tables)
         parses.append(SideParses(*likeliest))
         densities.append(density)
     return parses, densities
