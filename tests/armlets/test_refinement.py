@@ -5,13 +5,13 @@ from scipy.special import logsumexp, softmax
 
 from flicker.armlets.activations import PART_SPAN
 from flicker.armlets.features import from_fine
-from flicker.armlets.refinement import Combination, Trial, place_arm
+from flicker.armlets.refinement import Combination, Trial, is_movable, place_arm
 from flicker.armlets.second_look import wider_crop
 from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
 from flicker.modec.decoding import Estimate
-from flicker.poses import Torso
+from flicker.poses import LEFT_ARM, Torso
 
 
 def random_trial(rng, count=3):
@@ -72,3 +72,12 @@ def test_a_crop_widens_for_an_arm_at_its_edge_but_not_for_one_beyond_the_picture
     if widens:
         np.testing.assert_allclose(wider.to_pixels(grid.centre), torso[:2])
         assert wider.to_cells(crop.to_pixels(joints[2]))[1] < 28
+
+
+def test_an_arm_is_immovable_just_where_placing_leaves_its_forearm_alone(rng):
+    shares, features = rng.choice([0.5, 1], 3), rng.normal(1.4, 1, (11, 4))
+    combination = Combination(None, np.ones((3, 3)), np.ones(7), shares, np.full(3, 1.5))
+    own = np.array([[12.0, 12], [13, 13], [14, 14]])
+    joints = place_arm(random_trial(rng), own, features[LEFT_ARM], combination, Grid())[0]
+    movable = is_movable(Estimate(np.zeros((11, 2)), features), 0, combination)
+    assert movable == (joints[1:] != own[1:]).any()

@@ -7,6 +7,7 @@ import skimage.data
 import flicker
 from flicker.detection.builtin import TorsoDetector
 from flicker.estimation.clip import Clip
+from flicker.features.learned import Look
 from flicker.features.pyramid import Pyramid
 from flicker.poses import NOSE, Torso
 
@@ -76,3 +77,20 @@ def test_a_turned_picture_gives_the_turned_pose(turns):
     for poses in (estimator(picture), estimator(picture, [box], [angle])):
         assert abs(complex(*poses.joints[0, NOSE]) - nose) < 25
         assert abs(np.exp(1j * poses.angle[0]) - spin) < 0.4
+
+
+def test_the_decoder_is_spared_a_crop_that_shows_nobody(monkeypatch):
+    decoded, maps = [], Look.maps
+    monkeypatch.setattr(Look, "maps", lambda look: decoded.append(look) or maps(look))
+    frames, _ = found_in([COFFEE], {0: [(PERSON, 0.3)]}, monkeypatch)
+    assert (len(frames[0]), decoded) == (0, [])
+    found_in([ASTRONAUT], {0: [(PERSON, 0.9)]}, monkeypatch)
+    assert decoded
+
+
+@pytest.mark.parametrize(("score", "searches"), [(0.5, [0, 3]), (0.2, [0])])
+def test_only_someone_likely_is_searched_for_when_lost(score, searches, monkeypatch):
+    monkeypatch.setattr("flicker.estimation.following.verified_score", lambda *_: score)
+    frames, asked = found_in([ASTRONAUT] * 3 + [COFFEE] * 5, {0: [(PERSON, 0.5)]}, monkeypatch)
+    assert [len(poses) for poses in frames[:4]] == [1, 1, 1, 0]
+    assert [at for at in asked if at <= 3] == searches

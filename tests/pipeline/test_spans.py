@@ -70,6 +70,8 @@ def flat(rows):
 @pytest.fixture(autouse=True)
 def short_spans(monkeypatch):
     monkeypatch.setattr(spans, "_SHORTEST", 8)
+    for module in ("spans", "segments"):
+        monkeypatch.setattr(f"flicker.pipeline.{module}.GROUP", 16)
 
 
 def x264(parameters):
