@@ -37,7 +37,16 @@ def test_the_pose_network_answers_as_it_did_before_its_rewriting(verifies, monke
         assert_alike(found, each)
 
 
-def test_the_detector_does_so_at_any_size(monkeypatch):
+def test_dark_examples_leave_a_byte_its_meaning():
+    rng, (file, _) = np.random.default_rng(0), detector.export(detector.TorsoNetwork())
+    dark = noise(rng, 64, 64, 4) // 3
+    (found,) = Network(quantising.quantise(file, lambda _: dark[..., :3]))(dark)
+    (expected,) = Network(file)(dark)
+    means = expected.mean((1, 2), keepdims=True)
+    assert abs(found - expected).mean() < 0.15 * (expected - means).std()
+
+
+def test_the_detector_answers_as_before_at_any_size(monkeypatch):
     rng, (file, _) = np.random.default_rng(0), detector.export(detector.TorsoNetwork())
     example = noise(rng, 64, 64, 3)
     quick = Network(quantising.quantise(file, lambda _: example))

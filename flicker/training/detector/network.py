@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from flicker.poses import Array
 from flicker.training.networks.importing import convolutions
-from flicker.training.networks.layers import Residual, fold, layer, to_onnx
+from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, to_onnx
 
 #: Output channels: the neck's logit, the torso as `grid.encode` has it, then maps that only
 #: training reads: five kinds of joint and the inside of person boxes.
@@ -39,7 +39,7 @@ class TorsoNetwork(nn.Module):
             self.head.bias[PERSON] = 0.0
 
     def forward(self, pictures: Tensor) -> Tensor:
-        at8 = self.down8(pictures * (1 / 64))
+        at8 = self.down8(pictures * GREY_LEVEL)
         at16 = self.down16(at8)
         at32 = self.down32(at16)
         at16 = self.up16(at16 + functional.interpolate(self.from32(at32), scale_factor=2.0))

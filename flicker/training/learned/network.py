@@ -14,7 +14,7 @@ from torch.nn.functional import interpolate, pixel_shuffle
 from flicker.features.learned import VERDICT_SIZE, Channels
 from flicker.poses import Array
 from flicker.training.networks.importing import convolutions
-from flicker.training.networks.layers import Residual, fold, layer, to_onnx
+from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, to_onnx
 from flicker.training.networks.quantising import quantise
 from flicker.training.networks.streamlining import split
 
@@ -58,7 +58,7 @@ class ChannelNetwork(nn.Module):
         self.head = nn.Conv2d(48, HEAD_CHANNELS, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
-        at4 = self.down4(pictures * (1 / 64))
+        at4 = self.down4(pictures * GREY_LEVEL)
         at8 = self.down8(at4)
         at16 = self.down16(at8)
         at32 = self.down32(at16)

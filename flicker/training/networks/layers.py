@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 
 OPSET = 17
+#: What the networks scale their pixels by.
+GREY_LEVEL = 1 / 64
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

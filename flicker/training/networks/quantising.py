@@ -13,6 +13,7 @@ import onnx
 from onnxruntime import quantization
 
 from flicker.poses import Array
+from flicker.training.networks.layers import GREY_LEVEL
 from flicker.training.networks.streamlining import streamline
 
 _EXAMPLES = 200
@@ -39,6 +40,9 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
     model = onnx.load_from_string(file)
     names = [node.name for node in model.graph.node]
     last = max(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    # However dark the examples are, a step of the input must be a grey level, to take bytes as it.
+    scaled = next(node.output[0] for node in model.graph.node if "picture" in node.input)
+    byte = {"scale": np.array(GREY_LEVEL, np.float32), "zero_point": np.array(0, np.uint8)}
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
         logging.disable(logging.WARNING)  # its advice is for its callers, not for ours
         try:
@@ -49,7 +53,7 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
                 op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
                 nodes_to_exclude=names[last:],
                 calibrate_method=quantization.CalibrationMethod.Percentile,
-                extra_options={"CalibPercentile": 99.995},
+                extra_options={"CalibPercentile": 99.995, "TensorQuantOverrides": {scaled: [byte]}},
                 per_channel=True,
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,

@@ -1,6 +1,6 @@
 """Rewriting a quantised network so that it stays in bytes, channels last, from end to end.
 
-onnxruntime runs 8-bit convolutions channels last. What PyTorch exports around them costs a quarter
+onnxruntime runs 8-bit convolutions channels last. What PyTorch exports around them costs a fifth
 of a pass: float planes for input, upsampling a byte at a time, and a float last layer. Each rewrite
 here sits between transposes, which onnxruntime cancels against its own.
 """
