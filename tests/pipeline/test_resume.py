@@ -101,6 +101,7 @@ def test_killing_workers_at_random_moments(film, unbroken):
         children = psutil.Process(process.pid).children()
         workers = [child for child in children if "popen_loky" in " ".join(child.cmdline())]
         workers[rng.integers(len(workers))].kill()
+        wait_for(lambda old=workers: not any(worker.is_running() for worker in old))
     reply = reply_of(process)
     assert (reply.status, reply.err) == (0, "")
     assert_same(flicker.open_results(RESULT), unbroken)
