@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,14 +77,16 @@ class LearnedPatch:
     @cached_property
     def sides(self) -> Array:
         """2 x cells x cells x channels."""
-        own = self.look.maps()[0]
-        return 0.5 * (own + self.mirror.maps()[0][::-1]) if self.mirror else own
+        return self._mean(lambda look: look.maps()[0])
 
     @cached_property
     def fine(self) -> Array:
         """2 x 2 cells x 2 cells x channels, squeezed into 0 to 1 for linear filters to read."""
-        own = self.look.fine()
-        return (own + self.mirror.fine()[::-1]) / 2 if self.mirror else own
+        return self._mean(Look.fine)
+
+    def _mean(self, maps: Callable[[Look], Array]) -> Array:
+        own = maps(self.look)
+        return 0.5 * (own + maps(self.mirror)[::-1]) if self.mirror else own
 
     def with_mirror_image(self) -> LearnedPatch:
         """The same crop, looked at in a mirror too."""

@@ -108,7 +108,8 @@ def _survivors(scores: Array, alpha: float) -> Array:
     best, mean, count = -np.inf, 0.0, 0
     for score in scores:
         best, mean = max(best, score), mean + score / len(scores)
-    least, kept = threshold(best, mean, alpha), np.empty(len(scores), np.int64)
+    least, kept = min(threshold(best, mean, alpha), best), np.empty(len(scores), np.int64)
     for mode in range(len(scores)):
-        kept[count], count = mode, count + (not scores[mode] < min(least, best))
+        if not scores[mode] < least:  # so that scores of NaN leave some modes too
+            kept[count], count = mode, count + 1
     return kept[:count]

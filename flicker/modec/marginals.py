@@ -144,10 +144,8 @@ def _mixture(
         sum_downward(beliefs[k], messages[k], parents, links[modes[k]], span)
         for p in range(parts):
             for y in range(len(span)):
-                place, row = (
-                    (p, corners[p, 1] + y, corners[p, 0]),
-                    load(beliefs, (k, p, y, 0), span),
-                )
+                place = p, corners[p, 1] + y, corners[p, 0]
+                row = load(beliefs, (k, p, y, 0), span)
                 store(density, place, load(density, place, span) + row * (shares[k] / heard))
         for other in range(len(shares)):
             rank += shares[other] > shares[k] or (shares[other] == shares[k] and other < k)

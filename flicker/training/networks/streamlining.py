@@ -49,14 +49,15 @@ class _Graph:
 
     def add(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
         """Make a node for the next `replace`, and return its output's name."""
-        names = []
-        for each in inputs:
-            if not isinstance(each, str):
-                self.arrays[name := f"constant{len(self.arrays)}"] = each
-            names.append(each if isinstance(each, str) else name)
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"{kind}{len(self.nodes) + len(self._added)}.{len(self.arrays)}"
         self._added.append(helper.make_node(kind, names, [output], **attributes))
         return output
+
+    def _constant(self, array: Array) -> str:
+        name = f"constant{len(self.arrays)}"
+        self.arrays[name] = array
+        return name
 
     def replace(self, node: NodeProto) -> None:
         """Put the nodes just made in a node's place. The last one gives its output."""
