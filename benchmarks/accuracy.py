@@ -20,7 +20,8 @@ from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import Answers
 from flicker.evaluation.report import score
 from flicker.pictures import read_picture
-from flicker.poses import ELBOWS, SHOULDERS, WRISTS, Array, angle_of, torso_of
+from flicker.poses import Array, angle_of, torso_of
+from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
 from flicker.training.people import facing
 
 #: For each row: the estimator's options, and whether it finds the people itself.

@@ -16,7 +16,8 @@ from flicker.datasets import Person, Split, load_dataset
 from flicker.evaluation.detection import match
 from flicker.evaluation.metrics import Comparison
 from flicker.pictures import read_picture
-from flicker.poses import ELBOWS, MIN_CONFIDENCE, SHOULDERS, WRISTS, Array, box_height, torso_of
+from flicker.poses import MIN_CONFIDENCE, Array, box_height, torso_of
+from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
 from flicker.video.writer import write_video
 
 Options = dict[str, float]

@@ -9,7 +9,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
-from flicker.poses import HIPS, MIRRORED, Array
+from flicker.poses import MIRRORED, Array
+from flicker.skeleton import HIPS
 from flicker.training.augment import View
 
 _SIDE = 256

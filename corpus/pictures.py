@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from flicker.datasets import Split
-from flicker.poses import JOINT_NAMES, N_JOINTS, Array
+from flicker.poses import N_JOINTS, Array
+from flicker.skeleton import JOINT_NAMES
 
 BEHIND = "ba"
 

@@ -16,7 +16,8 @@ from PIL import Image
 from corpus.pictures import BEHIND, Label, Picture
 from flicker.datasets import Dataset, Split
 from flicker.pictures import list_pictures, read_picture
-from flicker.poses import COCO_PLACES, FACE, N_JOINTS, SHOULDERS, Array
+from flicker.poses import COCO_PLACES, N_JOINTS, Array
+from flicker.skeleton import FACE, SHOULDERS
 from flicker.video.source import open_source
 
 #: Where our first eight joints are among LSP's, and their names in MPII.

@@ -10,18 +10,16 @@ from corpus.blazepose import BlazePose, Look
 from corpus.pictures import BEHIND, Label
 from flicker import Detections, PoseEstimator
 from flicker.poses import (
-    FACE,
-    HIPS,
     MIRRORED,
     MODEL_LABELLED,
     N_JOINTS,
-    SHOULDERS,
     TURNED,
     Array,
     box_centre,
     box_height,
     torso_box,
 )
+from flicker.skeleton import FACE, HIPS, SHOULDERS
 from flicker.training.augment import View
 from flicker.training.people import facing
 

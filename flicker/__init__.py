@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from flicker.pipeline.job import Outcome
     from flicker.pipeline.run import run, run_all
     from flicker.pipeline.stream import stream
-    from flicker.poses import JOINT_NAMES, Poses
+    from flicker.poses import Poses
     from flicker.rendering.drawing import draw
     from flicker.results import Results, open_results
+    from flicker.skeleton import JOINT_NAMES, Skeleton
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "JOINT_NAMES",
@@ -28,6 +29,7 @@ __all__ = [
     "PoseEstimator",
     "Poses",
     "Results",
+    "Skeleton",
     "draw",
     "find",
     "open_results",
@@ -38,7 +40,7 @@ __all__ = [
 
 # A name is imported on first use, so that `flicker --help` doesn't wait for numba.
 _HOMES = {
-    "JOINT_NAMES": "poses",
+    "JOINT_NAMES": "skeleton",
     "Detections": "detection",
     "Detector": "detection",
     "FlickerError": "errors",
@@ -48,6 +50,7 @@ _HOMES = {
     "PoseEstimator": "estimation.estimator",
     "Poses": "poses",
     "Results": "results",
+    "Skeleton": "skeleton",
     "draw": "rendering.drawing",
     "find": "analysis.search",
     "open_results": "results",

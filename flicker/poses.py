@@ -1,50 +1,23 @@
-"""The skeleton, torso boxes and the `Poses` value that every stage passes on."""
+"""Torsos, boxes and the `Poses` value that every stage passes on."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from flicker.skeleton import COCO_JOINT_NAMES, HIPS, NOSE, SHOULDERS, UPPER_BODY, Skeleton
+
 Array: TypeAlias = NDArray[Any]
 
-JOINT_NAMES = (
-    "left_shoulder",
-    "left_elbow",
-    "left_wrist",
-    "right_shoulder",
-    "right_elbow",
-    "right_wrist",
-    "left_hip",
-    "right_hip",
-    "left_eye",
-    "right_eye",
-    "nose",
-)
-COCO_JOINT_NAMES = (
-    "nose",
-    *(
-        f"{side}_{joint}"
-        for joint in ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-        for side in ("left", "right")
-    ),
-)
-N_JOINTS = len(JOINT_NAMES)
-#: Where each of our joints is among COCO's.
-COCO_PLACES = [COCO_JOINT_NAMES.index(name) for name in JOINT_NAMES]
-LEFT_ARM, RIGHT_ARM = [0, 1, 2], [3, 4, 5]
-SHOULDERS, ELBOWS, WRISTS, HIPS, EYES = [0, 3], [1, 4], [2, 5], [6, 7], [8, 9]
-NOSE = 10
-FACE = [*EYES, NOSE]
-#: `joints[TURNED]` reads a pose as seen from the other side: the face keeps its own sides.
-TURNED = [*RIGHT_ARM, *LEFT_ARM, *HIPS[::-1], *FACE]
-#: `joints[..., MIRRORED, :]` exchanges every joint with its twin on the other side.
-MIRRORED = [3, 4, 5, 0, 1, 2, 7, 6, 9, 8, 10]
-BONES = ((0, 1), (1, 2), (3, 4), (4, 5), (0, 3), (0, 6), (3, 7), (6, 7), (8, 10), (9, 10))
+# Being replaced by `Skeleton`.
+N_JOINTS, BONES = len(UPPER_BODY), UPPER_BODY.bones
+TURNED, MIRRORED = UPPER_BODY.turned, UPPER_BODY.mirrored
+COCO_PLACES = [COCO_JOINT_NAMES.index(name) for name in UPPER_BODY.names]
 
 #: The confidence from which a joint is drawn, and exported as visible.
 MIN_CONFIDENCE = 0.3
@@ -64,14 +37,15 @@ class Poses:
     """The N people of one picture. Coordinates are (x, y) from the top-left pixel's centre.
 
     Attributes:
-        joints: N x 11 x 2, in the order of `JOINT_NAMES`.
-        confidence: N x 11, from 0 to 1.
+        joints: N x J x 2, in the order of `skeleton.names`.
+        confidence: N x J, from 0 to 1.
         torso: N x 4, as x1, y1, x2, y2.
         score: N, the detector's score; 1 for a given torso.
         modes: N x 2, the MODEC mode of the left and the right arm.
         armlets: N x 2, the armlet of the left and the right arm; -1 without refinement.
         angle: N, the torso's direction in radians, clockwise on the screen from upright.
         track: N, the person's track in a film; -1 in a single picture.
+        skeleton: The J joints' names and bones.
     """
 
     joints: Array
@@ -82,38 +56,47 @@ class Poses:
     armlets: Array
     angle: Array
     track: Array
+    skeleton: Skeleton = UPPER_BODY
 
     def __len__(self) -> int:
         return len(self.score)
 
     @property
     def box(self) -> Array:
-        """N x 4 boxes around all that shows of each upper body, the head included."""
+        """N x 4 boxes around the head and the joints that show of each person."""
         return upper_body_box(self.joints, self.confidence >= MIN_CONFIDENCE, self.torso)
 
     def columns(self) -> dict[str, Array]:
         """The arrays by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "skeleton"}
+
+    def select(self, rows: Array | slice) -> Poses:
+        """The people in these rows, which are indices, a mask or a slice."""
+        return replace(self, **{name: column[rows] for name, column in self.columns().items()})
 
     @classmethod
-    def blank(cls, count: int = 0) -> Poses:
+    def blank(cls, count: int = 0, skeleton: Skeleton = UPPER_BODY) -> Poses:
         """`count` people of whom nothing is known yet, with every column's shape and type."""
         return cls(
-            joints=np.full((count, N_JOINTS, 2), np.nan, np.float32),
-            confidence=np.zeros((count, N_JOINTS), np.float32),
+            joints=np.full((count, len(skeleton), 2), np.nan, np.float32),
+            confidence=np.zeros((count, len(skeleton)), np.float32),
             torso=np.full((count, 4), np.nan, np.float32),
             score=np.zeros(count, np.float32),
             modes=np.full((count, 2), -1, np.int16),
             armlets=np.full((count, 2), -1, np.int16),
             angle=np.zeros(count, np.float32),
             track=np.full(count, -1, np.int32),
+            skeleton=skeleton,
         )
 
     @classmethod
     def concatenate(cls, groups: Sequence[Poses]) -> Poses:
-        """All the groups' people, in order."""
-        tables = [group.columns() for group in (cls.blank(), *groups)]
-        return cls(**{name: np.concatenate([t[name] for t in tables]) for name in tables[0]})
+        """All the groups' people, in order. The groups must share a skeleton."""
+        empty = cls.blank(0, groups[0].skeleton if groups else UPPER_BODY)
+        if any(group.skeleton != empty.skeleton for group in groups):
+            raise ValueError("the poses have different skeletons")
+        tables = [group.columns() for group in (empty, *groups)]
+        return replace(empty, **{n: np.concatenate([t[n] for t in tables]) for n in tables[0]})
 
 
 class Torso(NamedTuple):
@@ -166,13 +149,13 @@ def torso_box(centre: Array, height: Array) -> Array:
 
 
 def torso_of(joints: Array) -> Array:
-    """The torso boxes of poses (... x 11 x 2); NaN where a shoulder or a hip is NaN."""
+    """The torso boxes of poses (... x J x 2); NaN where a shoulder or a hip is NaN."""
     neck, pelvis = joints[..., SHOULDERS, :].mean(-2), joints[..., HIPS, :].mean(-2)
     return torso_box((neck + pelvis) / 2, np.linalg.norm(neck - pelvis, axis=-1))
 
 
 def angle_of(joints: Array) -> Array:
-    """The directions of poses (... x 11 x 2), from mid-hips to mid-shoulders, as `Poses.angle`."""
+    """The directions of poses (... x J x 2), from mid-hips to mid-shoulders, as `Poses.angle`."""
     spine = joints[..., SHOULDERS, :].mean(-2) - joints[..., HIPS, :].mean(-2)
     return np.asarray(np.arctan2(spine[..., 0], -spine[..., 1]))
 
@@ -183,13 +166,13 @@ def upward(angles: Array | float) -> Array:
 
 
 def upper_body_box(joints: Array, shown: Array, torso: Array) -> Array:
-    """Boxes (N x 4) around the heads, and the joints (N x 11 x 2) that are `shown` (N x 11)."""
+    """Boxes (N x 4) around the heads, and the joints (N x J x 2) that are `shown` (N x J)."""
     size, neck = box_height(torso)[:, None], joints[:, SHOULDERS].mean(1)
     spine = neck - box_centre(torso)
     crown = neck + _NECK_TO_HEAD * size * spine / (np.hypot(*spine.T)[:, None] + 1e-9)
     head = np.where(shown[:, [NOSE]], (crown + 2 * joints[:, NOSE]) / 3, crown)
     points = np.concatenate([np.where(shown[..., None], joints, np.nan), head[:, None]], axis=1)
-    radii = (size * np.append(np.full(N_JOINTS, _FLESH), _HEAD_RADIUS))[..., None]
+    radii = (size * np.append(np.full(joints.shape[1], _FLESH), _HEAD_RADIUS))[..., None]
     return np.hstack([np.fmin.reduce(points - radii, 1), np.fmax.reduce(points + radii, 1)])
 
 

@@ -17,7 +17,8 @@ from PIL import Image
 
 import flicker
 from flicker.detection import Detections, Place, detector_names
-from flicker.poses import NOSE, Array
+from flicker.poses import Array
+from flicker.skeleton import NOSE
 
 #: The photograph of the tests is `skimage.data.astronaut()`. These are her box and her nose.
 PERSON_BOX, PERSON_NOSE = (20, 15, 365, 511), (224, 127)

@@ -11,8 +11,9 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from flicker.poses import EYES, LEFT_ARM, NOSE, RIGHT_ARM, Array
+from flicker.poses import Array
 from flicker.results.motion import Bodies, Timeline
+from flicker.skeleton import EYES, LEFT_ARM, NOSE, RIGHT_ARM
 
 
 class Arm:

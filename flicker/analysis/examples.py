@@ -11,10 +11,11 @@ import numpy as np
 
 from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath, require_file
-from flicker.poses import MIN_CONFIDENCE, SHOULDERS, Array, Poses, box_height
+from flicker.poses import MIN_CONFIDENCE, Array, Poses, box_height
 from flicker.results import Results, open_results
 from flicker.results.layout import SUFFIX
 from flicker.results.motion import LONGEST_GAP, frame_step
+from flicker.skeleton import SHOULDERS
 
 Example: TypeAlias = StrPath | Array | Poses
 

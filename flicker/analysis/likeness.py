@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.poses import EYES, HIPS, LEFT_ARM, MIRRORED, NOSE, RIGHT_ARM, Array, Poses
+from flicker.poses import MIRRORED, Array, Poses
 from flicker.results.motion import Bodies
+from flicker.skeleton import EYES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM
 
 #: A joint counts in full from this confidence.
 _SURE = 0.6

@@ -24,7 +24,8 @@ import numpy as np
 
 from flicker.annotation.workspace import store, stored
 from flicker.errors import UsageError
-from flicker.poses import JOINT_NAMES, Array
+from flicker.poses import Array
+from flicker.skeleton import JOINT_NAMES
 
 _FORMAT = "flicker-labels"
 _LONGEST_TEXT, _FARTHEST = 200, 1e6

@@ -18,7 +18,8 @@ from flicker.datasets.dataset import Split, body_box
 from flicker.errors import FlickerError
 from flicker.files import check_version, lock, writing
 from flicker.pictures import read_picture
-from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, SHOULDERS, Array, box_height
+from flicker.poses import N_JOINTS, Array, box_height
+from flicker.skeleton import HIPS, LEFT_ARM, RIGHT_ARM, SHOULDERS
 
 FORMAT, FORMAT_VERSION = "flicker-dataset", 2
 MANIFEST, _WORK = "dataset.json", ".work"

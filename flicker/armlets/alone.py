@@ -20,16 +20,8 @@ from flicker.armlets.activations import (
 from flicker.armlets.features import ArmMaps
 from flicker.armlets.model import Armlets, Roots
 from flicker.features.crop import Crop, Grid
-from flicker.poses import (
-    LEFT_ARM,
-    N_JOINTS,
-    RIGHT_ARM,
-    Array,
-    box_centre,
-    box_height,
-    overlap,
-    torso_box,
-)
+from flicker.poses import N_JOINTS, Array, box_centre, box_height, overlap, torso_box
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 
 _SCALES = (0.84, 1.0, 1.19)
 #: An activation belongs to the person whose torso overlaps its own most, if by more than this.

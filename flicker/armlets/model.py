@@ -13,8 +13,9 @@ import numpy as np
 
 from flicker.features.crop import Grid
 from flicker.jit import kernel
-from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
+from flicker.poses import Array
 from flicker.records import require_shapes
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 
 ELBOW = 1
 #: The joints that have a Gaussian and a part detector: all but the opposite shoulder.

@@ -25,14 +25,15 @@ from flicker.armlets.features import ArmFeatures, ArmMaps, from_fine, to_fine
 from flicker.armlets.model import ELBOW, JOINTS, Armlets, Roots, distances, normalised
 from flicker.features.crop import Grid
 from flicker.jit import kernel
+from flicker.logits import sigmoid
 from flicker.modec.arms import ARM_PARTS
 from flicker.modec.decoding import MASS, RADIUS, Decoded, Estimate
 from flicker.modec.densities import add_windows, densest, logit
 from flicker.modec.inference import PARSES
 from flicker.modec.readout import Readout
-from flicker.odds import chance
-from flicker.poses import LEFT_ARM, N_JOINTS, RIGHT_ARM, TURNED, Array
+from flicker.poses import N_JOINTS, TURNED, Array
 from flicker.records import require_shapes
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 
 _NEAREST, _ROOT_SPAN = 2, 3
 _ROOT_CELLS = np.indices((_ROOT_SPAN, _ROOT_SPAN))[::-1].reshape(2, -1).T
@@ -206,7 +207,7 @@ def place_arm(
         x, y, mass, scatter = densest(mixture[j], _BANDWIDTH, 2 * RADIUS * grid.torso_cells)
         move = from_fine(np.array([x, y])) - own[j]
         if combination.windows is not None:
-            sure = chance(own_features[j, MASS])
+            sure = sigmoid(own_features[j, MASS])
             move *= max(sure - _LEAST_MASS, 0) / (1 - _LEAST_MASS) * (combination.shares[j] < 1)
         joints[j] = own[j] + move
         features[j] = logit(mass), scatter, min(math.hypot(*move), 3), evidence, merit
@@ -249,7 +250,7 @@ def is_movable(estimate: Estimate, side: int, combination: Combination) -> bool:
     """Whether `refine` could move an arm's elbow or its wrist at all."""
     forearm = zip((LEFT_ARM, RIGHT_ARM)[side][ELBOW:], combination.shares[ELBOW:], strict=True)
     return combination.windows is None or any(
-        share < 1 and chance(estimate.features[joint, MASS]) > _LEAST_MASS
+        share < 1 and sigmoid(estimate.features[joint, MASS]) > _LEAST_MASS
         for joint, share in forearm
     )
 
@@ -278,7 +279,7 @@ def refine(
     if combination.facing is not None:
         score, ways = facing_score(roots, maps, decoded, grid)
         odds = float(combination.facing @ [score, 1])
-        turned, added[:, -2:] = odds > 0, (np.logaddexp(0, -abs(odds)), chance(odds))
+        turned, added[:, -2:] = odds > 0, (np.logaddexp(0, -abs(odds)), sigmoid(odds))
     owns = arms_of(joints, grid, turned)
     for side, rows in enumerate((LEFT_ARM, RIGHT_ARM)):
         if wanted[side]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import SHOWS, LearnedPatch
+from flicker.logits import sigmoid
 from flicker.modec.decoding import MASS, Estimate
-from flicker.odds import chance
-from flicker.poses import ELBOWS, LEFT_ARM, RIGHT_ARM, WRISTS, Array, Torso
+from flicker.poses import Array, Torso
+from flicker.skeleton import ELBOWS, LEFT_ARM, RIGHT_ARM, WRISTS
 
 #: An elbow or a wrist within this many cells of a crop's edge gets a crop so many times as wide.
 _EDGE, _WIDER = 1.5, 1.3
@@ -32,5 +33,6 @@ def doubts(estimate: Estimate, patch: LearnedPatch) -> list[float]:
     assert patch.verdict is not None
     placed, shows = estimate.features[:, MASS].tolist(), patch.verdict[SHOWS].tolist()
     return [
-        max(chance(-placed[j]) * chance(shows[j]) for j in arm[1:]) for arm in (LEFT_ARM, RIGHT_ARM)
+        max(sigmoid(-placed[j]) * sigmoid(shows[j]) for j in arm[1:])
+        for arm in (LEFT_ARM, RIGHT_ARM)
     ]

@@ -15,7 +15,7 @@ from flicker.estimation.estimator import PoseEstimator
 from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.pictures import read_picture
-from flicker.poses import ELBOWS, WRISTS
+from flicker.skeleton import ELBOWS, WRISTS
 
 #: None stands for all modes.
 _ALPHAS = (None, 0.0, 0.25, 0.5, 0.75, 1.0)

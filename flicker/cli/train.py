@@ -11,6 +11,7 @@ from typer import Argument, Option
 from flicker.cli import options
 from flicker.cli.output import resumable, say
 from flicker.errors import UsageError, require_extra
+from flicker.skeleton import UPPER_BODY
 
 
 class Recipe(StrEnum):
@@ -83,7 +84,7 @@ def command(
     )
     from flicker.datasets import load_dataset
 
-    datasets = [load_dataset(path, images) for path in paths]
+    datasets = [load_dataset(path, images).with_skeleton(UPPER_BODY) for path in paths]
     if not model_labels:
         datasets = [dataset.reviewed() for dataset in datasets]
     with resumable():

@@ -15,13 +15,8 @@ from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
 from flicker.export.coco import VISIBLE, Record, annotation, is_inside, write_coco
 from flicker.files import check_version
-from flicker.poses import (
-    JOINT_NAMES,
-    N_JOINTS,
-    Array,
-    box_height,
-    torso_of,
-)
+from flicker.poses import N_JOINTS, Array, box_height, torso_of
+from flicker.skeleton import JOINT_NAMES
 
 #: People with a shorter torso, in pixels, are not scored, unless flicker made the dataset.
 MIN_TORSO = 50

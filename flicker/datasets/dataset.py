@@ -11,14 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.errors import FlickerError
-from flicker.poses import (
-    HIPS,
-    MODEL_LABELLED,
-    SHOULDERS,
-    Array,
-    torso_of,
-    upper_body_box,
-)
+from flicker.poses import MODEL_LABELLED, Array, torso_of, upper_body_box
+from flicker.skeleton import HIPS, SHOULDERS, UPPER_BODY, Skeleton
 
 #: How far the head reaches above the torso, in torso heights.
 _HEAD = 0.75
@@ -132,6 +126,7 @@ class Dataset:
         regions: For each picture, those who are in it but not in `people`.
         splits: The part of each picture, in a layout that lists pictures without people too.
         states_splits: False if the labels name no parts, so that they were made up from the ids.
+        skeleton: The joints that each person has.
     """
 
     path: Path
@@ -143,6 +138,25 @@ class Dataset:
     regions: Mapping[Path, Sequence[Region]] = field(default_factory=dict)
     splits: Mapping[Path, Split | None] = field(default_factory=dict)
     states_splits: bool = True
+    skeleton: Skeleton = UPPER_BODY
+
+    def with_skeleton(self, skeleton: Skeleton) -> Dataset:
+        """The same people with another skeleton's joints, matched by name. New ones are unknown."""
+        if skeleton == self.skeleton:
+            return self
+        own = self.skeleton.names
+        rows = [own.index(name) if name in own else len(own) for name in skeleton.names]
+
+        def converted(person: Person) -> Person:
+            unknown = {*person.unknown, len(own)}
+            return replace(
+                person,
+                joints=np.vstack([person.joints, [np.nan, np.nan]])[rows],
+                unknown=tuple(j for j, row in enumerate(rows) if row in unknown),
+                unreviewed=tuple(j for j, row in enumerate(rows) if row in person.unreviewed),
+            )
+
+        return replace(self, people=tuple(map(converted, self.people)), skeleton=skeleton)
 
     def part(self, *splits: Split) -> Dataset:
         """The people and the pictures of the given splits."""

@@ -14,7 +14,8 @@ from flicker.datasets.dataset import Dataset, Footage, Person, Region, Split
 from flicker.datasets.tables import read_table
 from flicker.errors import FlickerError, reason
 from flicker.files import check_version, require_file
-from flicker.poses import SHOULDERS, Array, torso_of
+from flicker.poses import Array, torso_of
+from flicker.skeleton import SHOULDERS
 
 #: The column of `coords` for each of our joints.
 _COLUMNS = [0, 1, 2, 3, 4, 5, 6, 9, 12, 13, 16]

@@ -11,7 +11,8 @@ from flicker.datasets.coco import read_json
 from flicker.datasets.dataset import Dataset
 from flicker.datasets.tables import Row, read_table
 from flicker.errors import FlickerError
-from flicker.poses import COCO_JOINT_NAMES, COCO_PLACES, JOINT_NAMES, N_JOINTS, Array
+from flicker.poses import COCO_PLACES, N_JOINTS, Array
+from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
 
 SHORT_NAMES = "lsho lelb lwri rsho relb rwri lhip rhip leye reye nose".split()
 

@@ -18,16 +18,8 @@ from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
 from flicker.files import check_version
 from flicker.pictures import PICTURE_SUFFIXES
-from flicker.poses import (
-    COCO_JOINT_NAMES,
-    JOINT_NAMES,
-    MIRRORED,
-    N_JOINTS,
-    Array,
-    box_centre,
-    box_height,
-    torso_of,
-)
+from flicker.poses import MIRRORED, N_JOINTS, Array, box_centre, box_height, torso_of
+from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
 
 #: The folders of the parts, under `images/` and `labels/`.
 FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val", Split.TEST: "test"}

@@ -14,7 +14,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.features.warping import as_bytes, as_words
 from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.jit import kernel
-from flicker.odds import chance, log_odds
+from flicker.logits import sigmoid, to_logit
 from flicker.poses import Array, Torso
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 2
@@ -92,7 +92,7 @@ class TorsoDetector:
         """
         found = self._find(image, self.least_proposal, turns=4 if thorough else 1)
         doubted = (
-            (t, chance(log_odds(s) - _TILT_DOUBT) if abs(t.angle) > _TILTED else s)
+            (t, sigmoid(to_logit(s) - _TILT_DOUBT) if abs(t.angle) > _TILTED else s)
             for t, s in found
         )
         return sorted(doubted, key=lambda proposal: -proposal[1])

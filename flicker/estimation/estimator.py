@@ -24,8 +24,9 @@ from flicker.estimation.model_file import load_model
 from flicker.estimation.parser import PersonParser, Pose
 from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.files import StrPath
-from flicker.odds import log_odds
+from flicker.logits import to_logit
 from flicker.poses import Array, Poses, Torso
+from flicker.skeleton import Skeleton
 
 
 class Found(NamedTuple):
@@ -91,6 +92,11 @@ class PoseEstimator:
         self._parser = PersonParser(self.model, pruning if cascade else None, refine)
         self._recipe = (model, refine, given, detector_options, alpha, cascade)
 
+    @property
+    def skeleton(self) -> Skeleton:
+        """The joints that the model finds."""
+        return self.model.skeleton
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Networks can't be pickled, so a copy is made from the same arguments."""
         return _rebuilt, self._recipe
@@ -131,10 +137,10 @@ class PoseEstimator:
             return _gathered(
                 [row for at, found in enumerate(torsos) for row in self._posed(clip, at, found)]
             )
-        rows, sure = [], log_odds(self.detector.threshold)
+        rows, sure = [], to_logit(self.detector.threshold)
         for at, people in enumerate(Follower(clip, self._parser, self.detector).people()):
             for pose, torso, _, score, *_ in sorted(people, key=lambda person: -person.score):
-                rows.append(_Row(at, pose, torso.box, torso.angle, score, log_odds(score) - sure))
+                rows.append(_Row(at, pose, torso.box, torso.angle, score, to_logit(score) - sure))
         return _gathered(rows)
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:

@@ -22,7 +22,7 @@ from flicker.estimation.verification import (
     verified_torso,
 )
 from flicker.features.learned import PERSON
-from flicker.odds import log_odds
+from flicker.logits import to_logit
 from flicker.poses import Torso
 
 #: A person is followed while their score's logit is at most this far below that of a sure one.
@@ -152,7 +152,7 @@ class Follower:
             person = self._add(at, person.aim, person.proposed, person)
 
     def _is_faint(self, score: float) -> bool:
-        return log_odds(score) < log_odds(self._detector.threshold) - _FAINT
+        return to_logit(score) < to_logit(self._detector.threshold) - _FAINT
 
     def _is_taken(self, at: int, torso: Torso) -> bool:
         return any(is_same_person(other.torso, torso) for other in self._people[at])
@@ -173,7 +173,7 @@ class Follower:
         if self._is_taken(at, aim):
             return None
         clip, grid = self._clip, self._parser.model.grid
-        least = least_presence(proposed, log_odds(self._detector.threshold) - unsure)
+        least = least_presence(proposed, to_logit(self._detector.threshold) - unsure)
         patch = self._parser.cut(clip, at, aim, least)
         assert patch.verdict is not None
         verified = verified_torso(patch.verdict, patch.crop, grid)

@@ -14,6 +14,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import Modec, ModeScorer
 from flicker.modec.readout import Readout
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 Patch: TypeAlias = HogPatch | LearnedPatch
 
@@ -57,6 +58,11 @@ class Model:
             raise ValueError("only a network can take a second look")
         if self.refiner and (self.refiner.arm_features is None) == (self.channels is None):
             raise ValueError("the armlets don't fit the features")
+
+    @property
+    def skeleton(self) -> Skeleton:
+        """The joints that it finds."""
+        return UPPER_BODY
 
     @property
     def verifies(self) -> bool:

@@ -17,7 +17,8 @@ from flicker.estimation.verification import is_misaligned, verified_torso
 from flicker.features.learned import PERSON, LearnedPatch
 from flicker.modec.cascade import Cascade
 from flicker.modec.decoding import Estimate, decode
-from flicker.poses import HIPS, SHOULDERS, Array, Torso
+from flicker.poses import Array, Torso
+from flicker.skeleton import HIPS, SHOULDERS
 
 #: How often a crop may be cut anew where the verifier puts the torso.
 _REALIGNMENTS = 2

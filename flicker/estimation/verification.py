@@ -6,7 +6,7 @@ import math
 
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import PERSON, TORSO
-from flicker.odds import chance, log_odds
+from flicker.logits import sigmoid, to_logit
 from flicker.poses import Array, Torso
 
 #: What the verifier's logit counts for beside the detector's, and where it is neutral.
@@ -19,17 +19,17 @@ _MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.35
 
 def verified_score(proposed: float, verdict: Array) -> float:
     """A proposal's score once the verifier has been heard."""
-    odds, presence = log_odds(proposed), float(verdict[PERSON])
+    odds, presence = to_logit(proposed), float(verdict[PERSON])
     change = _WEIGHT * (presence - _NEUTRAL)
     if proposed >= _TRUSTED and presence >= _REFUTED:
         change = max(change, -_MOST_DOUBT)
-    return chance(odds + change)
+    return sigmoid(odds + change)
 
 
 def least_presence(proposed: float, odds: float) -> float:
     """The verifier's logit that takes a proposal's score to the logit `odds`."""
-    least = (odds - log_odds(proposed)) / _WEIGHT + _NEUTRAL
-    trusted = proposed >= _TRUSTED and log_odds(proposed) - _MOST_DOUBT >= odds
+    least = (odds - to_logit(proposed)) / _WEIGHT + _NEUTRAL
+    trusted = proposed >= _TRUSTED and to_logit(proposed) - _MOST_DOUBT >= odds
     return min(least, _REFUTED) if trusted else least
 
 

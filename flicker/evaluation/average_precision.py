@@ -9,7 +9,8 @@ import numpy as np
 
 from flicker.datasets.dataset import Dataset, Person, Region
 from flicker.datasets.predictions import ScoredPoses
-from flicker.poses import JOINT_NAMES, N_JOINTS, Array
+from flicker.poses import N_JOINTS, Array
+from flicker.skeleton import JOINT_NAMES
 
 #: COCO's spread of labellers for each kind of joint, relative to a person's size.
 _SPREADS = {"shoulder": 0.079, "elbow": 0.072, "wrist": 0.062, "hip": 0.107}

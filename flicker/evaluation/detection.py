@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from flicker.poses import NOSE, Array, box_height, overlap, torso_of
+from flicker.poses import Array, box_height, overlap, torso_of
+from flicker.skeleton import NOSE
 
 #: A detection finds a person if it overlaps the torso box of the labelled joints this much.
 MIN_OVERLAP = 0.3

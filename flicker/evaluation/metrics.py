@@ -6,17 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flicker.poses import (
-    ELBOWS,
-    EYES,
-    HIPS,
-    LEFT_ARM,
-    NOSE,
-    RIGHT_ARM,
-    SHOULDERS,
-    WRISTS,
-    Array,
-)
+from flicker.poses import Array
+from flicker.skeleton import ELBOWS, EYES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, WRISTS
 
 RADII = np.arange(1, 21)
 JOINT_GROUPS = {

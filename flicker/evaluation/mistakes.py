@@ -13,8 +13,9 @@ from flicker.datasets import Dataset
 from flicker.datasets.portraits import portrait
 from flicker.evaluation.report import compare, similarities
 from flicker.pictures import read_picture
-from flicker.poses import JOINT_NAMES, Array, torso_of
+from flicker.poses import Array, torso_of
 from flicker.rendering.drawing import contact_sheet
+from flicker.skeleton import JOINT_NAMES
 
 _TILES, _TILE_SIDE, _COLUMNS = 24, 256, 6
 #: The numbers of the colours in which labels and predictions are drawn: green and pink.

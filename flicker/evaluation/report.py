@@ -16,7 +16,8 @@ from flicker.evaluation.average_precision import similarity
 from flicker.evaluation.metrics import JOINT_GROUPS, LIMBS, RADII, Comparison, calibration_error
 from flicker.evaluation.predictors import Answers
 from flicker.pictures import read_picture
-from flicker.poses import JOINT_NAMES, SHOULDERS, Array
+from flicker.poses import Array
+from flicker.skeleton import JOINT_NAMES, SHOULDERS
 
 
 def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:

@@ -13,16 +13,11 @@ from typing import Any, TextIO, TypeAlias
 import numpy as np
 
 from flicker.export.subset import Subset
-from flicker.poses import (
-    BONES,
-    COCO_JOINT_NAMES,
-    COCO_PLACES,
-    MODEL_LABELLED,
-    Array,
-)
+from flicker.poses import BONES, COCO_PLACES, MODEL_LABELLED, Array
 from flicker.rendering.overlay import as_processed
 from flicker.results import Results
 from flicker.results.layout import film_name
+from flicker.skeleton import COCO_JOINT_NAMES
 from flicker.video.seeking import frames_at
 
 Record: TypeAlias = dict[str, Any]

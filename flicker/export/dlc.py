@@ -14,7 +14,8 @@ import numpy as np
 
 from flicker.export.subset import Subset
 from flicker.export.tables import csv_cell
-from flicker.poses import JOINT_NAMES, Array
+from flicker.poses import Array
+from flicker.skeleton import JOINT_NAMES
 
 #: What follows a film's name in the names of its files.
 FILES = r"-(shot\d{4,}\.csv|shots\.csv|tracks\.tsv)"

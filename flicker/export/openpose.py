@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from flicker.export.subset import Subset
-from flicker.poses import HIPS, SHOULDERS, Array
+from flicker.poses import Array
+from flicker.skeleton import HIPS, SHOULDERS
 
 #: What follows a film's name in the names of its files.
 FILES = r"_\d{12}_keypoints\.json"

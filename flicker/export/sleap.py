@@ -17,7 +17,8 @@ import numpy as np
 
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
-from flicker.poses import BONES, JOINT_NAMES, N_JOINTS, Array
+from flicker.poses import BONES, N_JOINTS, Array
+from flicker.skeleton import JOINT_NAMES
 from flicker.video.frames import Frame
 from flicker.video.seeking import frames_at
 

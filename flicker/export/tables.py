@@ -10,9 +10,10 @@ import numpy as np
 
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
-from flicker.poses import JOINT_NAMES, N_JOINTS, SHOULDERS, Array, box_height
+from flicker.poses import N_JOINTS, Array, box_height
 from flicker.results.layout import Table
 from flicker.results.people import person_columns
+from flicker.skeleton import JOINT_NAMES, SHOULDERS
 
 #: The version of the Parquet file's columns.
 FORMAT_VERSION = 1

@@ -11,18 +11,8 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.features.crop import Grid
-from flicker.poses import (
-    ELBOWS,
-    EYES,
-    HIPS,
-    LEFT_ARM,
-    N_JOINTS,
-    NOSE,
-    RIGHT_ARM,
-    SHOULDERS,
-    TURNED,
-    Array,
-)
+from flicker.poses import N_JOINTS, TURNED, Array
+from flicker.skeleton import ELBOWS, EYES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS
 
 PARENTS = np.array([-1, 0, 1, 2, 3, 4, 5, 2, 0])
 #: The first parts, which make the paper's chain.

@@ -13,7 +13,8 @@ from flicker.modec.densities import densest, exponentials, logit, peak_of
 from flicker.modec.inference import PARSES, SideParses
 from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
-from flicker.poses import FACE, NOSE, Array
+from flicker.poses import Array
+from flicker.skeleton import FACE, NOSE
 
 #: The window of the mean that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0

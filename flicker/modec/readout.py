@@ -10,20 +10,9 @@ from flicker.features.crop import Crop, Grid
 from flicker.features.learned import AWAY, SHOWS
 from flicker.jit import kernel
 from flicker.modec.decoding import Estimate
-from flicker.poses import (
-    EYES,
-    FACE,
-    FACE_ON_A_BACK,
-    HIPS,
-    LEFT_ARM,
-    N_JOINTS,
-    NOSE,
-    RIGHT_ARM,
-    SHOULDERS,
-    WRISTS,
-    Array,
-)
+from flicker.poses import FACE_ON_A_BACK, N_JOINTS, Array
 from flicker.records import require_shapes
+from flicker.skeleton import EYES, FACE, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, WRISTS
 
 PARSED, REGRESSED = [*LEFT_ARM, *RIGHT_ARM, NOSE], HIPS + EYES
 #: A forearm that leaves the picture is often taken to end just inside it. A model that has not

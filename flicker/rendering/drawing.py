@@ -12,17 +12,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from flicker.errors import UsageError
-from flicker.poses import (
-    BONES,
-    HIPS,
-    LEFT_ARM,
-    MIN_CONFIDENCE,
-    NOSE,
-    RIGHT_ARM,
-    Array,
-    Poses,
-    box_height,
-)
+from flicker.poses import BONES, MIN_CONFIDENCE, Array, Poses, box_height
+from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM
 
 _COLOURS = ("#00e5ff", "#ffb300", "#76ff03", "#ff4fa3", "#b388ff", "#ff5722", "#ffff66", "#448aff")
 _LEFT = {*LEFT_ARM, HIPS[0]}

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from flicker.poses import MIN_CONFIDENCE, SHOULDERS, Array, box_height
+from flicker.poses import MIN_CONFIDENCE, Array, box_height
+from flicker.skeleton import SHOULDERS
 
 #: A track that is out of sight for longer, in seconds, is broken into runs.
 LONGEST_GAP = 0.5

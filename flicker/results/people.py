@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flicker.poses import JOINT_NAMES
 from flicker.results.layout import Table
+from flicker.skeleton import JOINT_NAMES
 
 if TYPE_CHECKING:
     from flicker.results.reader import Results

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from flicker.poses import JOINT_NAMES
 from flicker.results.reader import Results
+from flicker.skeleton import JOINT_NAMES
 
 _ATTRIBUTES = (
     "source model detector flicker_version format_version complete damaged damage settings"

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flicker.poses import MIN_CONFIDENCE, SHOULDERS, WRISTS, Array
+from flicker.poses import MIN_CONFIDENCE, Array
 from flicker.results.motion import Bodies, Timeline, starts_of
+from flicker.skeleton import SHOULDERS, WRISTS
 
 if TYPE_CHECKING:
     from flicker.results.reader import Results

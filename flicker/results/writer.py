@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from flicker.files import writing
-from flicker.poses import JOINT_NAMES
 from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION, Table
+from flicker.skeleton import JOINT_NAMES
 
 if TYPE_CHECKING:
     import h5py

@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.jit import kernel
-from flicker.poses import FACE, FACE_ON_A_BACK, N_JOINTS, SHOULDERS, TURNED, Array
+from flicker.poses import FACE_ON_A_BACK, N_JOINTS, TURNED, Array
+from flicker.skeleton import FACE, SHOULDERS
 
 #: A flip that moves the joints by a torso's height costs as much as contradicting sure frames for
 #: this many seconds.

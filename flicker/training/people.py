@@ -9,7 +9,8 @@ import numpy as np
 
 from flicker.datasets import Dataset, Split
 from flicker.errors import FlickerError
-from flicker.poses import HIPS, NOSE, SHOULDERS, Array
+from flicker.poses import Array
+from flicker.skeleton import HIPS, NOSE, SHOULDERS
 
 _HOLD_OUT_EVERY = 6
 

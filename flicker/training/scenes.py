@@ -13,7 +13,8 @@ from PIL import Image
 
 from flicker.datasets import Dataset
 from flicker.pictures import read_picture
-from flicker.poses import N_JOINTS, SHOULDERS, Array
+from flicker.poses import N_JOINTS, Array
+from flicker.skeleton import SHOULDERS
 from flicker.training.people import sizes
 
 _STORED_PIXELS = 130_000

@@ -14,7 +14,8 @@ from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
-from flicker.poses import WRISTS, Array, Torso, angle_of, torso_of
+from flicker.poses import Array, Torso, angle_of, torso_of
+from flicker.skeleton import WRISTS
 
 #: About the spread of the built-in detector's errors on validation people: x and y of the centre
 #: in torso heights, and the log of the height.

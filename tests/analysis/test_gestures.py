@@ -5,7 +5,8 @@ import flicker
 from flicker.analysis.gestures import GESTURES
 from flicker.analysis.search import gesture_moments
 from flicker.cli import find
-from flicker.poses import MIRRORED, WRISTS
+from flicker.poses import MIRRORED
+from flicker.skeleton import WRISTS
 from tests.support.results import STANDING, make_results, person, posed
 
 SWINGS = np.sin(2 * np.pi * np.arange(40) / 10)

@@ -9,7 +9,8 @@ from flicker.annotation.labels import SETTLED, Status, as_pose, latest
 from flicker.annotation.merging.consensus import NEAR, SIDES, consensus
 from flicker.annotation.merging.history import decided_times
 from flicker.annotation.workspace import Instance
-from flicker.poses import JOINT_NAMES, MIRRORED, torso_of
+from flicker.poses import MIRRORED, torso_of
+from flicker.skeleton import JOINT_NAMES
 from tests.support.datasets import label_of
 from tests.support.models import STANDING
 

@@ -9,7 +9,8 @@ from pycocotools.coco import COCO
 from flicker.annotation.labels import Labels, Status
 from flicker.annotation.workspace import Workspace
 from flicker.datasets import load_dataset
-from flicker.poses import JOINT_NAMES, MIRRORED, torso_of
+from flicker.poses import MIRRORED, torso_of
+from flicker.skeleton import JOINT_NAMES
 from tests.support.commands import call
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING

@@ -10,7 +10,7 @@ import pytest
 
 from flicker.annotation.labels import Labels
 from flicker.datasets import load_dataset
-from flicker.poses import COCO_JOINT_NAMES
+from flicker.skeleton import COCO_JOINT_NAMES
 from tests.support.commands import call
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING

@@ -11,7 +11,8 @@ from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
 from flicker.modec.decoding import Estimate
-from flicker.poses import LEFT_ARM, Torso
+from flicker.poses import Torso
+from flicker.skeleton import LEFT_ARM
 
 
 def random_trial(rng, count=3):

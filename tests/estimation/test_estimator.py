@@ -11,8 +11,9 @@ from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import by_model
 from flicker.files import SHIPPED_MODELS
 from flicker.pictures import read_picture
-from flicker.poses import ELBOWS, MIN_CONFIDENCE, MIRRORED, SHOULDERS, WRISTS, box_height, torso_of
+from flicker.poses import MIN_CONFIDENCE, MIRRORED, box_height, torso_of
 from flicker.records import flatten
+from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
 
 TORSO = [[125, 220, 305, 490]]
 

@@ -9,7 +9,8 @@ from flicker.detection.builtin import TorsoDetector
 from flicker.estimation.clip import Clip
 from flicker.features.learned import Look
 from flicker.features.pyramid import Pyramid
-from flicker.poses import NOSE, Torso
+from flicker.poses import Torso
+from flicker.skeleton import NOSE
 
 PERSON, NOSE_PLACE = Torso(215, 355, 270), np.array([224, 125])
 ASTRONAUT, COFFEE = skimage.data.astronaut(), np.ascontiguousarray(skimage.data.coffee()[:, :512])

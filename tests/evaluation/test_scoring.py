@@ -9,7 +9,8 @@ from PIL import Image
 from flicker.datasets import load_dataset
 from flicker.evaluation.detection import match
 from flicker.evaluation.metrics import Comparison, calibration_error
-from flicker.poses import ELBOWS, WRISTS, torso_of
+from flicker.poses import torso_of
+from flicker.skeleton import ELBOWS, WRISTS
 from tests.support.commands import call
 from tests.support.datasets import coco_document, write_puppets
 from tests.support.models import STANDING

@@ -2,7 +2,8 @@ import numpy as np
 
 from flicker.features.crop import Grid
 from flicker.modec.arms import CHAIN, as_frontal, parsed_joints, parts_of, seen_from_behind
-from flicker.poses import EYES, HIPS, MIRRORED, TURNED
+from flicker.poses import MIRRORED, TURNED
+from flicker.skeleton import EYES, HIPS
 from tests.support.models import STANDING
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import flicker
-from flicker.poses import FACE, LEFT_ARM, MIN_CONFIDENCE, RIGHT_ARM, SHOULDERS, box_height
+from flicker.poses import MIN_CONFIDENCE, box_height
+from flicker.skeleton import FACE, LEFT_ARM, RIGHT_ARM, SHOULDERS
 
 ARMS = LEFT_ARM + RIGHT_ARM
 

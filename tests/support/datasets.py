@@ -9,15 +9,8 @@ from PIL import Image, ImageDraw
 from flicker.annotation.labels import Label, Status, as_joints
 from flicker.annotation.merging.publishing import publish
 from flicker.annotation.workspace import FilmRecord, Instance, Workspace
-from flicker.poses import (
-    BONES,
-    COCO_JOINT_NAMES,
-    COCO_PLACES,
-    LEFT_ARM,
-    NOSE,
-    RIGHT_ARM,
-    torso_of,
-)
+from flicker.poses import BONES, COCO_PLACES, torso_of
+from flicker.skeleton import COCO_JOINT_NAMES, LEFT_ARM, NOSE, RIGHT_ARM
 from tests.support.films import scenery
 from tests.support.models import STANDING
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from flicker.files import file_digest
-from flicker.poses import JOINT_NAMES, torso_of
+from flicker.poses import torso_of
 from flicker.results import open_results
 from flicker.results.layout import COLUMNS, cuts_only, film_name
 from flicker.results.writer import writing_results
+from flicker.skeleton import JOINT_NAMES
 
 
 def assert_same(first, second):

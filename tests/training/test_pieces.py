@@ -11,7 +11,8 @@ from flicker.features.crop import Grid
 from flicker.features.learned import Look
 from flicker.features.pyramid import Pyramid
 from flicker.modec.marginals import marginals
-from flicker.poses import HIPS, SHOULDERS, Torso, angle_of, box_height, torso_of
+from flicker.poses import Torso, angle_of, box_height, torso_of
+from flicker.skeleton import HIPS, SHOULDERS
 from flicker.training.armlets.partition import greedy_components, partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.augment import View

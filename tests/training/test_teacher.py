@@ -11,7 +11,8 @@ from PIL import Image
 import flicker
 from flicker.datasets import Split, load_dataset
 from flicker.estimation.model_file import load_model
-from flicker.poses import MODEL_LABELLED, SHOULDERS, WRISTS, box_height, torso_of
+from flicker.poses import MODEL_LABELLED, box_height, torso_of
+from flicker.skeleton import SHOULDERS, WRISTS
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned import teacher
 from flicker.training.learned.labelling import agreed, label_others

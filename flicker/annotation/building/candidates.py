@@ -15,20 +15,9 @@ from flicker.annotation.building.hits import Hit
 from flicker.annotation.building.plan import Plan
 from flicker.annotation.workspace import LEAST_SHOWN, Instance
 from flicker.features.resample import resample
-from flicker.poses import (
-    ELBOWS,
-    EYES,
-    HIPS,
-    MIN_CONFIDENCE,
-    NOSE,
-    SHOULDERS,
-    WRISTS,
-    Array,
-    box_centre,
-    box_height,
-    overlap,
-)
+from flicker.poses import MIN_CONFIDENCE, Array, box_centre, box_height, overlap
 from flicker.results import Results
+from flicker.skeleton import ELBOWS, EYES, HIPS, NOSE, SHOULDERS, WRISTS
 from flicker.video.seeking import frames_at
 
 _LEAST_SCORE = 0.7

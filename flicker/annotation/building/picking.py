@@ -8,7 +8,8 @@ import numpy as np
 
 from flicker.annotation.building.candidates import Candidate
 from flicker.annotation.workspace import Instance
-from flicker.poses import ELBOWS, SHOULDERS, WRISTS, Array
+from flicker.poses import Array
+from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
 
 #: Two poses are alike if no elbow or wrist is this far from its twin, in torso heights. The
 #: distance counts by the lesser confidence, or the model's every slip would pass for a new pose.

@@ -18,7 +18,8 @@ from flicker.annotation.merging.consensus import (
     side_order,
 )
 from flicker.annotation.workspace import Instance
-from flicker.poses import JOINT_NAMES, N_JOINTS
+from flicker.poses import N_JOINTS
+from flicker.skeleton import JOINT_NAMES
 
 #: A labeller is an outlier with less than this share of the typical labeller's agreement.
 _OUTLIER = 0.7

@@ -10,17 +10,8 @@ import numpy as np
 
 from flicker.annotation.labels import SETTLED, Label, Status, as_pose
 from flicker.annotation.workspace import Instance
-from flicker.poses import (
-    EYES,
-    HIPS,
-    JOINT_NAMES,
-    LEFT_ARM,
-    MIRRORED,
-    MODEL_LABELLED,
-    N_JOINTS,
-    RIGHT_ARM,
-    Array,
-)
+from flicker.poses import MIRRORED, MODEL_LABELLED, N_JOINTS, Array
+from flicker.skeleton import EYES, HIPS, JOINT_NAMES, LEFT_ARM, RIGHT_ARM
 
 #: Two places for a joint agree within this many torso heights.
 NEAR = 0.2

@@ -16,7 +16,8 @@ from flicker.annotation.merging.matching import match
 from flicker.annotation.merging.submissions import LabelFile, Submission, read_label_file
 from flicker.annotation.workspace import Instance, Workspace, is_added
 from flicker.errors import FlickerError
-from flicker.poses import JOINT_NAMES, Array, box_centre, box_height, torso_box, torso_of
+from flicker.poses import Array, box_centre, box_height, torso_box, torso_of
+from flicker.skeleton import JOINT_NAMES
 
 #: In pixels: what rounding by another program may do to a joint that nobody moved.
 _UNMOVED = 0.75

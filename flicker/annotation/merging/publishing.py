@@ -18,7 +18,8 @@ from flicker.datasets.coco import save_coco
 from flicker.datasets.dataset import Dataset, Footage, Person, Region
 from flicker.datasets.flic import save_flic
 from flicker.files import file_digest, writing
-from flicker.poses import JOINT_NAMES, MODEL_LABELLED, Array, box_height, overlap, torso_of
+from flicker.poses import MODEL_LABELLED, Array, box_height, overlap, torso_of
+from flicker.skeleton import JOINT_NAMES
 
 #: The digests of the files as flicker left them.
 _RECORD, _FORMAT = ".published.json", "flicker-published"

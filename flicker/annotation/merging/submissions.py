@@ -15,7 +15,8 @@ from flicker.datasets.coco import load_coco, read_json
 from flicker.datasets.predictions import SHORT_NAMES, joint_columns
 from flicker.datasets.tables import Row, as_name, read_table
 from flicker.errors import FlickerError, UsageError
-from flicker.poses import COCO_JOINT_NAMES, JOINT_NAMES, MODEL_LABELLED, Array
+from flicker.poses import MODEL_LABELLED, Array
+from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
 
 _JOINTS = dict(zip([*SHORT_NAMES, *JOINT_NAMES], 2 * JOINT_NAMES, strict=True))
 _COLUMNS = {

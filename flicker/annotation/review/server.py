@@ -14,7 +14,8 @@ from typing import Any
 from flicker.annotation.review.images import REACH, NearbyFrames, frame_file, thumbnail
 from flicker.annotation.review.session import ReviewSession, StaleLabel
 from flicker.errors import FlickerError, UsageError, reason
-from flicker.poses import BONES, JOINT_NAMES
+from flicker.poses import BONES
+from flicker.skeleton import JOINT_NAMES
 
 _KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _ASSETS = {file.name: file for file in files(__package__).joinpath("page").iterdir()}

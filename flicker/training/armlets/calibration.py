@@ -12,7 +12,8 @@ from flicker.armlets.model import JOINTS, Armlets, distances, normalised
 from flicker.datasets import Person
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
-from flicker.poses import LEFT_ARM, RIGHT_ARM, Array, box_height, torso_of
+from flicker.poses import Array, box_height, torso_of
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 from flicker.training.armlets.detectors import part_offsets, part_scores
 from flicker.training.armlets.examples import ArmExamples
 from flicker.training.armlets.recipe import Recipe

@@ -27,7 +27,8 @@ from flicker.armlets.refinement import (
 from flicker.datasets import Person
 from flicker.modec.arms import as_frontal, seen_from_behind
 from flicker.modec.decoding import RADIUS, decode
-from flicker.poses import LEFT_ARM, RIGHT_ARM, Array
+from flicker.poses import Array
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 from flicker.training.armlets.recipe import Recipe
 from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads

@@ -11,7 +11,8 @@ import numpy as np
 from flicker.armlets.features import to_fine
 from flicker.armlets.model import JOINTS, configurations
 from flicker.datasets import Person
-from flicker.poses import ELBOWS, LEFT_ARM, MIRRORED, RIGHT_ARM, Array, box_height, torso_of
+from flicker.poses import MIRRORED, Array, box_height, torso_of
+from flicker.skeleton import ELBOWS, LEFT_ARM, RIGHT_ARM
 from flicker.training.armlets.recipe import Recipe
 from flicker.training.armlets.svm import Stored
 from flicker.training.threads import in_threads

@@ -16,17 +16,8 @@ from flicker.features.colour import half_size_lab
 from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
 from flicker.features.skin import Mixture
-from flicker.poses import (
-    EYES,
-    HIPS,
-    MIRRORED,
-    N_JOINTS,
-    NOSE,
-    SHOULDERS,
-    Array,
-    box_centre,
-    torso_of,
-)
+from flicker.poses import MIRRORED, N_JOINTS, Array, box_centre, torso_of
+from flicker.skeleton import EYES, HIPS, NOSE, SHOULDERS
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.modec.examples import with_nose
 from flicker.training.pose.readout import fit_logistic

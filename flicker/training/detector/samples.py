@@ -8,7 +8,8 @@ import numpy as np
 
 from flicker.detection.grid import STRIDE
 from flicker.errors import FlickerError
-from flicker.poses import SHOULDERS, Array
+from flicker.poses import Array
+from flicker.skeleton import SHOULDERS
 from flicker.training.augment import View, degrade, recolour
 from flicker.training.detector.targets import SMALLEST, Targets, mark
 from flicker.training.people import sizes

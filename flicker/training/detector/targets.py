@@ -9,7 +9,8 @@ import numpy as np
 
 from flicker.detection import grid
 from flicker.jit import kernel
-from flicker.poses import SHOULDERS, Array, angle_of, box_centre, torso_of
+from flicker.poses import Array, angle_of, box_centre, torso_of
+from flicker.skeleton import SHOULDERS
 from flicker.training.augment import View
 from flicker.training.people import sizes
 from flicker.training.scenes import Scene

@@ -18,14 +18,13 @@ from flicker.poses import (
     MIRRORED,
     MODEL_LABELLED,
     N_JOINTS,
-    SHOULDERS,
-    WRISTS,
     Array,
     box_centre,
     box_height,
     torso_box,
     torso_of,
 )
+from flicker.skeleton import SHOULDERS, WRISTS
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.threads import in_threads
 

@@ -13,20 +13,8 @@ from flicker.detection.builtin import TorsoDetector
 from flicker.features.crop import crop_angle
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
-from flicker.poses import (
-    LEFT_ARM,
-    MODEL_LABELLED,
-    N_JOINTS,
-    NOSE,
-    RIGHT_ARM,
-    SHOULDERS,
-    WRISTS,
-    Array,
-    Torso,
-    box_centre,
-    box_height,
-    upward,
-)
+from flicker.poses import MODEL_LABELLED, N_JOINTS, Array, Torso, box_centre, box_height, upward
+from flicker.skeleton import LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, WRISTS
 from flicker.training.augment import View
 from flicker.training.people import facing, sizes, spines
 from flicker.training.scenes import Scene, SceneFile

@@ -12,7 +12,8 @@ from flicker.features.learned import CELL
 from flicker.features.warping import INSIDE
 from flicker.jit import kernel
 from flicker.modec.arms import parts_of
-from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, RIGHT_ARM, WRISTS, Array, Torso
+from flicker.poses import N_JOINTS, Array, Torso
+from flicker.skeleton import HIPS, LEFT_ARM, RIGHT_ARM, WRISTS
 from flicker.training.augment import View, degrade, recolour
 from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, draw_weights, portrait
 from flicker.training.threads import in_threads

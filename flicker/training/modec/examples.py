@@ -11,7 +11,8 @@ from flicker.datasets import Person
 from flicker.features import hog
 from flicker.features.crop import Grid
 from flicker.modec.arms import CHAIN, as_frontal, parts_of
-from flicker.poses import HIPS, LEFT_ARM, N_JOINTS, NOSE, RIGHT_ARM, SHOULDERS, Array
+from flicker.poses import N_JOINTS, Array
+from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 

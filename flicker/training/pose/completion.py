@@ -19,7 +19,8 @@ from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.decoding import decode
 from flicker.modec.model import Modec, ModeScorer
 from flicker.modec.readout import Readout
-from flicker.poses import ELBOWS, N_JOINTS, WRISTS, Array
+from flicker.poses import N_JOINTS, Array
+from flicker.skeleton import ELBOWS, WRISTS
 from flicker.training.armlets.fit import fit_refiner
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.modec.examples import parseable
