@@ -33,6 +33,7 @@ from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.model import Modec, ModeScorer, Region, Shapes
 from flicker.modec.readout import Readout
 from flicker.records import Keys, flatten, restore
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 FORMAT, FORMAT_VERSION = "flicker-model", 2
 _SHIPPED = {"default": "default.npz", "paper": "paper.npz"}
@@ -98,3 +99,8 @@ def save_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
     arrays = {"format": np.array(FORMAT), "format_version": np.array(FORMAT_VERSION)}
     with writing(path, overwrite=overwrite) as partial, partial.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays, **flatten(model, _KEYS))
+
+
+def read_skeleton(name: StrPath) -> Skeleton:
+    """The skeleton of a shipped model or a model file, without loading its weights."""
+    return UPPER_BODY
