@@ -11,8 +11,9 @@ from scipy.ndimage import uniform_filter1d
 from flicker import __version__
 from flicker.pipeline.settings import Settings
 from flicker.poses import torso_of
-from flicker.results.layout import COLUMNS, cuts_only
+from flicker.results.layout import cuts_only, file_columns
 from flicker.results.writer import writing_results
+from flicker.skeleton import UPPER_BODY
 
 _RATE, _SHOT_FRAMES = 25, 125
 _STANDING = np.array([35, 45, 47, -35, -45, -47, 22, -22, 7, -7, 0]) + 1j * np.array(
@@ -28,14 +29,15 @@ def write_results(path: Path, minutes: float) -> None:
     wander = uniform_filter1d(rng.normal(size=(len(frame), 11, 2)), 15, axis=0)
     wander *= np.array([10, 80, 220, 10, 80, 220, 10, 10, 10, 10, 10])[:, None]
     joints = np.stack([_STANDING.real, _STANDING.imag], 1) + wander + (320, 200)
-    people = {n: np.zeros((len(frame), *c.shape)) for n, c in COLUMNS["people"].items()}
+    columns = file_columns(UPPER_BODY)["people"]
+    people = {name: np.zeros((len(frame), *column.shape)) for name, column in columns.items()}
     people |= {"frame": frame, "track": 2 * shot[frame] + track, "torso": torso_of(joints)}
     people |= {"joints": joints, "joints_raw": joints, "angle": rng.normal(0, 0.05, len(frame))}
     people |= {"confidence": rng.uniform(0.25, 1, (len(frame), 11))}
     frames = {"index": index, "time": index / _RATE, "shot": shot, "transition": cuts_only(shot)}
     frames |= {"width": np.full(len(index), 640), "height": np.full(len(index), 480)}
     order = frame.argsort(kind="stable")
-    with writing_results(path, overwrite=False) as writer:
+    with writing_results(path, UPPER_BODY, overwrite=False) as writer:
         writer.append("frames", frames)
         writer.append("people", {name: column[order] for name, column in people.items()})
         writer.record_failures([])

@@ -47,7 +47,8 @@ def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> 
 def _close(pool: LocalPool, work: Closing) -> None:
     """The closing pass. A worker does it, so that the parent needs no kernels."""
     release_decoder()
-    with filling_results(work.temporary) as writer:
-        write_tracks(stored_rows(work.output), writer, smoothing=pool.settings.smooth)
+    with filling_results(work.temporary, work.skeleton) as writer:
+        rows = stored_rows(work.output, work.skeleton)
+        write_tracks(rows, writer, smoothing=pool.settings.smooth)
         writer.record_failures(work.failed_frames)
         writer.describe(work.attributes)

@@ -21,11 +21,12 @@ import numpy as np
 import psutil
 
 from flicker.errors import FlickerError
+from flicker.estimation.model_file import read_skeleton
 from flicker.pipeline.buffers import FrameBuffers, SharedSegment
 from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.pipeline.worker import Worker
-from flicker.tracking.rows import PERSON_ROW
+from flicker.tracking.rows import person_row
 
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
@@ -178,7 +179,7 @@ class ProcessPool:
             raise FlickerError(f"{_MOST_LOST} frames in a row killed their workers")
         frames = single.blank_rows()
         frames["failed"] = True
-        return Rows(frames, np.empty(0, PERSON_ROW))
+        return Rows(frames, np.empty(0, person_row(read_skeleton(self.settings.model))))
 
     def close(self) -> None:
         """Stop the workers at once."""

@@ -13,7 +13,8 @@ from flicker.pipeline.planning import plan_jobs
 from flicker.pipeline.pool import ProcessPool
 from flicker.pipeline.segments import Rows, cut_into_segments
 from flicker.pipeline.settings import Settings
-from flicker.tracking.rows import PERSON_ROW
+from flicker.skeleton import UPPER_BODY
+from flicker.tracking.rows import person_row
 from flicker.video.selection import Selection
 from flicker.video.source import open_source
 from tests.support.films import encode, walkers
@@ -27,7 +28,7 @@ def digests(segment):
         pixels = frame.thumbnail() if frame.thinned else frame.picture()
         row["changes"] = zlib.crc32(b"".join(map(bytes, [*context, pixels]))) % 2**24
     rows["decode"] = 0
-    return Rows(rows, np.empty(0, PERSON_ROW), segment.resume, segment.damage)
+    return Rows(rows, np.empty(0, person_row(UPPER_BODY)), segment.resume, segment.damage)
 
 
 class PoolHere(ProcessPool):
@@ -103,7 +104,7 @@ def test_a_spans_rows_can_be_resumed_from_either_way(workers):
     film = encode("open.mp4", walkers(80), **FILMS["open.mp4"])
     rows, _, _ = read(film, Selection())
     for done in range(0, len(rows), 3):
-        last = Rows.from_bytes(rows[done].to_bytes())
+        last = Rows.from_bytes(rows[done].to_bytes(), UPPER_BODY)
         assert flat(read(film, Selection(), workers, last)[0]) == flat(rows[done + 1 :])
 
 

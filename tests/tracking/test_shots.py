@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from flicker.results.layout import TRANSITIONS
+from flicker.skeleton import UPPER_BODY
 from flicker.tracking.film import track_film
-from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, Stretch
+from flicker.tracking.rows import FRAME_ROW, Stretch, person_row
 from flicker.video.changes import changes, outline
 from flicker.video.reader import Film
 from tests.support.films import scenery
@@ -21,7 +22,9 @@ def shots_of(thumbnails, rate=24):
     rows["index"], rows["selected"], rows["width"], rows["height"] = range(len(rows)), True, 64, 36
     rows["time"], rows["outline"] = rows["index"] / rate, [outline(t) for t in thumbnails]
     rows["changes"] = [changes(t, thumbnails[:i][::-1]) for i, t in enumerate(thumbnails)]
-    blocks = track_film([Stretch(rows, np.empty(0, PERSON_ROW))], smooth=False)
+    blocks = track_film(
+        [Stretch(rows, np.empty(0, person_row(UPPER_BODY)))], UPPER_BODY, smooth=False
+    )
     frames = np.concatenate([stretch.frames for stretch, _ in blocks])
     firsts = np.flatnonzero(np.diff(frames["shot"], prepend=0)).tolist()
     return {first: TRANSITIONS[frames["transition"][first]] for first in firsts}
