@@ -13,9 +13,9 @@ from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath, require_file
 from flicker.poses import MIN_CONFIDENCE, Array, Poses, box_height
 from flicker.results import Results, open_results
-from flicker.results.layout import SUFFIX
+from flicker.results.layout import SUFFIX, poses_in
 from flicker.results.motion import LONGEST_GAP, frame_step
-from flicker.skeleton import SHOULDERS
+from flicker.skeleton import SHOULDERS, UPPER_BODY
 
 Example: TypeAlias = StrPath | Array | Poses
 
@@ -69,7 +69,7 @@ def _at_time(results: Results, time: str, track: str) -> Poses:
     from flicker.video.selection import format_time, parse_time
 
     seconds, frames = parse_time(time), results.frames
-    people = results.read("people", Poses.blank().columns().keys() | {"frame"})
+    people = results.read("people")
     rows = np.arange(len(people["frame"]))
     if track:
         rows = rows[np.isin(people["track"], results.select_tracks(track))]
@@ -77,8 +77,7 @@ def _at_time(results: Results, time: str, track: str) -> Poses:
     if away.min(initial=np.inf) > max(LONGEST_GAP, frame_step(frames["time"])) / 2:
         who = f"track {track} is not" if track else "nobody is"
         raise FlickerError(f"{results.path}: {who} in the picture at {format_time(seconds)}")
-    rows = rows[away == away.min()]
-    return Poses(**{name: people[name][rows] for name in Poses.blank().columns()})
+    return poses_in(people, rows[away == away.min()], results.skeleton)
 
 
 def _largest(poses: Poses, source: str) -> Poses:
@@ -88,8 +87,6 @@ def _largest(poses: Poses, source: str) -> Poses:
     usable = sure[:, SHOULDERS].any(1) & (sure.sum(1) >= _FEWEST_SURE_JOINTS)
     if not usable.any():
         raise FlickerError(f"{source}: too little of the person is sure to search for their pose")
-    prominence = box_height(poses.torso) * poses.confidence.mean(
-        1
-    )  # a large false person isn't meant
-    row = np.where(usable, prominence, -np.inf).argmax()
-    return Poses(**{name: column[[row]] for name, column in poses.columns().items()})
+    # Confidence keeps a large false detection from winning. Legs don't count: a close-up has none.
+    prominence = box_height(poses.torso) * poses.confidence[:, : len(UPPER_BODY)].mean(1)
+    return poses.select(np.where(usable, prominence, -np.inf).argmax(0, keepdims=True))

@@ -24,6 +24,7 @@ from flicker.results import Results, open_results
 from flicker.results.edits import Tracks
 from flicker.results.library import find_results
 from flicker.results.motion import Bodies, Timeline
+from flicker.skeleton import Skeleton
 
 Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
 
@@ -99,10 +100,10 @@ class Search:
             raise UsageError(f"none of the results has the track {self._unmet[0]!r}")
         return sorted(self._best, key=lambda moment: -moment.score)
 
-    def _stretches(self, bodies: Bodies, timeline: Timeline) -> Stretches:
+    def _stretches(self, bodies: Bodies, timeline: Timeline, skeleton: Skeleton) -> Stretches:
         if self._pose is None:
             return held_stretches(timeline, GESTURES[self._gesture](Body(bodies, timeline)))
-        scores = likeness(self._pose, bodies, mirror=self._mirror)
+        scores = likeness(self._pose, bodies, skeleton, mirror=self._mirror)
         return peak_stretches(timeline, scores, _LEAST_LIKENESS)
 
     def _moments_of(self, results: Results, tracks: list[int] | None) -> list[Moment]:
@@ -111,7 +112,8 @@ class Search:
         people = results.read("people", ("frame", "track", "torso", "angle", "confidence", joints))
         timeline = Timeline(frames, people)
         with np.errstate(all="ignore"):  # unsure joints are NaN
-            found = self._stretches(Bodies(people, timeline.order, joints), timeline)
+            bodies = Bodies(people, timeline.order, joints)
+            found = self._stretches(bodies, timeline, results.skeleton)
         ranks = np.argsort(-found.score, kind="stable")
         if tracks is not None:
             ranks = ranks[np.isin(timeline.track[found.best[ranks]], tracks)]

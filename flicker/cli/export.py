@@ -55,6 +55,7 @@ def command(
     from flicker.cli.batch import Batch
     from flicker.export import formats
     from flicker.export.subset import Options, Subset
+    from flicker.results import open_results
     from flicker.results.library import find_results
 
     chosen = Options(min_confidence, units, empty_frames, speeds, pictures, video)
@@ -70,7 +71,10 @@ def command(
 
     if len(set(targets.values())) < len(targets) and labels:
         (table,) = set(targets.values())
-        formats.export_table(films(), to, table, with_names=batch.has_names, overwrite=overwrite)
+        skeletons = [open_results(path).skeleton for path in labels]
+        formats.export_table(
+            films(), to, table, skeletons, with_names=batch.has_names, overwrite=overwrite
+        )
         say(table)
     else:
         for film in films():

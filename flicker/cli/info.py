@@ -46,6 +46,7 @@ def _lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
         ("frames", f"{s['frames']:,} from {stretch}{every}; {sizes}"),
         ("shots", f"{s['shots']:,}"),
         ("poses", f"{s['people']:,} on {s['tracks']:,} tracks, in {share:.0%} of the frames"),
+        ("joints", str(len(s["joint_names"]))),
         ("model", f"{s['model']} ({', '.join(stages) or 'bare'}), detector {s['detector']}"),
         ("ms a frame", ", ".join(f"{name} {ms:.1f}" for name, ms in s["ms_per_frame"].items())),
         ("written by", f"flicker {s['flicker_version']}, format {s['format_version']}"),

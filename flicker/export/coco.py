@@ -1,23 +1,25 @@
 """COCO keypoints: an image for each frame and an annotation for each person.
 
-COCO's tools assume its own 17 joints, so ours take their places among them.
+COCO's tools assume its own 17 joints, so ours take their places among them, and any
+others follow.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 
 from flicker.export.subset import Subset
-from flicker.poses import BONES, COCO_PLACES, MODEL_LABELLED, Array
+from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.overlay import as_processed
 from flicker.results import Results
 from flicker.results.layout import film_name
-from flicker.skeleton import COCO_JOINT_NAMES
+from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, Skeleton
 from flicker.video.seeking import frames_at
 
 Record: TypeAlias = dict[str, Any]
@@ -27,20 +29,38 @@ PICTURES = r"-\d{8}\.jpg"
 _JPEG_QUALITY = 92
 
 UNLABELLED, HIDDEN, VISIBLE = 0, 1, 2
-CATEGORY = {
-    "id": 1,
-    "name": "person",
-    "supercategory": "person",
-    "keypoints": COCO_JOINT_NAMES,
-    "skeleton": [[COCO_PLACES[a] + 1, COCO_PLACES[b] + 1] for a, b in BONES],
-}
+_CATEGORY_ID = 1
+
+
+@cache
+def keypoint_names(skeleton: Skeleton) -> tuple[str, ...]:
+    """The keypoints of a file: COCO's 17, then any of the skeleton's joints that COCO lacks."""
+    return tuple(dict.fromkeys([*COCO_JOINT_NAMES, *skeleton.names]))
+
+
+@cache
+def keypoint_places(skeleton: Skeleton) -> list[int]:
+    """The index of each of the skeleton's joints in `keypoint_names`."""
+    return [keypoint_names(skeleton).index(name) for name in skeleton.names]
 
 
 def write_coco(
-    path: Path, info: Record, images: Iterable[Record], annotations: Iterable[Record]
+    path: Path,
+    info: Record,
+    images: Iterable[Record],
+    annotations: Iterable[Record],
+    skeleton: Skeleton = UPPER_BODY,
 ) -> None:
     """Write a keypoint file, a record at a time."""
-    head = {"info": info, "licenses": [], "categories": [CATEGORY]}
+    places = keypoint_places(skeleton)
+    category = {
+        "id": _CATEGORY_ID,
+        "name": "person",
+        "supercategory": "person",
+        "keypoints": keypoint_names(skeleton),
+        "skeleton": [[places[a] + 1, places[b] + 1] for a, b in skeleton.bones],
+    }
+    head = {"info": info, "licenses": [], "categories": [category]}
     with path.open("w", encoding="utf-8") as file:
         file.write(json.dumps(head).removesuffix("}"))
         _write_list(file, "images", images)
@@ -49,25 +69,33 @@ def write_coco(
 
 
 def annotation(
-    number: int, image: Record, joints: Array, visibility: Array, torso: Array, **extras: Any
+    number: int,
+    image: Record,
+    joints: Array,
+    visibility: Array,
+    torso: Array,
+    skeleton: Skeleton = UPPER_BODY,
+    **extras: Any,
 ) -> Record:
     """A person's record. A joint whose visibility is `UNLABELLED` is written as COCO's zeros.
 
     Args:
         image: The picture's record, with its `id`, `width` and `height`.
-        joints, visibility: 11 x 2 and 11.
+        joints, visibility: J x 2 and J, in the skeleton's order.
     """
     labelled = visibility != UNLABELLED
     box = box_around(joints[~np.isnan(joints[:, 0])], torso, image["width"], image["height"])
-    keypoints: list[float] = [0] * (3 * len(COCO_JOINT_NAMES))
+    keypoints: list[float] = [0] * (3 * len(keypoint_names(skeleton)))
     points = joints.astype(float).round(3).tolist()
-    for place, point, seen in zip(COCO_PLACES, points, visibility.tolist(), strict=True):
+    for place, point, seen in zip(
+        keypoint_places(skeleton), points, visibility.tolist(), strict=True
+    ):
         if seen != UNLABELLED:
             keypoints[3 * place : 3 * place + 3] = *point, int(seen)
     return {
         "id": number,
         "image_id": image["id"],
-        "category_id": CATEGORY["id"],
+        "category_id": _CATEGORY_ID,
         "iscrowd": 0,
         "bbox": box,
         "area": round(box[2] * box[3], 2),
@@ -88,7 +116,7 @@ def save_coco(film: Subset, path: Path) -> None:
         "description": f"Poses in {film.film}, model-labelled by flicker",
         "version": film.results.attrs["flicker_version"],
     }
-    write_coco(path, info, _images(film), _annotations(film))
+    write_coco(path, info, _images(film), _annotations(film), film.skeleton)
 
 
 def save_pictures(film: Subset, video: Path, folder: Path) -> None:
@@ -131,8 +159,8 @@ def _annotations(film: Subset) -> Iterator[Record]:
         image = {name: int(frames[name][row]) for name in ("width", "height")}
         image["id"] = int(frames["index"][row])
         joints, confidence = people["joints"][person], people["confidence"][person]
-        scores = np.zeros(len(COCO_JOINT_NAMES))
-        scores[COCO_PLACES] = confidence
+        scores = np.zeros(len(keypoint_names(film.skeleton)))
+        scores[keypoint_places(film.skeleton)] = confidence
         labelled, track = (
             is_inside(joints, image) & film.is_wanted(confidence),
             people["track"][person],
@@ -143,6 +171,7 @@ def _annotations(film: Subset) -> Iterator[Record]:
             joints,
             labelled * np.where(film.is_sure(confidence), VISIBLE, HIDDEN),
             people["torso"][person],
+            film.skeleton,
             origin=MODEL_LABELLED,
             track_id=int(track),
             **({"track_name": film.names[track]} if track in film.names else {}),

@@ -15,13 +15,11 @@ import numpy as np
 from flicker.export.subset import Subset
 from flicker.export.tables import csv_cell
 from flicker.poses import Array
-from flicker.skeleton import JOINT_NAMES
 
 #: What follows a film's name in the names of its files.
 FILES = r"-(shot\d{4,}\.csv|shots\.csv|tracks\.tsv)"
 
 _COORDINATES = ("x", "y", "likelihood")
-_WIDTH = len(JOINT_NAMES) * len(_COORDINATES)
 #: A table a shot may take so many cells, or so many for each that is filled.
 _FREE_CELLS, _CELLS_PER_FILLED = 10_000_000, 10
 
@@ -30,8 +28,9 @@ def save_dlc(film: Subset, folder: Path, name: str) -> None:
     """Write a table for each shot with people, or one for all if those would be mostly empty."""
     people, labels = film.in_every_frame(), film.individuals()
     shots = list(_shots(film, people))
-    cells = _WIDTH * sum(end * len(np.unique(people["track"][rows])) for _, rows, end in shots)
-    if cells <= max(_FREE_CELLS, _CELLS_PER_FILLED * _WIDTH * len(people["frame"])):
+    width = len(film.skeleton) * len(_COORDINATES)
+    cells = width * sum(end * len(np.unique(people["track"][rows])) for _, rows, end in shots)
+    if cells <= max(_FREE_CELLS, _CELLS_PER_FILLED * width * len(people["frame"])):
         tables = [(f"shot{shot:04}", rows, end) for shot, rows, end in shots]
     else:
         labels, tables = film.individuals(shared=True), [("shots", slice(None), shots[-1][2])]
@@ -55,19 +54,20 @@ def _write_table(
     tracks, frames = people["track"].tolist(), people["frame"].tolist()
     places = {label: n for n, label in enumerate(dict.fromkeys(labels[t] for t in tracks))}
     columns = [
-        ("flicker", csv_cell(label), joint, coordinate)
+        ("flicker", csv_cell(label), csv_cell(joint), coordinate)
         for label in places
-        for joint in JOINT_NAMES
+        for joint in film.skeleton.names
         for coordinate in _COORDINATES
     ]
     for level in zip(("scorer", "individuals", "bodyparts", "coords"), *columns, strict=True):
         file.write(",".join(level) + "\r\n")
     values = np.dstack([people["joints"], people["confidence"]])
     values[~film.is_wanted(people["confidence"]), :2] = np.nan
-    row, filled = 0, ",%.4f" * _WIDTH
+    width = len(film.skeleton) * len(_COORDINATES)
+    row, filled = 0, ",%.4f" * width
     for index in range(end):
         # pandas would take a first row of empty cells for one more line of the header.
-        cells = [("," if index else ",nan") * _WIDTH] * len(places)
+        cells = [("," if index else ",nan") * width] * len(places)
         while row < len(frames) and frames[row] == index:
             text = filled % tuple(values[row].ravel().tolist())
             cells[places[labels[tracks[row]]]] = text.replace("nan", "")

@@ -21,6 +21,7 @@ from flicker.rendering.overlay import film_of
 from flicker.results import Results
 from flicker.results.layout import film_name
 from flicker.results.library import plan_outputs
+from flicker.skeleton import Skeleton
 
 
 class Format(NamedTuple):
@@ -95,9 +96,20 @@ def film_labels(sources: dict[Path, str]) -> dict[Path, str]:
 
 
 def export_table(
-    films: Iterable[Subset], to: str, output: Path, *, with_names: bool, overwrite: bool
+    films: Iterable[Subset],
+    to: str,
+    output: Path,
+    skeletons: Iterable[Skeleton],
+    *,
+    with_names: bool,
+    overwrite: bool,
 ) -> None:
-    """Write one of the `TABLES`. Films are read one at a time."""
+    """Write one of the `TABLES`. Films are read one at a time.
+
+    Args:
+        skeletons: Those of all the films. A wide table has columns for every joint in any of them.
+    """
+    joint_names = list(dict.fromkeys(name for skeleton in skeletons for name in skeleton.names))
 
     def protected() -> Iterator[Subset]:
         for film in films:
@@ -109,14 +121,17 @@ def export_table(
         if to == "csv":
             tables.save_csv(protected(), partial, with_names=with_names)
         else:
-            (tables.save_wide if to == "wide" else tables.save_parquet)(protected(), partial)
+            save = tables.save_wide if to == "wide" else tables.save_parquet
+            save(protected(), partial, joint_names)
 
 
 def export(film: Subset, to: str, output: Path, *, overwrite: bool = False) -> str | None:
     """Write one film in any format. Returns a note for the user, if there is one."""
     results, options, name = film.results, film.options, film_name(film.results.path)
     if to in TABLES:
-        export_table([film], to, output, with_names=bool(film.names), overwrite=overwrite)
+        export_table(
+            [film], to, output, [film.skeleton], with_names=bool(film.names), overwrite=overwrite
+        )
         return None
     _protect(output, results, *filter(None, [options.video]))
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -14,9 +14,13 @@ from flicker.skeleton import HIPS, SHOULDERS
 #: What follows a film's name in the names of its files.
 FILES = r"_\d{12}_keypoints\.json"
 
-_BODY_POINTS = 25
-#: Where each of our joints is in BODY_25, and its neck and mid-hip, which are between two of ours.
-_PLACES, _MIDDLES = [5, 6, 7, 2, 3, 4, 12, 9, 16, 15, 0], {1: SHOULDERS, 8: HIPS}
+_BODY_25 = (
+    "nose neck right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist mid_hip "
+    "right_hip right_knee right_ankle left_hip left_knee left_ankle right_eye left_eye right_ear "
+    "left_ear left_big_toe left_small_toe left_heel right_big_toe right_small_toe right_heel"
+).split()
+#: The points of BODY_25 that are halfway between two of our joints.
+_MIDPOINTS = {_BODY_25.index("neck"): SHOULDERS, _BODY_25.index("mid_hip"): HIPS}
 _OTHER_PARTS = (
     "face_keypoints_2d hand_left_keypoints_2d hand_right_keypoints_2d pose_keypoints_3d "
     "face_keypoints_3d hand_left_keypoints_3d hand_right_keypoints_3d"
@@ -39,13 +43,15 @@ def save_openpose(film: Subset, folder: Path, name: str) -> None:
 
 def _body_25(film: Subset, joints: Array, confidence: Array) -> list[list[float]]:
     """For each person x, y and confidence of 25 points, with zeros for those not found."""
-    points = np.zeros((len(joints), _BODY_POINTS, 3))
-    points[:, _PLACES, :2], points[:, _PLACES, 2] = joints, confidence
-    for place, pair in _MIDDLES.items():
+    points = np.zeros((len(joints), len(_BODY_25), 3))
+    for place, pair in _MIDPOINTS.items():
         points[:, place, :2], points[:, place, 2] = (
             joints[:, pair].mean(1),
             confidence[:, pair].min(1),
         )
+    places = [place for place, name in enumerate(_BODY_25) if name in film.skeleton.names]
+    ours = film.skeleton.indices(_BODY_25)
+    points[:, places, :2], points[:, places, 2] = joints[:, ours], confidence[:, ours]
     points = points.round(4)
     points[(points[..., 2] == 0) | ~film.is_wanted(points[..., 2])] = 0
-    return points.reshape(-1, 3 * _BODY_POINTS).tolist()
+    return points.reshape(-1, 3 * len(_BODY_25)).tolist()

@@ -17,8 +17,8 @@ import numpy as np
 
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
-from flicker.poses import BONES, N_JOINTS, Array
-from flicker.skeleton import JOINT_NAMES
+from flicker.poses import Array
+from flicker.skeleton import Skeleton
 from flicker.video.frames import Frame
 from flicker.video.seeking import frames_at
 
@@ -34,12 +34,13 @@ def save_sleap(film: Subset, path: Path, video: Path | None) -> None:
     people["track"] = np.array([tracks[labels[track]] for track in people["track"].tolist()])
     first = next(frames_at(video, [0])) if video else None
     source = str(video.absolute()) if video else film.results.attrs["source"]
+    joint_count = len(film.skeleton)
     with path.open("w+b") as stream:
-        stream.write(_template(path, source, list(tracks)))
+        stream.write(_template(path, source, list(tracks), film.skeleton))
         with h5py.File(stream, "r+") as file:
             _fill_frames(file, people["frame"])
-            _fill_instances(file, people)
-            points, example = _emptied(file, "pred_points", N_JOINTS * len(people["frame"]))
+            _fill_instances(file, people, joint_count)
+            points, example = _emptied(file, "pred_points", joint_count * len(people["frame"]))
             for rows in blocks(len(people["frame"])):
                 joints, confidence = people["joints"][rows], people["confidence"][rows]
                 if first:
@@ -48,17 +49,17 @@ def save_sleap(film: Subset, path: Path, video: Path | None) -> None:
                 block = example.repeat(confidence.size)
                 block["x"], block["y"] = joints.reshape(-1, 2).T
                 block["score"], block["visible"] = confidence.flat, film.is_sure(confidence).flat
-                points[N_JOINTS * rows.start : N_JOINTS * rows.stop] = block
+                points[joint_count * rows.start : joint_count * rows.stop] = block
 
 
-def _template(path: Path, source: str, tracks: list[str]) -> bytes:
+def _template(path: Path, source: str, tracks: list[str], ours: Skeleton) -> bytes:
     """A file with the video, the skeleton, the tracks and one instance."""
     require_extra("sleap", "sleap_io")
     import sleap_io
 
-    skeleton = sleap_io.Skeleton(list(JOINT_NAMES), edges=list(BONES), name="flicker")
+    skeleton = sleap_io.Skeleton(list(ours.names), edges=list(ours.bones), name="flicker")
     video = sleap_io.Video(source, open_backend=False)
-    instance = sleap_io.PredictedInstance.from_numpy(np.ones((N_JOINTS, 2)), skeleton=skeleton)
+    instance = sleap_io.PredictedInstance.from_numpy(np.ones((len(ours), 2)), skeleton=skeleton)
     labels = sleap_io.Labels(
         [sleap_io.LabeledFrame(video, 0, [instance])],
         videos=[video],
@@ -97,18 +98,19 @@ def _fill_frames(file: h5py.File, frames: Array) -> None:
     table[:] = rows
 
 
-def _fill_instances(file: h5py.File, people: dict[str, Array]) -> None:
+def _fill_instances(file: h5py.File, people: dict[str, Array], joint_count: int) -> None:
     numbers = np.arange(len(people["frame"]))
     table, example = _emptied(file, "instances", len(numbers))
     rows = example.repeat(len(numbers))
     rows["instance_id"], rows["track"], rows["score"] = numbers, people["track"], people["score"]
     rows["frame_id"] = np.unique(people["frame"], return_inverse=True)[1]
-    rows["point_id_start"], rows["point_id_end"] = N_JOINTS * numbers, N_JOINTS * (numbers + 1)
+    rows["point_id_start"] = joint_count * numbers
+    rows["point_id_end"] = joint_count * (numbers + 1)
     table[:] = rows
 
 
 def _as_sleap_shows(joints: Array, sizes: Array, first: Frame) -> Array:
-    """Joints (N x 11 x 2) in frames of these sizes (N x 2), moved to SLEAP's picture of them.
+    """Joints (N x J x 2) in frames of these sizes (N x 2), moved to SLEAP's picture of them.
 
     Its usual reader, OpenCV, turns the stored pixels and scales all frames to the first one's size.
     It doesn't crop, stretch or mirror them.

@@ -30,7 +30,6 @@ class Subset:
     """Some tracks of a results file, or all.
 
     Attributes:
-        chosen: Their rows of `results.people`.
         people: Their columns, and `row`, which is each one's row of `frames`.
         names: The names of those tracks that have one.
         film: The film's name, for tables.
@@ -45,10 +44,10 @@ class Subset:
     ) -> None:
         self.results, self.frames, self.options = results, results.frames, options or Options()
         self.film = film or results.film
-        self.chosen = slice(None) if tracks is None else np.isin(results.people["track"], tracks)
-        self.people = {name: column[self.chosen] for name, column in results.people.items()}
+        chosen = slice(None) if tracks is None else np.isin(results.people["track"], tracks)
+        self.people = {name: column[chosen] for name, column in results.people.items()}
         self.people["row"] = self.frames["index"].searchsorted(self.people["frame"])
-        self.names = results.track_names
+        self.names, self.skeleton = results.track_names, results.skeleton
 
     def __len__(self) -> int:
         return len(self.people["frame"])

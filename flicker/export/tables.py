@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
-from flicker.poses import N_JOINTS, Array, box_height
+from flicker.poses import Array, box_height
 from flicker.results.layout import Table
-from flicker.results.people import person_columns
-from flicker.skeleton import JOINT_NAMES, SHOULDERS
+from flicker.results.people import joint_columns, person_columns
+from flicker.skeleton import SHOULDERS
 
 #: The version of the Parquet file's columns.
 FORMAT_VERSION = 1
@@ -34,12 +34,12 @@ def save_csv(films: Iterable[Subset], path: Path, *, with_names: bool = False) -
     _write_csv(path, ({n: c for n, c in t.items() if with_names or n != "name"} for t in tables))
 
 
-def save_wide(films: Iterable[Subset], path: Path) -> None:
-    """Write a row for each person in each frame."""
-    _write_csv(path, (table for film in films for table in _wide(film)))
+def save_wide(films: Iterable[Subset], path: Path, joint_names: Sequence[str]) -> None:
+    """Write a row for each person in each frame. Joints that a film lacks have empty cells."""
+    _write_csv(path, (table for film in films for table in _wide(film, joint_names)))
 
 
-def save_parquet(films: Iterable[Subset], path: Path) -> None:
+def save_parquet(films: Iterable[Subset], path: Path, joint_names: Sequence[str]) -> None:
     """Write the wide table with types, and with nulls for its empty cells."""
     require_extra("parquet", "pyarrow")
     import pyarrow as pa
@@ -53,7 +53,7 @@ def save_parquet(films: Iterable[Subset], path: Path) -> None:
 
     with path.open("wb") as file, ExitStack() as stack:
         writer = None
-        for table in (table for film in films for table in _wide(film)):
+        for table in (table for film in films for table in _wide(film, joint_names)):
             columns = {name: typed(name, column) for name, column in table.items()}
             batch = pa.table(columns, metadata={"flicker_format": str(FORMAT_VERSION)})
             writer = writer or stack.enter_context(pa.parquet.ParquetWriter(file, batch.schema))
@@ -61,28 +61,27 @@ def save_parquet(films: Iterable[Subset], path: Path) -> None:
 
 
 def _tidy(film: Subset) -> Iterator[Table]:
-    people, whole = film.people, _person_table(film)
+    people, whole, names = film.people, _person_table(film), film.skeleton.names
     for rows in blocks(len(film)):
-        table = {name: whole[name][rows].repeat(N_JOINTS) for name in _TIDY_START}
-        table["joint"] = np.tile(np.array(JOINT_NAMES, object), rows.stop - rows.start)
+        table = {name: whole[name][rows].repeat(len(names)) for name in _TIDY_START}
+        table["joint"] = np.tile(np.array(names, object), rows.stop - rows.start)
         table["x"], table["y"] = _places(film, "joints", rows).reshape(-1, 2).T
         table["confidence"] = people["confidence"][rows].ravel()
         table["x_raw"], table["y_raw"] = _places(film, "joints_raw", rows).reshape(-1, 2).T
-        table["name"] = whole["name"][rows].repeat(N_JOINTS)
+        table["name"] = whole["name"][rows].repeat(len(names))
         wanted = film.is_wanted(table["confidence"])
         yield {name: column[wanted] for name, column in table.items()}
 
 
-def _wide(film: Subset) -> Iterator[Table]:
-    table, places = _person_table(film), _places(film, "joints", slice(None))
-    places = np.where(film.is_wanted(film.people["confidence"])[..., None], places, np.nan)
-    for joint, name in enumerate(JOINT_NAMES):
-        table[f"{name}_x"], table[f"{name}_y"] = places[:, joint].T
+def _wide(film: Subset, joint_names: Sequence[str]) -> Iterator[Table]:
+    places, confidence = _places(film, "joints", slice(None)), film.people["confidence"]
+    places = np.where(film.is_wanted(confidence)[..., None], places, np.nan)
+    table = _person_table(film) | joint_columns(
+        film.skeleton, joint_names, x=places[..., 0], y=places[..., 1], confidence=confidence
+    )
     table["fps"] = np.full(len(film), _rate(film))
     if film.options.speeds:
-        table |= {
-            f"{n}_speed": speeds for n, speeds in zip(JOINT_NAMES, _speeds(film).T, strict=True)
-        }
+        table |= joint_columns(film.skeleton, joint_names, speed=_speeds(film))
     if film.options.empty_frames:
         table = _with_empty_frames(film, table)
     for rows in blocks(len(table["frame"])):
@@ -90,8 +89,7 @@ def _wide(film: Subset) -> Iterator[Table]:
 
 
 def _person_table(film: Subset) -> Table:
-    table = {name: column[film.chosen] for name, column in person_columns(film.results).items()}
-    return table | {"film": np.full(len(film), film.film, object)}
+    return person_columns(film.frames, film.people, film.film, film.names)
 
 
 def _rate(film: Subset) -> float:
@@ -122,7 +120,7 @@ def _from_neck(joints: Array) -> Array:
 
 
 def _speeds(film: Subset) -> Array:
-    """Units a second (N x 11), from the track's poses in the processed frames on either side."""
+    """Units a second (N x J), from the track's poses in the processed frames on either side."""
     people, (before, after) = film.people, film.neighbours()
     joints, times = people["joints"], film.frames["time"][people["row"]]
     spans = np.where(before == after, np.nan, times[after] - times[before])
@@ -137,7 +135,7 @@ def _write_csv(path: Path, tables: Iterable[Table]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, table in enumerate(tables):
             if number == 0:
-                file.write(",".join(table) + "\r\n")
+                file.write(",".join(map(csv_cell, table)) + "\r\n")
             columns = [_cells(name, column) for name, column in table.items()]
             file.writelines(",".join(row) + "\r\n" for row in zip(*columns, strict=True))
 

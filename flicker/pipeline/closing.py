@@ -9,14 +9,15 @@ import numpy as np
 from flicker.pipeline.segments import Rows
 from flicker.poses import Array
 from flicker.results.writer import ResultsWriter
+from flicker.skeleton import UPPER_BODY
 from flicker.tracking.film import track_film
-from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, Stretch
+from flicker.tracking.rows import FRAME_ROW, Stretch, person_row
 
 
 def write_tracks(stored: Iterable[Rows], writer: ResultsWriter, *, smoothing: bool) -> None:
     """Write the results of a film."""
     stretches = (Stretch(rows.frames, rows.people) for rows in stored)
-    for (frames, people), joints in track_film(stretches, smooth=smoothing):
+    for (frames, people), joints in track_film(stretches, writer.skeleton, smooth=smoothing):
         writer.append("frames", _columns(frames))
         writer.append("timings", _columns(frames))
         writer.append(
@@ -25,8 +26,8 @@ def write_tracks(stored: Iterable[Rows], writer: ResultsWriter, *, smoothing: bo
 
 
 def warm_up() -> None:
-    """Compile or load the kernels."""
-    frames, people = np.zeros(2, FRAME_ROW), np.zeros(2, PERSON_ROW)
+    """Compile or load the kernels, which serve every skeleton."""
+    frames, people = np.zeros(2, FRAME_ROW), np.zeros(2, person_row(UPPER_BODY))
     frames["index"] = people["frame"] = frames["time"] = 0, 1
     frames["selected"], frames["width"], frames["height"], people["torso"] = (
         True,
@@ -34,7 +35,7 @@ def warm_up() -> None:
         9,
         (0, 0, 2, 3),
     )
-    list(track_film([Stretch(frames, people)], smooth=True))
+    list(track_film([Stretch(frames, people)], UPPER_BODY, smooth=True))
 
 
 def _columns(rows: Array) -> dict[str, Array]:

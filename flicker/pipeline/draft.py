@@ -7,11 +7,13 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from flicker import __version__
 from flicker.errors import FlickerError
+from flicker.estimation.model_file import read_skeleton
 from flicker.files import check_output, writing
 from flicker.pipeline.identity import ANOTHER_FILM, difference, difference_in_result
 from flicker.pipeline.job import Job
@@ -19,12 +21,14 @@ from flicker.pipeline.segments import Rows
 from flicker.results import open_results
 from flicker.results.journal import Journal, read_header, read_records
 from flicker.results.provenance import film_digest, film_stamp, is_film_of
-from flicker.tracking.rows import FRAME_ROW, PERSON_ROW
+from flicker.skeleton import UPPER_BODY, Skeleton
+from flicker.tracking.rows import FRAME_ROW, person_row
 from flicker.video.selection import format_time
 from flicker.video.source import Source
 
-#: Rows are only ever continued by the code that began them.
-_CODE = f"{__version__} {FRAME_ROW} {PERSON_ROW}"
+#: Rows are only ever continued by the code that began them. The skeleton is no part of
+#: this: it follows from the model, which is compared with the other settings.
+_CODE = f"{__version__} {FRAME_ROW} {person_row(UPPER_BODY)}"
 
 
 def is_finished(job: Job) -> bool:
@@ -52,10 +56,11 @@ def _may_replace(job: Job) -> bool:
     return job.overwrite or (job.output.exists() and replaces == film_stamp(job.output))
 
 
-def stored_rows(output: Path) -> Iterator[Rows]:
+def stored_rows(output: Path, skeleton: Skeleton) -> Iterator[Rows]:
     """The segments in a result's journal, for as long as each follows on from the one before."""
     expected = None
-    for rows in map(Rows.from_bytes, itertools.islice(read_records(output), 1, None)):
+    for record in itertools.islice(read_records(output), 1, None):
+        rows = Rows.from_bytes(record, skeleton)
         if expected not in (None, rows.frames["index"][0]):
             return
         expected = rows.frames["index"][-1] + 1
@@ -67,6 +72,7 @@ class Closing(NamedTuple):
 
     output: Path
     temporary: Path
+    skeleton: Skeleton
     failed_frames: list[int]
     attributes: dict[str, object]
 
@@ -91,6 +97,11 @@ class Draft:
         self.last: Rows | None = None
         self.resumed = self._selected = 0
 
+    @cached_property
+    def _skeleton(self) -> Skeleton:
+        """Read on first use, so that a bad model file fails the pool once, and not each film."""
+        return read_skeleton(self._job.settings.model)
+
     def resume(self) -> None:
         """Take up the stored rows, or start again. Raises if they are of another job."""
         job, journal = self._job, self._journal
@@ -103,7 +114,7 @@ class Draft:
                 f"{journal.path}: was begun from {other}; use --overwrite to start again"
             )
         self._worth_keeping = False
-        for rows in stored_rows(job.output) if ours else ():
+        for rows in stored_rows(job.output, self._skeleton) if ours else ():
             self._note(rows)
         self.resumed = self._selected
         journal.keep(1 + self._segments if ours else 0)
@@ -138,7 +149,8 @@ class Draft:
             "settings": json.dumps(self._identity),
         }
         with writing(job.output, overwrite=job.overwrite or self._replaces) as temporary:
-            yield Closing(job.output.absolute(), temporary.absolute(), self._failed, attributes)
+            paths = job.output.absolute(), temporary.absolute()
+            yield Closing(*paths, self._skeleton, self._failed, attributes)
         self._worth_keeping = False
 
     def _check(self, source: Source) -> None:
@@ -150,7 +162,7 @@ class Draft:
             self._worth_keeping = False
             length = f" of its {format_time(source.duration)}" if source.duration else ""
             raise FlickerError(f"{film}: has no frame in the chosen stretch{length}")
-        if sum(1 for _ in stored_rows(output)) != self._segments:
+        if sum(1 for _ in stored_rows(output, self._skeleton)) != self._segments:
             raise FlickerError(f"{output}: another run wrote to it too; run it again")
 
     def close(self) -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from flicker.poses import Array
-from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, concatenate
+from flicker.skeleton import Skeleton
+from flicker.tracking.rows import FRAME_ROW, concatenate, person_row
 from flicker.video.changes import LOOK_BACK
 from flicker.video.frames import Frame
 from flicker.video.reader import Bookmark
@@ -65,7 +66,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """What a segment became: `FRAME_ROW`s, `PERSON_ROW`s, and the segment's own notes."""
+    """What a segment became: `FRAME_ROW`s, `person_row`s, and the segment's own notes."""
 
     frames: Array
     people: Array
@@ -75,8 +76,8 @@ class Rows:
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
         """The rows of consecutive segments, without their notes."""
-        frames = concatenate((part.frames for part in parts), FRAME_ROW)
-        return cls(frames, concatenate((part.people for part in parts), PERSON_ROW))
+        frames = concatenate([part.frames for part in parts])
+        return cls(frames, concatenate([part.people for part in parts]))
 
     def to_bytes(self) -> bytes:
         """A line of JSON, then the rows."""
@@ -84,12 +85,12 @@ class Rows:
         return b"".join([notes, b"\n", self.frames.tobytes(), self.people.tobytes()])
 
     @classmethod
-    def from_bytes(cls, record: bytes) -> Rows:
+    def from_bytes(cls, record: bytes, skeleton: Skeleton) -> Rows:
         """The inverse of `to_bytes`."""
         notes, _, rows = record.partition(b"\n")
         count, resume, damage = json.loads(notes)
         frames = np.frombuffer(rows, FRAME_ROW, count)
-        people = np.frombuffer(rows[frames.nbytes :], PERSON_ROW)
+        people = np.frombuffer(rows[frames.nbytes :], person_row(skeleton))
         return cls(frames, people, resume and Bookmark(*resume), damage)
 
 

@@ -12,6 +12,7 @@ from flicker.estimation.estimator import PoseEstimator, checked_image
 from flicker.pipeline.segments import cut_into_segments
 from flicker.pipeline.worker import process
 from flicker.poses import Array, Poses
+from flicker.results.layout import poses_in
 from flicker.tracking.film import track_film
 from flicker.tracking.rows import Stretch
 from flicker.video.selection import Selection
@@ -47,8 +48,8 @@ def _tracked(source: Arrays, estimator: PoseEstimator, smooth: bool) -> Iterator
     segments = cut_into_segments(source, source.frames(), Selection())
     rows = (process(segment, estimator) for segment in segments)
     stretches = (Stretch(each.frames, each.people) for each in rows)
-    for stretch, joints in track_film(stretches, smooth=smooth):
+    for stretch, joints in track_film(stretches, estimator.skeleton, smooth=smooth):
         stretch.people["joints"] = joints
         for row, index in enumerate(stretch.frames["index"].tolist()):
-            people = stretch.part(slice(row, row + 1)).people
-            yield index, Poses(**{name: people[name].copy() for name in Poses.blank().columns()})
+            people = stretch.people_in(slice(row, row + 1))
+            yield index, poses_in(stretch.people, people, estimator.skeleton)

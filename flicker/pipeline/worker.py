@@ -14,7 +14,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
-from flicker.tracking.rows import PERSON_ROW
+from flicker.tracking.rows import person_row
 from flicker.video.changes import LEAST_CHANGE, changes, outline
 from flicker.video.display import Display
 from flicker.video.frames import Frame
@@ -82,7 +82,7 @@ def _jolts(rows: Array) -> Array:
 
 
 def _person_rows(found: Found, indices: Array) -> Array:
-    rows = np.zeros(len(found.poses), PERSON_ROW)
+    rows = np.zeros(len(found.poses), person_row(found.poses.skeleton))
     rows["frame"] = indices[found.positions]
     rows["evidence"], rows["appearance"] = found.evidence, found.appearance
     for name, column in found.poses.columns().items():

@@ -12,12 +12,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from flicker.errors import UsageError
-from flicker.poses import BONES, MIN_CONFIDENCE, Array, Poses, box_height
-from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM
+from flicker.poses import MIN_CONFIDENCE, Array, Poses, box_height
+from flicker.skeleton import FACE, HIPS, Skeleton
 
 _COLOURS = ("#00e5ff", "#ffb300", "#76ff03", "#ff4fa3", "#b388ff", "#ff5722", "#ffff66", "#448aff")
-_LEFT = {*LEFT_ARM, HIPS[0]}
-_ARMS = {*LEFT_ARM, *RIGHT_ARM}
 _SHEET_COLUMNS = 4
 #: The usual fonts of Linux, macOS and Windows. They have more scripts than Pillow's own.
 _FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
@@ -52,27 +50,43 @@ def draw_poses(
 ) -> Image.Image:
     """A copy of the picture with each person in the colour of a number, and with their label.
 
-    Joints on the person's left are white and the others black. Unsure joints are left out.
+    Joints on the person's left are white, and those on the right black. Joints under
+    `min_confidence` are left out, as are those with a confidence of 0, which are out of frame.
     """
     image = Image.fromarray(picture)
     pen = ImageDraw.Draw(image)
     inks = [_COLOURS[number % len(_COLOURS)] for number in colours.tolist()]
-    sure = (poses.confidence >= min_confidence) & np.isfinite(poses.joints).all(2)
+    sure = (poses.confidence >= min_confidence) & (poses.confidence > 0)
+    sure &= np.isfinite(poses.joints).all(2)
+    fills = _joint_fills(poses.skeleton)
     heights = np.nan_to_num(box_height(poses.torso))
     for ink, joints, shown, height in zip(inks, poses.joints.tolist(), sure, heights, strict=True):
         width = round(float(np.clip(height / 30, 2, max(min(image.size) / 90, 2))))
-        for a, b in BONES:
+        for a, b in poses.skeleton.bones:
             if shown[a] and shown[b]:
-                pen.line(joints[a] + joints[b], ink, width if b in _ARMS else max(width // 2, 1))
+                is_limb = b in fills and b not in HIPS
+                pen.line(joints[a] + joints[b], ink, width if is_limb else max(width // 2, 1))
         for joint in np.flatnonzero(shown).tolist():
-            (x, y), radius = joints[joint], width * (1.3 if joint <= HIPS[1] else 0.7)
-            fill = ink if HIPS[1] < joint <= NOSE else "white" if joint in _LEFT else "black"
+            (x, y), radius = joints[joint], width * (1.3 if joint in fills else 0.7)
+            fill = fills.get(joint, ink)
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, ink, width // 3 + 1)
     if any(labels):
         for ink, label, shown, box in zip(inks, labels, sure, poses.box, strict=True):
             if label and shown.any() and np.isfinite(box).all():
                 draw_label(image, label, (box[0] + box[2]) / 2, box[1], ink)
     return image
+
+
+@cache
+def _joint_fills(skeleton: Skeleton) -> dict[int, str]:
+    """The fill colour of each joint that has a side. The head's joints have none."""
+    head = {*FACE, *skeleton.indices(["left_ear", "right_ear"])}
+    return {
+        joint: fill
+        for pair in skeleton.mirror_pairs
+        for joint, fill in zip(pair, ("white", "black"), strict=True)
+        if joint not in head
+    }
 
 
 def draw_label(image: Image.Image, text: str, x: float, y: float, ink: str = "white") -> None:

@@ -89,7 +89,7 @@ class FilmFinder:
 def pose_of(results: Results, track: int, index: int) -> Poses:
     """A track's pose in a processed frame, or nobody."""
     poses = results.at(index)
-    return Poses(**{name: column[poses.track == track] for name, column in poses.columns().items()})
+    return poses.select(poses.track == track)
 
 
 def picture_of(results: Results, frame: Frame) -> Image.Image:

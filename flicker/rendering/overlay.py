@@ -18,7 +18,7 @@ from tqdm import tqdm
 from flicker.errors import FlickerError, UsageError, printable, reason
 from flicker.files import protect_inputs, writing
 from flicker.pictures import PICTURE_SUFFIXES, count_frames
-from flicker.poses import MIN_CONFIDENCE, Poses
+from flicker.poses import MIN_CONFIDENCE
 from flicker.rendering.drawing import contact_sheet, draw_label, draw_poses
 from flicker.results import Results
 from flicker.results.provenance import is_film_of
@@ -55,8 +55,7 @@ class Painter:
         image = as_processed(frame, (frames["width"][row], frames["height"][row]))
         poses = self.results.at(int(frames["index"][row]))
         if self._tracks is not None:
-            chosen = np.isin(poses.track, self._tracks)
-            poses = Poses(**{name: column[chosen] for name, column in poses.columns().items()})
+            poses = poses.select(np.isin(poses.track, self._tracks))
         if 0 < side < max(image.size):
             scale, image = side / max(image.size), ImageOps.contain(image, (side, side))
             joints = (poses.joints + 0.5) * scale - 0.5

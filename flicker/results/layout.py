@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from flicker.poses import N_JOINTS, Array
+from flicker.poses import Array, Poses
+from flicker.skeleton import Skeleton
 
-FORMAT, FORMAT_VERSION = "flicker-results", 2
+FORMAT, FORMAT_VERSION = "flicker-results", 3
 SUFFIX = ".poses.h5"
 #: How a shot can begin. `frames/transition` holds places in this list.
 TRANSITIONS = ("start", "cut", "dissolve", "fade")
+_POSE_COLUMNS = tuple(Poses.blank().columns())
 
 #: Columns by name, all of one length.
 Table: TypeAlias = dict[str, Array]
@@ -25,29 +28,38 @@ class Column(NamedTuple):
     shape: tuple[int, ...] = ()
 
 
-COLUMNS = {
-    "frames": {
-        "index": Column("i8"),
-        "time": Column("f8"),
-        "shot": Column("i4"),
-        "transition": Column("u1"),
-        "width": Column("i4"),
-        "height": Column("i4"),
-    },
-    "people": {
+FRAME_COLUMNS = {
+    "index": Column("i8"),
+    "time": Column("f8"),
+    "shot": Column("i4"),
+    "transition": Column("u1"),
+    "width": Column("i4"),
+    "height": Column("i4"),
+}
+TIMING_COLUMNS = {stage: Column("f4") for stage in ("decode", "detect", "parse", "refine")}
+
+
+def file_columns(skeleton: Skeleton) -> dict[str, dict[str, Column]]:
+    """The columns of each group, in a file whose poses have this skeleton."""
+    people = {
         "frame": Column("i8"),
         "track": Column("i4"),
         "torso": Column("f4", (4,)),
         "angle": Column("f4"),
         "score": Column("f4"),
-        "joints": Column("f4", (N_JOINTS, 2)),
-        "confidence": Column("f4", (N_JOINTS,)),
-        "joints_raw": Column("f4", (N_JOINTS, 2)),
+        "joints": Column("f4", (len(skeleton), 2)),
+        "confidence": Column("f4", (len(skeleton),)),
+        "joints_raw": Column("f4", (len(skeleton), 2)),
         "modes": Column("i2", (2,)),
         "armlets": Column("i2", (2,)),
-    },
-    "timings": {stage: Column("f4") for stage in ("decode", "detect", "parse", "refine")},
-}
+    }
+    return {"frames": FRAME_COLUMNS, "people": people, "timings": TIMING_COLUMNS}
+
+
+def poses_in(people: Mapping[str, Array] | Array, rows: Array | slice, skeleton: Skeleton) -> Poses:
+    """A copy of some rows of `people`, which is a table or a structured array, as `Poses`."""
+    columns = {name: people[name][rows].copy() for name in _POSE_COLUMNS}
+    return Poses(**columns, skeleton=skeleton)
 
 
 def cuts_only(shots: Array) -> Array:

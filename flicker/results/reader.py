@@ -19,10 +19,11 @@ from flicker.files import StrPath, check_version, require_file
 from flicker.poses import Array, Poses
 from flicker.results.edits import Edits, Tracks, edits_path, load_edits, update_edits
 from flicker.results.journal import journal_path
-from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION, cuts_only
-from flicker.results.people import person_columns
+from flicker.results.layout import FORMAT, FORMAT_VERSION, cuts_only, file_columns, poses_in
+from flicker.results.people import joint_columns, person_columns
 from flicker.results.shots import Shot, list_shots
-from flicker.results.tracks import Track, list_tracks
+from flicker.results.tracks import TRACK_INPUTS, Track, list_tracks
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 if TYPE_CHECKING:
     import h5py
@@ -70,6 +71,7 @@ class Results:
     Attributes:
         path: The results file.
         attrs: Its attributes, with `settings` as a dictionary.
+        skeleton: The names and bones of its joints.
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -85,10 +87,21 @@ class Results:
             }
             if self.attrs.get("format") != FORMAT:
                 raise FlickerError(f"{path}: is not a flicker results file")
-            check_version(self.path, self.attrs.get("format_version"), FORMAT_VERSION)
+            self._version = check_version(
+                self.path, self.attrs.get("format_version"), FORMAT_VERSION
+            )
             if missing := _REQUIRED - self.attrs.keys():
                 raise FlickerError(f"{path}: is damaged: it lacks the attribute {min(missing)!r}")
             self.attrs["settings"] = json.loads(self.attrs["settings"])
+            self.skeleton = self._read_skeleton(file)
+
+    def _read_skeleton(self, file: h5py.File) -> Skeleton:
+        if self._version < 3:
+            return UPPER_BODY
+        skeleton = Skeleton(*(file.attrs[n] for n in ("joint_names", "bones", "mirror_pairs")))
+        if file["people/joints"].shape[1:] != (len(skeleton), 2):
+            raise FlickerError(f"{self.path}: is damaged: its joints don't fit its skeleton")
+        return skeleton
 
     def __enter__(self) -> Self:
         return self
@@ -123,12 +136,12 @@ class Results:
                     raise FlickerError(f"{path}: has changed since it was opened; open it again")
                 self._stamp = stamp
                 yield file
-        except (OSError, KeyError, ValueError, RuntimeError) as error:
+        except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise FlickerError(f"{path}: can't be read ({reason(error)})") from error
 
     def _column(self, file: h5py.File, name: str) -> Array:
         """A column as today's format has it."""
-        if self.attrs["format_version"] == 1:
+        if self._version == 1:
             if name == "people/angle":
                 return np.zeros(len(file["people/frame"]), np.float32)
             if name == "frames/transition":
@@ -144,9 +157,8 @@ class Results:
         hidden = self.dropped_tracks if group == "people" and not dropped else []
         with self._open() as file:
             rows = ~np.isin(file["people/track"][()], hidden) if hidden else slice(None)
-            return Columns(
-                {n: self._column(file, f"{group}/{n}")[rows] for n in names or COLUMNS[group]}
-            )
+            names = names or file_columns(self.skeleton)[group]
+            return Columns({name: self._column(file, f"{group}/{name}")[rows] for name in names})
 
     @cached_property
     def frames(self) -> Columns:
@@ -186,23 +198,30 @@ class Results:
 
     def at(self, index: int) -> Poses:
         """The people in the frame with this index; KeyError if it wasn't processed."""
-        rows = self.rows_at(index)
-        return Poses(**{name: self.people[name][rows].copy() for name in Poses.blank().columns()})
+        return poses_in(self.people, self.rows_at(index), self.skeleton)
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each person in each frame, with columns such as `left_wrist_x`."""
         require_extra("tables", "pandas")
         import pandas
 
-        return pandas.DataFrame(person_columns(self))
+        people, (x, y) = self.people, np.moveaxis(self.people["joints"], 2, 0)
+        return pandas.DataFrame(
+            person_columns(self.frames, people, self.film, self.track_names)
+            | joint_columns(
+                self.skeleton, self.skeleton.names, x=x, y=y, confidence=people["confidence"]
+            )
+        )
 
     def shots(self) -> list[Shot]:
         """The rows of `flicker shots`."""
-        return list_shots(self)
+        people = self.read("people", ("frame", "torso"))
+        return list_shots(self.frames, people, str(self.path), self.film)
 
     def tracks(self, *, join: bool = True) -> list[Track]:
         """The rows of `flicker tracks`. With `join`, the tracks of one name share a row."""
-        return list_tracks(self, join=join)
+        people, names = self.read("people", TRACK_INPUTS), self.track_names
+        return list_tracks(self.frames, people, names, str(self.path), self.film, join=join)
 
     @cached_property
     def _tracks_digest(self) -> str:

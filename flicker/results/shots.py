@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flicker.poses import box_height
+from flicker.poses import Array, box_height
 from flicker.results.layout import TRANSITIONS
 from flicker.results.motion import frame_ends, starts_of
-
-if TYPE_CHECKING:
-    from flicker.results.reader import Results
 
 #: The least `size` of each shot scale. A frame that ends at the hips and leaves some room over the
 #: head is two torsos tall, and a whole person is three and a third.
@@ -51,9 +48,10 @@ class Shot:
     scale: str | None
 
 
-def list_shots(results: Results) -> list[Shot]:
+def list_shots(
+    frames: Mapping[str, Array], people: Mapping[str, Array], results: str, film: str
+) -> list[Shot]:
     """The shots in order."""
-    frames, people = results.frames, results.read("people", ("frame", "torso"))
     rows, count = frames["index"].searchsorted(people["frame"]), len(frames["index"])
     crowds, sizes = np.bincount(rows, minlength=count), np.zeros(count)
     np.fmax.at(sizes, rows, box_height(people["torso"]) / frames["height"][rows])
@@ -64,8 +62,8 @@ def list_shots(results: Results) -> list[Shot]:
         size = float(np.median(seen)) if len(seen) else None
         shots.append(
             Shot(
-                results=str(results.path),
-                film=results.film,
+                results=results,
+                film=film,
                 shot=int(frames["shot"][first]),
                 start=start,
                 end=end,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from flicker.results.reader import Results
-from flicker.skeleton import JOINT_NAMES
 
 _ATTRIBUTES = (
     "source model detector flicker_version format_version complete damaged damage settings"
@@ -19,6 +18,7 @@ def summarise(results: Results) -> dict[str, Any]:
     frames, people = results.frames, results.people
     count, poses = len(frames["index"]), len(people["frame"])
     sizes = dict.fromkeys(zip(frames["width"].tolist(), frames["height"].tolist(), strict=True))
+    confidence = people["confidence"].mean(0).tolist() if poses else []
     return {
         "file": str(results.path),
         **{name: results.attrs[name] for name in _ATTRIBUTES.split()},
@@ -33,9 +33,8 @@ def summarise(results: Results) -> dict[str, Any]:
         "dropped_tracks": results.dropped_tracks,
         "people": poses,
         "frames_with_people": len(np.unique(people["frame"])),
-        "mean_confidence": dict(
-            zip(JOINT_NAMES, people["confidence"].mean(0).tolist() if poses else [], strict=False)
-        ),
+        "joint_names": list(results.skeleton.names),
+        "mean_confidence": dict(zip(results.skeleton.names, confidence, strict=False)),
         "ms_per_frame": {
             stage: 1000 * float(seconds.sum()) / max(count, 1)
             for stage, seconds in results.timings.items()

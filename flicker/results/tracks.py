@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from flicker.poses import MIN_CONFIDENCE, Array
 from flicker.results.motion import Bodies, Timeline, starts_of
 from flicker.skeleton import SHOULDERS, WRISTS
 
-if TYPE_CHECKING:
-    from flicker.results.reader import Results
-
+#: The columns of `people` that `list_tracks` reads.
+TRACK_INPUTS = ("frame", "track", "torso", "angle", "joints", "confidence")
 #: In seconds: the step over which speeds are taken, and how far either way torsos are averaged.
 #: From frame to frame, jitter would outweigh a calm speaker's gestures.
 _SPEED_STEP, _TORSO_REACH = 0.1, 0.2
@@ -58,10 +57,16 @@ class Track:
     frame: int
 
 
-def list_tracks(results: Results, *, join: bool) -> list[Track]:
+def list_tracks(
+    frames: Mapping[str, Array],
+    people: Mapping[str, Array],
+    names: Mapping[int, str],
+    results: str,
+    film: str,
+    *,
+    join: bool,
+) -> list[Track]:
     """The tracks in order of appearance. With `join`, those of one name are one."""
-    frames, names = results.frames, results.track_names
-    people = results.read("people", ("frame", "track", "torso", "angle", "joints", "confidence"))
     timeline = Timeline(frames, people)
     bodies, confidence = Bodies(people, timeline.order), people["confidence"][timeline.order]
     width, height = (frames[side][timeline.frame_rows] for side in ("width", "height"))
@@ -86,8 +91,8 @@ def list_tracks(results: Results, *, join: bool) -> list[Track]:
         (size, x, y), shares = np.median(places[rows], 0).tolist(), sure[rows].mean(0).tolist()
         tracks.append(
             Track(
-                results=str(results.path),
-                film=results.film,
+                results=results,
+                film=film,
                 track=track,
                 name=names.get(track),
                 tracks=tuple(group),

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from flicker.files import writing
-from flicker.results.layout import COLUMNS, FORMAT, FORMAT_VERSION, Table
-from flicker.skeleton import JOINT_NAMES
+from flicker.results.layout import FORMAT, FORMAT_VERSION, Table, file_columns
+from flicker.skeleton import Skeleton
 
 if TYPE_CHECKING:
     import h5py
@@ -22,10 +22,10 @@ _CHUNK_ROWS = 1024
 class ResultsWriter:
     """Appends rows to the groups of an open file, about a chunk at a time."""
 
-    def __init__(self, file: h5py.File) -> None:
-        self._file = file
-        self._waiting: dict[str, list[Table]] = {group: [] for group in COLUMNS}
-        self._waiting_rows = dict.fromkeys(COLUMNS, 0)
+    def __init__(self, file: h5py.File, skeleton: Skeleton) -> None:
+        self.skeleton, self._file, self._columns = skeleton, file, file_columns(skeleton)
+        self._waiting: dict[str, list[Table]] = {group: [] for group in self._columns}
+        self._waiting_rows = dict.fromkeys(self._columns, 0)
 
     def append(self, group: str, table: Table) -> None:
         """Add rows, which must have all of the group's columns."""
@@ -33,14 +33,14 @@ class ResultsWriter:
             self._waiting[group].append(table)
             self._waiting_rows[group] += rows
         if self._waiting_rows[group] >= _CHUNK_ROWS:
-            self.flush(group)
+            self._flush(group)
 
-    def flush(self, group: str) -> None:
+    def _flush(self, group: str) -> None:
         """Write the rows that are waiting: a chunk or more, or else the group's last."""
         tables, rows = self._waiting[group], self._waiting_rows[group]
         self._waiting[group], self._waiting_rows[group] = [], 0
         is_new, stored = group not in self._file, self._file.require_group(group)
-        for name, (dtype, shape) in COLUMNS[group].items():
+        for name, (dtype, shape) in self._columns[group].items():
             parts = [table[name] for table in tables] or [np.empty((0, *shape))]
             values = np.concatenate(parts).astype(dtype)
             if is_new:
@@ -65,24 +65,39 @@ class ResultsWriter:
         """Set attributes of the file."""
         self._file.attrs.update(attributes)
 
+    def finish(self) -> None:
+        """Write the remaining rows, the skeleton and the format's name and version."""
+        for group in self._columns:
+            self._flush(group)
+        self.describe(
+            {
+                "format": FORMAT,
+                "format_version": FORMAT_VERSION,
+                "joint_names": self.skeleton.names,
+                "bones": np.array(self.skeleton.bones, np.int32).reshape(-1, 2),
+                "mirror_pairs": np.array(self.skeleton.mirror_pairs, np.int32).reshape(-1, 2),
+                "complete": True,
+            }
+        )
+
 
 @contextmanager
-def writing_results(path: Path, *, overwrite: bool) -> Iterator[ResultsWriter]:
+def writing_results(path: Path, skeleton: Skeleton, *, overwrite: bool) -> Iterator[ResultsWriter]:
     """Write under a temporary name, so that a file at `path` is always whole."""
-    with writing(path, overwrite=overwrite) as partial, filling_results(partial) as writer:
+    with (
+        writing(path, overwrite=overwrite) as partial,
+        filling_results(partial, skeleton) as writer,
+    ):
         yield writer
 
 
 @contextmanager
-def filling_results(path: Path) -> Iterator[ResultsWriter]:
+def filling_results(path: Path, skeleton: Skeleton) -> Iterator[ResultsWriter]:
     """Write straight to a path, which should be a temporary one from `writing`."""
     import h5py  # late: most workers of a pool never need it
 
     # Through a Python file, a full disk is an ordinary OSError, and no lock is asked for.
     with path.open("w+b") as stream, h5py.File(stream, "w", rdcc_nbytes=0) as file:
-        writer = ResultsWriter(file)
+        writer = ResultsWriter(file, skeleton)
         yield writer
-        for group in COLUMNS:
-            writer.flush(group)
-        writer.describe({"format": FORMAT, "format_version": FORMAT_VERSION})
-        writer.describe({"joint_names": JOINT_NAMES, "complete": True})
+        writer.finish()

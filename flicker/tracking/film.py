@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from flicker.poses import Array, box_centre, box_height, upward
+from flicker.skeleton import Skeleton
 from flicker.tracking.rows import Stretch, blocks
 from flicker.tracking.shots import FADE, find_transitions, shows_anything
 from flicker.tracking.sides import exchange_sides, misread
@@ -22,14 +23,16 @@ from flicker.tracking.tracker import Tracker, observations
 _EVIDENCE, _SECONDS, _STRONG = 0.1, 0.25, 4.0
 
 
-def track_film(stretches: Iterable[Stretch], *, smooth: bool) -> Iterator[tuple[Stretch, Array]]:
+def track_film(
+    stretches: Iterable[Stretch], skeleton: Skeleton, *, smooth: bool
+) -> Iterator[tuple[Stretch, Array]]:
     """The processed frames with their shots, their real people with tracks, and those's joints."""
     real, numbers = set[int](), dict[int, int]()
-    for held, ready in blocks(_tracked(stretches)):
+    for held, ready in blocks(_tracked(_shots(stretches, skeleton)), skeleton):
         rows = held.people_in(ready)
         places = held.frames["index"].searchsorted(held.people["frame"])
         real |= _real_tracks(held, places, real)
-        people, joints = _steadied(held, places, rows, smooth)
+        people, joints = _steadied(held, places, rows, skeleton, smooth)
         kept = np.flatnonzero([track in real for track in people["track"].tolist()])
         tracks = [
             numbers.setdefault(track, len(numbers)) for track in people["track"][kept].tolist()
@@ -39,10 +42,10 @@ def track_film(stretches: Iterable[Stretch], *, smooth: bool) -> Iterator[tuple[
         yield Stretch(held.frames[ready], people[kept]), joints[kept]
 
 
-def _shots(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+def _shots(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[Stretch]:
     """The stretches with shots, and without the people that a dissolve makes doubtful."""
     shot, kind, begun = 0, 0, False
-    for held, ready in blocks(stretches):
+    for held, ready in blocks(stretches, skeleton):
         kinds, mixed = (values[ready] for values in find_transitions(held.frames))
         frames, people = held.part(ready)
         if not begun:  # a film that opens with a fade has had no shot before it
@@ -63,7 +66,7 @@ def _shots(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
 def _tracked(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
     """The processed frames. Each is charged with the decoding of those passed over before it."""
     tracker, current, unpaid, size = Tracker(), 0, 0.0, None
-    for frames, people in _shots(stretches):
+    for frames, people in stretches:
         spent = unpaid + frames["decode"].cumsum(dtype=np.float64)
         processed = frames["selected"] & ~frames["failed"]
         frames, unpaid = frames[processed], spent[-1] - spent[processed].max(initial=0)
@@ -113,7 +116,9 @@ def _real_tracks(held: Stretch, places: Array, known: set[int]) -> set[int]:
     return real
 
 
-def _steadied(held: Stretch, places: Array, rows: slice, smooth: bool) -> tuple[Array, Array]:
+def _steadied(
+    held: Stretch, places: Array, rows: slice, skeleton: Skeleton, smooth: bool
+) -> tuple[Array, Array]:
     """These people with their sides put right, in `held` too; and their smooth joints."""
     order = held.people["track"].argsort(kind="stable")
     people, wanted = held.people[order], (order >= rows.start) & (order < rows.stop)
@@ -129,7 +134,8 @@ def _steadied(held: Stretch, places: Array, rows: slice, smooth: bool) -> tuple[
             box_height(people["torso"]) * scales[:, 0, 1],
         )
 
-    exchange_sides(people, np.flatnonzero(misread(*columns(), order < rows.start)))
+    swapped = misread(*columns(), order < rows.start, np.array(skeleton.turned))
+    exchange_sides(people, np.flatnonzero(swapped), skeleton)
     held.people[order[wanted]] = people[wanted]
     joints = smooth_tracks(*columns(), wanted) / scales - 0.5 if smooth else people["joints"]
     back = order.argsort()[rows]

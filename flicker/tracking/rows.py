@@ -2,46 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.poses import Array
-from flicker.results.layout import COLUMNS
+from flicker.results.layout import FRAME_COLUMNS, TIMING_COLUMNS, Column, file_columns
+from flicker.skeleton import Skeleton
 from flicker.video.changes import LOOK_BACK, OUTLINE_SHAPE
 
 
-def _columns(group: str) -> list[tuple[str, str, tuple[int, ...]]]:
-    stored = COLUMNS[group].items()
-    return [(name, f"<{kind}", shape) for name, (kind, shape) in stored if name != "joints_raw"]
+def _fields(columns: Mapping[str, Column]) -> list[tuple[str, str, tuple[int, ...]]]:
+    return [(name, f"<{dtype}", shape) for name, (dtype, shape) in columns.items()]
 
 
 #: A row for every frame of the selected stretch, processed or not.
 FRAME_ROW = np.dtype(
     [
-        *_columns("frames"),
-        *_columns("timings"),
+        *_fields(FRAME_COLUMNS),
+        *_fields(TIMING_COLUMNS),
         ("changes", "<f4", (LOOK_BACK,)),
         ("outline", "u1", OUTLINE_SHAPE),
         ("selected", "?"),
         ("failed", "?"),
     ]
 )
-#: `evidence` is how far the score's logit is above that of a sure person.
-PERSON_ROW = np.dtype(
-    [*_columns("people"), ("evidence", "<f4"), ("appearance", "u1", APPEARANCE_SHAPE)]
-)
+
+
+@cache
+def person_row(skeleton: Skeleton) -> np.dtype[np.void]:
+    """The type of a row for one person in one frame.
+
+    Its `evidence` is the logit of the person's score minus that of the detector's threshold.
+    """
+    columns = file_columns(skeleton)["people"]
+    del columns["joints_raw"]
+    extras = [("evidence", "<f4"), ("appearance", "u1", APPEARANCE_SHAPE)]
+    return np.dtype([*_fields(columns), *extras])
+
 
 #: Frames are settled in blocks of so many seconds, with as many more in view on each side.
 BLOCK_SECONDS = 2.0
 _LEAST_CONTEXT = 8
 
 
-def concatenate(tables: Iterable[Array], row: np.dtype[np.void]) -> Array:
+def concatenate(tables: Sequence[Array]) -> Array:
     """Rows of one type, joined as bytes: NumPy compares the types' fields for each table."""
-    return np.frombuffer(bytearray().join(table.tobytes() for table in tables), row)
+    return np.frombuffer(bytearray().join(table.tobytes() for table in tables), tables[0].dtype)
 
 
 class Stretch(NamedTuple):
@@ -60,13 +70,13 @@ class Stretch(NamedTuple):
         return Stretch(self.frames[frames], self.people[self.people_in(frames)])
 
 
-def blocks(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, slice]]:
+def blocks(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[tuple[Stretch, slice]]:
     """Each block of frames, as a slice of a stretch that also holds its context.
 
     The blocks follow from the frames' times alone, however the stretches come. What is written
     into one block's rows shows in the context of the next.
     """
-    held, done = Stretch(np.empty(0, FRAME_ROW), np.empty(0, PERSON_ROW)), 0
+    held, done = Stretch(np.empty(0, FRAME_ROW), np.empty(0, person_row(skeleton))), 0
     source, waiting, ended = iter(stretches), list[Stretch](), False
     while not ended:
         stretch = next(source, None)
@@ -80,7 +90,7 @@ def blocks(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, slice]]:
             if stretch.frames["time"][-1] < (began // BLOCK_SECONDS + 2) * BLOCK_SECONDS:
                 continue
         frames, people = zip(held, *waiting, strict=True)
-        held, waiting = Stretch(concatenate(frames, FRAME_ROW), concatenate(people, PERSON_ROW)), []
+        held, waiting = Stretch(concatenate(frames), concatenate(people)), []
         while done < len(times := held.frames["time"]):
             start = times[done] // BLOCK_SECONDS * BLOCK_SECONDS
             first, _, stop, end = times.searchsorted(start + BLOCK_SECONDS * np.arange(-1, 3))

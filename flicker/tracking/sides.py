@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from flicker.jit import kernel
-from flicker.poses import FACE_ON_A_BACK, N_JOINTS, TURNED, Array
-from flicker.skeleton import FACE, SHOULDERS
+from flicker.poses import FACE_ON_A_BACK, Array
+from flicker.skeleton import FACE, SHOULDERS, Skeleton
 
 #: A flip that moves the joints by a torso's height costs as much as contradicting sure frames for
 #: this many seconds.
@@ -19,17 +19,24 @@ _FLIP_SECONDS = 4.0
 _SHOULDER_WEIGHT = 10.0
 #: Over a gap of this many seconds, a person can turn round unseen.
 _TURN_SECONDS = 0.4
-_TURNED, _BODY, (_LEFT, _RIGHT) = np.array(TURNED), N_JOINTS - len(FACE), SHOULDERS
+_LEFT, _RIGHT = SHOULDERS
 
 
 @kernel
 def misread(
-    tracks: Array, times: Array, joints: Array, confidence: Array, heights: Array, settled: Array
+    tracks: Array,
+    times: Array,
+    joints: Array,
+    confidence: Array,
+    heights: Array,
+    settled: Array,
+    twins: Array,
 ) -> Array:
     """Which of N observations, sorted by track and time, have their sides exchanged, by Viterbi.
 
     Each is held against the two before it, so one frame whose sides collapse is no turn. A state
     has a bit for this observation and one for the last. Those that are `settled` stay as they are.
+    `twins` is `Skeleton.turned`.
     """
     count = len(tracks)
     costs, sources = np.zeros((count, 4)), np.zeros((count, 4), np.int64)
@@ -39,7 +46,7 @@ def misread(
             if tracks[n] == tracks[n - back]:
                 fading = max(1 - (times[n] - times[n - back]) / _TURN_SECONDS, 0)
                 flips[back - 1] = fading * _flip_cost(
-                    joints[n - back], joints[n], confidence[n], heights[n]
+                    joints[n - back], joints[n], confidence[n], heights[n], twins
                 )
         gap = min(times[n] - times[n - 1], _TURN_SECONDS) if follows else 0.04
         sureness = (confidence[n, _LEFT] + confidence[n, _RIGHT]) / 2
@@ -60,24 +67,28 @@ def misread(
 
 
 @kernel
-def _flip_cost(earlier: Array, joints: Array, confidence: Array, height: float) -> float:
+def _flip_cost(
+    earlier: Array, joints: Array, confidence: Array, height: float, twins: Array
+) -> float:
     """How much farther the joints have moved if their sides are exchanged in between."""
     flip, total = 0.0, 1e-6
-    for j in range(_BODY):
-        weight = confidence[j] + confidence[_TURNED[j]] + 0.1
+    for j in range(len(twins)):
+        if twins[j] == j:
+            continue
+        weight = confidence[j] + confidence[twins[j]] + 0.1
         weight *= _SHOULDER_WEIGHT if j in (_LEFT, _RIGHT) else 1
-        (x, y), now, twin = earlier[j], joints[j], joints[_TURNED[j]]
+        (x, y), now, twin = earlier[j], joints[j], joints[twins[j]]
         same, turned = np.hypot(now[0] - x, now[1] - y), np.hypot(twin[0] - x, twin[1] - y)
         flip += weight * (min(turned / height, 1) - min(same / height, 1))
         total += weight
     return _FLIP_SECONDS / 2 * flip / total
 
 
-def exchange_sides(people: Array, rows: Array) -> None:
-    """Exchange left and right in these `PERSON_ROW`s."""
+def exchange_sides(people: Array, rows: Array, skeleton: Skeleton) -> None:
+    """Exchange left and right in these rows of `people`."""
     for name, order in (
-        ("joints", TURNED),
-        ("confidence", TURNED),
+        ("joints", skeleton.turned),
+        ("confidence", skeleton.turned),
         ("modes", [1, 0]),
         ("armlets", [1, 0]),
     ):

@@ -24,7 +24,7 @@ _MOTION_REACH = 0.14
 def smooth_tracks(
     tracks: Array, times: Array, joints: Array, confidence: Array, heights: Array, wanted: Array
 ) -> Array:
-    """The joints (N x 11 x 2) of N observations, sorted by track and time; smooth where `wanted`.
+    """The joints (N x J x 2) of N observations, sorted by track and time; smooth where `wanted`.
 
     Each joint is a parabola in time, fitted by least squares with weights for nearness in time
     and confidence, and refitted with less weight on outliers. The window is centred, so steady

@@ -5,8 +5,7 @@ import flicker
 from flicker.analysis.gestures import GESTURES
 from flicker.analysis.search import gesture_moments
 from flicker.cli import find
-from flicker.poses import MIRRORED
-from flicker.skeleton import WRISTS
+from flicker.skeleton import UPPER_BODY, WRISTS
 from tests.support.results import STANDING, make_results, person, posed
 
 SWINGS = np.sin(2 * np.pi * np.arange(40) / 10)
@@ -48,7 +47,10 @@ def test_each_gesture_is_found_once_and_only_where_it_is_made(rng):
     tracks = []
     for poses in [*(poses for poses, _ in SHOWN.values()), [STANDING] * 40]:
         poses = np.array(poses) + rng.normal(0, 0.008, (40, 11, 2))
-        poses = (poses[:, MIRRORED] if rng.random() < 0.5 else poses) * (rng.choice([-1, 1]), 1)
+        poses = (poses[:, UPPER_BODY.mirrored] if rng.random() < 0.5 else poses) * (
+            rng.choice([-1, 1]),
+            1,
+        )
         neck = rng.uniform(0, 400, 2) + np.outer(np.arange(40), rng.uniform(-9, 9, 2))
         tracks.append(person(poses, neck=neck, size=rng.uniform(20, 300), angle=rng.uniform(-3, 3)))
     found = tracks_by_gesture(tracks)

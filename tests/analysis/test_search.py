@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import flicker
-from flicker.poses import MIRRORED
+from flicker.skeleton import UPPER_BODY
 from flicker.video.sample import sample_pictures
 from tests.support.results import STANDING, make_results, person, posed
 
@@ -19,7 +19,7 @@ def shelf():
         "shelf/more/c.poses.h5",
         [
             person([SALUTE] * 25, neck=(50, 60), size=30),
-            person([SALUTE[MIRRORED] * (-1, 1)] * 25, size=150),
+            person([SALUTE[UPPER_BODY.mirrored] * (-1, 1)] * 25, size=150),
             person([posed(left_elbow=(0.9, 0), left_wrist=(0.55, -0.45))] * 25),
             person([SALUTE] * 25, confidence=0.29),
         ],

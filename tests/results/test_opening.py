@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import flicker
-from flicker.results.layout import COLUMNS, TRANSITIONS
+from flicker.results.layout import TRANSITIONS, file_columns
+from flicker.skeleton import UPPER_BODY
 from tests.support.results import STANDING, assert_same, make_results, person
 
 PATH = "a.poses.h5"
@@ -19,7 +20,7 @@ def two_shots(**placing):
 
 
 def test_a_run_writes_angles_and_transitions(sample_results):
-    assert sample_results.attrs["format_version"] == 2
+    assert sample_results.attrs["format_version"] == 3
     assert np.abs(sample_results.people["angle"]).max() < 1
     kinds = [TRANSITIONS[code] for code in sample_results.frames["transition"]]
     assert kinds == ["start"] * 24 + ["cut"] * 48
@@ -42,7 +43,7 @@ def test_version_1_opens_with_upright_torsos_and_cuts():
     assert results.frames["transition"].tolist() == [0] * 5 + [1] * 5
     for group in ("frames", "people"):
         types = {name: column.dtype for name, column in getattr(results, group).items()}
-        assert types == {name: column.dtype for name, column in COLUMNS[group].items()}
+        assert types == {name: c.dtype for name, c in file_columns(UPPER_BODY)[group].items()}
 
 
 def test_open_results_never_give_another_runs_rows():

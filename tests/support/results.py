@@ -8,9 +8,9 @@ import numpy as np
 from flicker.files import file_digest
 from flicker.poses import torso_of
 from flicker.results import open_results
-from flicker.results.layout import COLUMNS, cuts_only, film_name
+from flicker.results.layout import TIMING_COLUMNS, cuts_only, film_name
 from flicker.results.writer import writing_results
-from flicker.skeleton import JOINT_NAMES
+from flicker.skeleton import UPPER_BODY
 
 
 def assert_same(first, second):
@@ -34,11 +34,11 @@ def posed(**places):
     """`STANDING` with joints moved, such as `left_wrist=(0, -1)`. `wrists` moves both alike."""
     joints = STANDING.copy()
     for name, (x, y) in places.items():
-        if name in JOINT_NAMES:
-            joints[JOINT_NAMES.index(name)] = x, y
+        if name in UPPER_BODY.names:
+            joints[UPPER_BODY.names.index(name)] = x, y
         else:
-            joints[JOINT_NAMES.index(f"left_{name[:-1]}")] = x, y
-            joints[JOINT_NAMES.index(f"right_{name[:-1]}")] = -x, y
+            joints[UPPER_BODY.names.index(f"left_{name[:-1]}")] = x, y
+            joints[UPPER_BODY.names.index(f"right_{name[:-1]}")] = -x, y
     return joints
 
 
@@ -54,13 +54,15 @@ def person(poses, first=0, *, neck=(320, 200), size=100, angle=0, confidence=0.9
         "score": np.ones(count),
         "joints": joints,
         "joints_raw": joints,
-        "confidence": np.broadcast_to(confidence, (count, len(JOINT_NAMES))),
+        "confidence": np.broadcast_to(confidence, joints.shape[:2]),
         "modes": np.zeros((count, 2)),
         "armlets": np.zeros((count, 2)),
     }
 
 
-def make_results(path, tracks, *, frames=None, cuts=(), rate=25, every=1, film=None):
+def make_results(
+    path, tracks, *, frames=None, cuts=(), rate=25, every=1, film=None, skeleton=UPPER_BODY
+):
     """Write and open results with these `person`s as tracks 0, 1 and so on."""
     tracks = [t | {"track": np.full(len(t["frame"]), n)} for n, t in enumerate(tracks)]
     people = {name: np.concatenate([t[name] for t in tracks]) for name in (tracks or [[]])[0]}
@@ -69,11 +71,11 @@ def make_results(path, tracks, *, frames=None, cuts=(), rate=25, every=1, film=N
     path.parent.mkdir(parents=True, exist_ok=True)
     source = Path(film or f"{film_name(path)}.mp4").absolute()
     settings = {"every": every, "film_digest": file_digest(source) if film else source.name}
-    with writing_results(path, overwrite=True) as writer:
+    with writing_results(path, skeleton, overwrite=True) as writer:
         size = {"width": np.full(len(index), 640), "height": np.full(len(index), 480)}
         shots = {"shot": shot, "transition": cuts_only(shot)}
         writer.append("frames", {"index": index, "time": index / rate} | size | shots)
-        writer.append("timings", dict.fromkeys(COLUMNS["timings"], np.zeros(len(index))))
+        writer.append("timings", dict.fromkeys(TIMING_COLUMNS, np.zeros(len(index))))
         if tracks:
             order = people["frame"].argsort(kind="stable")
             order = order[people["frame"][order] % every == 0]

@@ -8,8 +8,9 @@ import numpy as np
 import flicker
 from flicker.files import file_digest
 from flicker.poses import torso_of
-from flicker.results.layout import COLUMNS, cuts_only
+from flicker.results.layout import cuts_only, file_columns
 from flicker.results.writer import writing_results
+from flicker.skeleton import UPPER_BODY
 from tests.support.commands import call
 from tests.support.models import STANDING
 
@@ -21,7 +22,7 @@ PACE = 0.5
 def stage(path, spans, *, frames=60, every=1, cuts=(), film="gone.mp4", size=(400, 200), **given):
     """Write results with a track for each (first, end) of frame indices.
 
-    `given` may hold a `pose`, the `confidence` of its joints, and attributes of the file.
+    `given` may hold a `skeleton`, a `pose`, its joints' `confidence`, and attributes of the file.
     """
     path, film, indices = Path(path), Path(film).absolute(), np.arange(0, frames, every)
     rows = sorted((i, n) for n, span in enumerate(spans) for i in range(*span) if i % every == 0)
@@ -35,8 +36,9 @@ def stage(path, spans, *, frames=60, every=1, cuts=(), film="gone.mp4", size=(40
     values |= {"joints": joints, "joints_raw": joints, "confidence": given.pop("confidence", 0.8)}
     settings = {"every": every, "film_digest": file_digest(film) if film.exists() else ""}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with writing_results(path, overwrite=False) as writer:
-        for group, columns in COLUMNS.items():
+    skeleton = given.pop("skeleton", UPPER_BODY)
+    with writing_results(path, skeleton, overwrite=False) as writer:
+        for group, columns in file_columns(skeleton).items():
             count = len(frame if group == "people" else indices)
             table = {
                 name: np.broadcast_to(values.get(name, 0), (count, *column.shape))

@@ -5,9 +5,10 @@ import pytest
 
 import flicker
 from flicker.features.appearance import APPEARANCE_SHAPE
-from flicker.poses import TURNED, torso_of
+from flicker.poses import torso_of
+from flicker.skeleton import UPPER_BODY
 from flicker.tracking.film import track_film
-from flicker.tracking.rows import FRAME_ROW, PERSON_ROW, Stretch
+from flicker.tracking.rows import FRAME_ROW, Stretch, person_row
 from flicker.tracking.tracker import Tracker, observations
 from tests.support.films import encode, scenery, walkers
 from tests.support.models import STANDING
@@ -19,9 +20,9 @@ def seen(time, necks, heights, appearances):
     )
 
 
-def film_of(joints, evidence=5.0, rate=24):
+def film_of(joints, evidence=5.0, rate=24, skeleton=UPPER_BODY):
     """Rows with one person in each frame."""
-    frames, people = np.zeros(len(joints), FRAME_ROW), np.zeros(len(joints), PERSON_ROW)
+    frames, people = np.zeros(len(joints), FRAME_ROW), np.zeros(len(joints), person_row(skeleton))
     frames["index"] = people["frame"] = range(len(joints))
     frames["time"], frames["selected"] = frames["index"] / rate, True
     frames["width"], frames["height"] = 400, 300
@@ -30,8 +31,8 @@ def film_of(joints, evidence=5.0, rate=24):
     return Stretch(frames, people)
 
 
-def tracked(*stretches):
-    blocks = list(track_film(stretches, smooth=True))
+def tracked(*stretches, skeleton=UPPER_BODY):
+    blocks = list(track_film(stretches, skeleton, smooth=True))
     people = np.concatenate([stretch.people for stretch, _ in blocks])
     return people, np.concatenate([joints for _, joints in blocks])
 
@@ -95,7 +96,9 @@ def test_frames_far_apart_stand_alone():
 
 def test_tracks_do_not_depend_on_how_the_rows_come(rng):
     joints = (
-        standing(400) + rng.normal(0, 1, (400, 11, 2)) + 200 * rng.integers(2, size=(400, 1, 1))
+        standing(400)
+        + rng.normal(0, 1, (400, *STANDING.shape))
+        + 200 * rng.integers(2, size=(400, 1, 1))
     )
     film = film_of(joints, rng.normal(0, 1, 400), rate=rng.choice([2, 24, 60]))
     bounds = [0, *np.unique(rng.integers(1, 400, 60)), 400]
@@ -111,8 +114,8 @@ def test_misread_sides_are_put_right_in_every_column(rng):
     people = film.people
     people["confidence"][:, 2] = 0.5
     for name, order in {
-        "joints": TURNED,
-        "confidence": TURNED,
+        "joints": UPPER_BODY.turned,
+        "confidence": UPPER_BODY.turned,
         "modes": [1, 0],
         "armlets": [1, 0],
     }.items():
@@ -125,7 +128,7 @@ def test_misread_sides_are_put_right_in_every_column(rng):
 
 def test_one_frame_with_both_sides_on_one_is_no_turn():
     joints = standing(100)
-    joints[70:] = joints[70:, TURNED]
+    joints[70:] = joints[70:, UPPER_BODY.turned]
     joints[70, :6] = joints[70, [0, 1, 2] * 2]
     joints[70, 6] = joints[70, 7]
     found = tracked(film_of(joints))[0]["joints"]
