@@ -57,6 +57,10 @@ def _labels_in(folder: Path) -> list[Path]:
 
 def _joined(folder: Path, parts: Sequence[Dataset]) -> Dataset:
     """Several files as one dataset. A picture that two parts list is only in the later part."""
+    skeleton = max((part.skeleton for part in parts), key=len)
+    if not all(set(part.skeleton.names) <= set(skeleton.names) for part in parts):
+        raise FlickerError(f"{folder}: its files have different joints; name one of them")
+    parts = [part.with_skeleton(skeleton) for part in parts]
     order = [None, *Split]
     listed = [entry for part in parts for entry in part.splits.items()]
     splits = dict(sorted(listed, key=lambda entry: order.index(entry[1])))

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Region, Split
+from flicker.datasets.skeletons import arranged, implied_skeleton, missing_joints
 from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
 from flicker.export.coco import VISIBLE, Record, annotation, is_inside, write_coco
 from flicker.files import check_version
-from flicker.poses import N_JOINTS, Array, box_height, torso_of
-from flicker.skeleton import JOINT_NAMES
+from flicker.poses import Array, box_height, torso_of
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 #: People with a shorter torso, in pixels, are not scored, unless flicker made the dataset.
 MIN_TORSO = 50
 _SPLIT_BY_LAST_DIGIT = {0: Split.TEST, 5: Split.TEST, 1: Split.VALIDATION}
 _LAST_DIGITS = {Split.TEST: 0, Split.VALIDATION: 1, Split.TRAIN: 2}
 _COCOS_OWN = re.compile(r"person_keypoints_(train|val)20(14|17)")
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 #: Above every person's id.
 _FIRST_REGION_ID = 10_000_001
 
@@ -68,27 +69,22 @@ def named_split(path: Path) -> Split | None:
 
 def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
     listed = {int(image["id"]): image for image in document["images"]}
-    names = {number: str(image["file_name"]) for number, image in listed.items()}
-    skeletons = {
-        int(category["id"]): [as_name(name) for name in category["keypoints"]]
-        for category in document["categories"]
-        if category.get("keypoints")
-    }
-    skeletons = {key: joints for key, joints in skeletons.items() if set(joints) & {*JOINT_NAMES}}
-    if not skeletons:
-        raise FlickerError(f"{path}: no category names keypoints such as {JOINT_NAMES[0]}")
-    images = images or _find_images(path, next(iter(names.values()), ""))
-    pictures = {number: images / name for number, name in names.items()}
-    version = info.get("flicker_format") if isinstance(info := document.get("info"), dict) else None
-    if version is not None:
+    files = {number: str(image["file_name"]) for number, image in listed.items()}
+    info = document["info"] if isinstance(document.get("info"), dict) else {}
+    if (version := info.get("flicker_format")) is not None:
         check_version(path, version, _FORMAT_VERSION)
+    stated = _stated_skeleton(info)
+    categories = _person_categories(path, document, normalise="flicker_skeleton" not in info)
+    skeleton = stated or implied_skeleton(itertools.chain(*categories.values()))
+    images = images or _find_images(path, next(iter(files.values()), ""))
+    pictures = {number: images / name for number, name in files.items()}
     named = None if version else named_split(path)
     splits = {pictures[number]: _split(image, named) for number, image in listed.items()}
     people, smallest = [], 1 if version else MIN_TORSO
     boxes: dict[Path, list[Array]] = {}
     regions: dict[Path, list[Region]] = {}
     for label in document["annotations"]:
-        if (skeleton := skeletons.get(int(label["category_id"]))) is None:
+        if (names := categories.get(int(label["category_id"]))) is None:
             continue
         if (picture := pictures.get(int(label["image_id"]))) is None:
             raise ValueError(f"annotation {label['id']} is of an image that isn't listed")
@@ -96,7 +92,7 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
         if region:
             boxes.setdefault(picture, []).append(region.box)
         if label.get("keypoints") and not int(label.get("iscrowd", 0)):
-            people.append(_person(label, skeleton, picture, splits[picture], region, smallest))
+            people.append(_person(label, names, skeleton, picture, splits[picture], smallest))
         elif region:
             regions.setdefault(picture, []).append(region)
     empty = []
@@ -111,8 +107,37 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
     )
     arrays = {picture: np.array(found) for picture, found in boxes.items()}
     return Dataset(
-        path, "coco", tuple(people), arrays, pictures, tuple(empty), regions, splits, states_splits
+        path,
+        "coco",
+        tuple(people),
+        arrays,
+        pictures,
+        tuple(empty),
+        regions,
+        splits,
+        states_splits,
+        skeleton,
     )
+
+
+def _stated_skeleton(info: Record) -> Skeleton | None:
+    """The skeleton of a file that flicker wrote. Those that state none have the upper body."""
+    if "flicker_skeleton" in info:
+        return Skeleton(**info["flicker_skeleton"])
+    exported = str(info.get("description")).endswith("model-labelled by flicker")
+    return UPPER_BODY if exported or "flicker_format" in info else None
+
+
+def _person_categories(path: Path, document: Any, *, normalise: bool) -> dict[int, list[str]]:
+    """The keypoints' names for each category that has an upper-body joint."""
+    categories = {}
+    for category in document["categories"]:
+        names = [as_name(name) if normalise else name for name in category.get("keypoints") or ()]
+        if set(names) & set(UPPER_BODY.names):
+            categories[int(category["id"])] = names
+    if not categories:
+        raise FlickerError(f"{path}: no category names keypoints such as left_shoulder")
+    return categories
 
 
 def _split(image: Any, named: Split | None) -> Split:
@@ -132,43 +157,36 @@ def _region(label: Any) -> Region | None:
 
 
 def _person(
-    label: Any,
-    skeleton: list[str],
-    picture: Path,
-    split: Split,
-    region: Region | None,
-    smallest: float,
+    label: Any, names: list[str], skeleton: Skeleton, picture: Path, split: Split, min_torso: float
 ) -> Person:
-    joints = _joints(label, skeleton)
-    torso, described = torso_of(joints), set(skeleton) - set(label.get("unknown_keypoints", ()))
-    unreviewed = label.get("unreviewed_keypoints", ())
+    joints, region = _joints(label, names, skeleton), _region(label)
+    torso, described = torso_of(joints), set(names) - set(label.get("unknown_keypoints", ()))
     return Person(
         int(label["id"]),
         picture,
         joints,
         torso,
         split,
-        scored=bool(box_height(torso) >= smallest),
+        scored=bool(box_height(torso) >= min_torso),
         origin=str(label.get("origin", "")),
-        unknown=tuple(j for j, name in enumerate(JOINT_NAMES) if name not in described),
-        unreviewed=tuple(j for j, name in enumerate(JOINT_NAMES) if name in unreviewed),
+        unknown=missing_joints(described, skeleton),
+        unreviewed=tuple(sorted(skeleton.indices(label.get("unreviewed_keypoints", ())))),
         box=region.box if region else None,
         area=region.area if region else None,
     )
 
 
-def _joints(label: Any, skeleton: list[str]) -> Array:
+def _joints(label: Any, names: list[str], skeleton: Skeleton) -> Array:
     values = np.array(label["keypoints"], np.float64)
-    if values.size != 3 * len(skeleton):
+    if values.size != 3 * len(names):
         raise ValueError(
-            f"annotation {label['id']} has {values.size} keypoint numbers, not {3 * len(skeleton)}"
+            f"annotation {label['id']} has {values.size} keypoint numbers, not {3 * len(names)}"
         )
-    joints = np.full((N_JOINTS, 2), np.nan)
+    keypoints = arranged(values.reshape(-1, 3), names, skeleton)
+    joints, labelled = np.full((len(skeleton), 2), np.nan), keypoints[:, 2] > 0
     for name, point in label.get("outside_keypoints", {}).items():
-        joints[JOINT_NAMES.index(name)] = point
-    for name, (x, y, visibility) in zip(skeleton, values.reshape(-1, 3), strict=True):
-        if name in JOINT_NAMES and visibility > 0:
-            joints[JOINT_NAMES.index(name)] = x, y
+        joints[skeleton.names.index(name)] = point
+    joints[labelled] = keypoints[labelled, :2]
     if np.isinf(joints).any():
         raise ValueError(f"annotation {label['id']} has an infinite keypoint")
     return joints
@@ -180,7 +198,8 @@ def save_coco(dataset: Dataset, path: Path) -> None:
     An image's id also tells its part, by the last digit, as in COCO's own files.
     """
     images, labels = [], []
-    spare_ids, nothing = itertools.count(_FIRST_REGION_ID), np.full((N_JOINTS, 2), np.nan)
+    skeleton = dataset.skeleton
+    spare_ids, nothing = itertools.count(_FIRST_REGION_ID), np.full((len(skeleton), 2), np.nan)
     for picture, rows in dataset.by_picture().items():
         first = dataset.people[rows[0]]
         assert first.footage is not None
@@ -188,30 +207,34 @@ def save_coco(dataset: Dataset, path: Path) -> None:
         image = {"id": 10 * first.id + _LAST_DIGITS[first.split], "file_name": picture.name}
         image |= {"width": first.footage.width, "height": first.footage.height}
         images.append(image | {"split": first.split, "exhaustive": picture in dataset.boxes})
-        labels += [_label(dataset.people[row], image) for row in rows]
+        labels += [_label(dataset.people[row], image, skeleton) for row in rows]
         for region in dataset.regions.get(picture, ()):
-            labels.append(_boxed(next(spare_ids), image, nothing, region.box) | {"iscrowd": 1})
-    info = {"description": "Upper-body poses from films", "flicker_format": _FORMAT_VERSION}
-    write_coco(path, info, images, sorted(labels, key=lambda label: label["id"]))
+            labels.append(
+                _boxed(next(spare_ids), image, nothing, region.box, skeleton) | {"iscrowd": 1}
+            )
+    info = {"description": "Poses from films", "flicker_format": _FORMAT_VERSION}
+    write_coco(path, info, images, sorted(labels, key=lambda label: label["id"]), skeleton)
 
 
-def _label(person: Person, image: Record) -> Record:
+def _label(person: Person, image: Record, skeleton: Skeleton) -> Record:
     outside = ~is_inside(person.joints, image) & ~np.isnan(person.joints[:, 0])
     details = {
         "origin": person.origin,
-        "unknown_keypoints": [JOINT_NAMES[joint] for joint in person.unknown],
-        "unreviewed_keypoints": [JOINT_NAMES[joint] for joint in person.unreviewed],
+        "unknown_keypoints": [skeleton.names[joint] for joint in person.unknown],
+        "unreviewed_keypoints": [skeleton.names[joint] for joint in person.unreviewed],
         "outside_keypoints": {
-            JOINT_NAMES[joint]: person.joints[joint].round(2).tolist()
+            skeleton.names[joint]: person.joints[joint].round(2).tolist()
             for joint in np.flatnonzero(outside)
         },
     }
-    label = _boxed(person.id, image, person.joints, person.region.box)
+    label = _boxed(person.id, image, person.joints, person.region.box, skeleton)
     return label | {key: value for key, value in details.items() if value}
 
 
-def _boxed(number: int, image: Record, joints: Array, box: Array) -> Record:
-    return annotation(number, image, joints.round(2), VISIBLE * is_inside(joints, image), box)
+def _boxed(number: int, image: Record, joints: Array, box: Array, skeleton: Skeleton) -> Record:
+    return annotation(
+        number, image, joints.round(2), VISIBLE * is_inside(joints, image), box, skeleton
+    )
 
 
 def _find_images(path: Path, example: str) -> Path:

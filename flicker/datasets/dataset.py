@@ -64,7 +64,7 @@ class Person:
     Attributes:
         id: The row of `examples.mat` from 0, or the COCO annotation's id.
         picture: The picture's file.
-        joints: 11 x 2, NaN where not labelled.
+        joints: J x 2 in the order of the dataset's skeleton, NaN where not labelled.
         torso: The given torso box; NaN if there is none.
         split: The part of the dataset, or None for a person who belongs to none.
         scored: Whether the person is large and complete enough to be scored or parsed.
@@ -191,7 +191,7 @@ class Dataset:
 
     @property
     def joints(self) -> Array:
-        """Everyone's joints, N x 11 x 2."""
+        """Everyone's joints, N x J x 2."""
         return np.stack([person.joints for person in self.people])
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,24 @@ import numpy as np
 import scipy.io
 
 from flicker.datasets.dataset import Dataset, Footage, Person, Region, Split
+from flicker.datasets.skeletons import arranged, missing_joints
 from flicker.datasets.tables import read_table
 from flicker.errors import FlickerError, reason
 from flicker.files import check_version, require_file
 from flicker.poses import Array, torso_of
-from flicker.skeleton import SHOULDERS
+from flicker.skeleton import SHOULDERS, UPPER_BODY, Skeleton
 
-#: The column of `coords` for each of our joints.
-_COLUMNS = [0, 1, 2, 3, 4, 5, 6, 9, 12, 13, 16]
+#: The joints in the first columns of `coords`. Its other columns are for midpoints, and unused.
+_COLUMN_NAMES = (
+    "left_shoulder left_elbow left_wrist right_shoulder right_elbow right_wrist "
+    "left_hip left_knee left_ankle right_hip right_knee right_ankle "
+    "left_eye right_eye left_ear right_ear nose"
+).split()
+_COLUMN_COUNT = 29
 _FIELDS = ("moviename", "coords", "filepath", "torsobox", "istrain", "istest")
 _ALL_FIELDS = "poselet_hit_idx moviename coords filepath imgdims currframe torsobox istrain istest"
 #: The version of the variables that flicker adds beside `examples`.
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _VALIDATION_EVERY = 6
 _BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 
@@ -47,7 +53,7 @@ def load_flic(path: Path, images: Path | None = None) -> Dataset:
                 split = Split.TEST
             elif row["istrain"] and name not in test_frames:
                 split = Split.VALIDATION if str(row["moviename"]) in held_out else Split.TRAIN
-            joints = np.asarray(row["coords"], np.float64).reshape(2, 29).T[_COLUMNS] - 1
+            joints = _joints(row, UPPER_BODY)
             torso = np.asarray(row["torsobox"], np.float64).reshape(4) - 1
             scored = all((box[2:] > box[:2]).all() for box in (torso, torso_of(joints)))
             people.append(
@@ -66,32 +72,55 @@ def load_flic(path: Path, images: Path | None = None) -> Dataset:
         raise FlickerError(f"{path}: example {len(people)} is not in FLIC's form") from error
     dataset = Dataset(path, "flic", tuple(people), {})
     try:
-        dataset = _with_details(dataset, json.loads(details), images) if details else dataset
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        dataset = _with_details(dataset, rows, json.loads(details), images) if details else dataset
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise FlickerError(f"{path}: its `details` don't fit its examples") from error
     return _with_boxes(dataset, _read_boxes(path.with_name("people.csv"), images))
 
 
-def _with_details(dataset: Dataset, details: dict[str, Any], images: Path) -> Dataset:
-    """Add what `save_flic` keeps beside the examples."""
-    people = tuple(
-        replace(
-            person,
-            split=Split.VALIDATION
-            if more["validation"] and person.split is Split.TRAIN
-            else person.split,
-            review_id=int(more["id"]),
-            unknown=tuple(more["unknown"]),
-            unreviewed=tuple(more["unreviewed"]),
+def _joints(row: Array, skeleton: Skeleton) -> Array:
+    coords = np.asarray(row["coords"], np.float64).reshape(2, _COLUMN_COUNT).T
+    return arranged(coords[: len(_COLUMN_NAMES)], _COLUMN_NAMES, skeleton) - 1
+
+
+def _without_column(skeleton: Skeleton) -> list[int]:
+    """The joints that `coords` has no column for. They are stored in `details` instead."""
+    return list(missing_joints(_COLUMN_NAMES, skeleton))
+
+
+def _with_details(dataset: Dataset, rows: Array, details: dict[str, Any], images: Path) -> Dataset:
+    """Add what `save_flic` stores beside the examples."""
+    skeleton = Skeleton(**details["skeleton"]) if "skeleton" in details else UPPER_BODY
+    people, extra = [], _without_column(skeleton)
+    for person, row, more in zip(dataset.people, rows, details["people"], strict=True):
+        joints = _joints(row, skeleton)
+        joints[extra] = np.reshape(more.get("extra_joints", []), (len(extra), 2))
+        if not {*more["unknown"], *more["unreviewed"]} <= set(range(len(skeleton))):
+            raise ValueError("no such joint")
+        held_out = more["validation"] and person.split is Split.TRAIN
+        people.append(
+            replace(
+                person,
+                joints=joints,
+                split=Split.VALIDATION if held_out else person.split,
+                review_id=int(more["id"]),
+                unknown=tuple(more["unknown"]),
+                unreviewed=tuple(more["unreviewed"]),
+            )
         )
-        for person, more in zip(dataset.people, details["people"], strict=True)
-    )
     boxes, regions = (
         {images / name: np.array(found, float).reshape(-1, 4) for name, found in details[k].items()}
         for k in ("boxes", "regions")
     )
     ignored = {picture: list(map(Region.of, found)) for picture, found in regions.items()}
-    return replace(dataset, people=people, boxes=boxes, regions=ignored)
+    return replace(dataset, people=tuple(people), boxes=boxes, regions=ignored, skeleton=skeleton)
 
 
 def _with_boxes(dataset: Dataset, boxes: dict[Path, Array]) -> Dataset:
@@ -116,14 +145,16 @@ def _footage(row: Array) -> Footage | None:
 
 def save_flic(dataset: Dataset, path: Path) -> None:
     """Write `examples` as FLIC has it, each row's `origins`, and further `details` as JSON text."""
-    people = dataset.people
+    people, skeleton = dataset.people, dataset.skeleton
+    in_columns, extra = skeleton.indices(_COLUMN_NAMES), _without_column(skeleton)
+    columns = [_COLUMN_NAMES.index(skeleton.names[joint]) for joint in in_columns]
     examples = np.zeros((1, len(people)), [(name, object) for name in _ALL_FIELDS.split()])
     tested = {person.picture for person in people if person.split is Split.TEST}
     for column, person in enumerate(people):
         assert person.footage is not None
         film, frame, width, height, hits = person.footage
-        coords, is_test = np.full((2, 29), np.nan), person.split is Split.TEST
-        coords[:, _COLUMNS] = person.joints.T + 1
+        coords, is_test = np.full((2, _COLUMN_COUNT), np.nan), person.split is Split.TEST
+        coords[:, columns] = person.joints[in_columns].T + 1
         examples[0, column] = (
             np.array(hits, np.uint16).reshape(-1, 1),
             film,
@@ -137,9 +168,11 @@ def save_flic(dataset: Dataset, path: Path) -> None:
         )
     origins = np.array([person.origin for person in people], object)
     details = {
+        "skeleton": asdict(skeleton),
         "people": [
             {"validation": p.split is Split.VALIDATION, "unknown": p.unknown}
             | {"unreviewed": p.unreviewed, "id": p.review_id or p.id}
+            | ({"extra_joints": p.joints[extra]} if extra else {})
             for p in people
         ],
         "boxes": {picture.name: found.round(2) for picture, found in dataset.boxes.items()},

@@ -10,13 +10,20 @@ from PIL import Image
 
 from flicker.poses import Array, Poses, box_centre, box_height
 from flicker.rendering.drawing import draw_poses
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 #: In torso heights: the portrait's least side, and the margin around a joint that widens it.
 _SIDE, _MARGIN = 2.6, 0.2
 
 
-def portrait(picture: Array, torso: Array, poses: Mapping[int, Array], side: int) -> Image.Image:
-    """The person around a torso box, with poses (11 x 2) under the numbers of their colours."""
+def portrait(
+    picture: Array,
+    torso: Array,
+    poses: Mapping[int, Array],
+    side: int,
+    skeleton: Skeleton = UPPER_BODY,
+) -> Image.Image:
+    """The person around a torso box, with poses (J x 2) under the numbers of their colours."""
     centre, height = box_centre(torso), max(float(box_height(torso)), 1)
     joints = np.array(list(poses.values())).reshape(len(poses), -1, 2)
     reach = np.nan_to_num(np.abs(joints - centre)).max(initial=0) + _MARGIN * height
@@ -25,7 +32,7 @@ def portrait(picture: Array, torso: Array, poses: Mapping[int, Array], side: int
     tile = Image.fromarray(picture).crop(tuple(box.tolist())).resize((side, side))
     scale = side / (box[2:] - box[:2])
     drawn = replace(
-        Poses.blank(len(poses)),
+        Poses.blank(len(poses), skeleton),
         joints=(joints + 0.5 - box[:2]) * scale - 0.5,
         confidence=1.0 * ~np.isnan(joints[..., 0]),
         torso=np.tile([0, 0, 0, height * scale[1]], (len(poses), 1)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,16 +10,58 @@ import numpy as np
 
 from flicker.datasets.coco import read_json
 from flicker.datasets.dataset import Dataset
-from flicker.datasets.tables import Row, read_table
+from flicker.datasets.skeletons import arranged
+from flicker.datasets.tables import Row, as_name, read_table
 from flicker.errors import FlickerError
-from flicker.poses import COCO_PLACES, N_JOINTS, Array
-from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
+from flicker.poses import Array
+from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, WHOLE_BODY, Skeleton
 
 SHORT_NAMES = "lsho lelb lwri rsho relb rwri lhip rhip leye reye nose".split()
+#: FLIC's abbreviations of the joints' names.
+_FLIC_NAMES = dict(
+    zip(WHOLE_BODY.names, [*SHORT_NAMES, *"lear rear lkne rkne lank rank".split()], strict=True)
+)
+
+
+class ScoredPoses(NamedTuple):
+    """The poses that a method found in one picture: K x J x 2 joints, and K scores."""
+
+    joints: Array
+    scores: Array
+
+
+class Predictions(NamedTuple):
+    """The contents of a predictions file. Joints that it doesn't give are NaN.
+
+    Attributes:
+        skeleton: The dataset's skeleton, or the upper body if the file gives no other joint.
+        by_person: From a CSV, each person's joints (J x 2) by id.
+        by_picture: From a COCO results file, the poses in each picture.
+    """
+
+    skeleton: Skeleton
+    by_person: Mapping[int, Array]
+    by_picture: Mapping[Path, ScoredPoses]
+
+
+def load_predictions(path: Path, dataset: Dataset) -> Predictions:
+    """Read a CSV or a COCO results file of predictions for a dataset."""
+    is_coco = path.suffix.lower() == ".json"
+    by_person = {} if is_coco else load_table(path, dataset)
+    by_picture = load_coco_results(path, dataset) if is_coco else {}
+    upper = len(UPPER_BODY)
+    poses = [*by_person.values(), *(found.joints for found in by_picture.values())]
+    if any(np.isfinite(joints[..., upper:, :]).any() for joints in poses):
+        return Predictions(dataset.skeleton, by_person, by_picture)
+    return Predictions(
+        UPPER_BODY,
+        {person: joints[:upper] for person, joints in by_person.items()},
+        {picture: ScoredPoses(j[:, :upper], scores) for picture, (j, scores) in by_picture.items()},
+    )
 
 
 def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
-    """Joints (11 x 2, NaN if not given) by person's id, from a CSV with a row for each.
+    """Joints (J x 2, NaN if not given) by person's id, from a CSV with a row for each.
 
     Coordinates count as the dataset's own do: from 1 for FLIC and from 0 for COCO.
     """
@@ -29,7 +72,7 @@ def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
     found: dict[int, Array] = {}
     columns = None
     for row in read_table(path, ["example"]):
-        columns = columns or joint_columns(path, row)
+        columns = columns or joint_columns(path, row, dataset.skeleton)
         example = row.number("example")
         if example not in people:
             raise FlickerError(
@@ -40,7 +83,7 @@ def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
         picture = people[int(example)].picture.name
         if (named := row.cells.get("filepath")) and not named.lower().endswith(picture.lower()):
             raise FlickerError(f"{row.place}: example {example:.0f} is in {picture}, not {named}")
-        joints = found[int(example)] = np.full((N_JOINTS, 2), np.nan)
+        joints = found[int(example)] = np.full((len(dataset.skeleton), 2), np.nan)
         for joint, name in columns.items():
             joints[joint] = np.array([row.number(f"{name}_{axis}") for axis in "xy"]) - first_pixel
     if not found:
@@ -48,11 +91,11 @@ def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
     return found
 
 
-def joint_columns(path: Path, row: Row) -> dict[int, str]:
+def joint_columns(path: Path, row: Row, skeleton: Skeleton = UPPER_BODY) -> dict[int, str]:
     """For each joint that has an `_x` and a `_y` column, the start of their names."""
     columns = {}
-    for joint, names in enumerate(zip(SHORT_NAMES, JOINT_NAMES, strict=True)):
-        for name in names:
+    for joint, full_name in enumerate(skeleton.names):
+        for name in (_FLIC_NAMES.get(full_name, full_name), as_name(full_name)):
             missing = [f"{name}_{axis}" for axis in "xy" if f"{name}_{axis}" not in row.cells]
             if len(missing) == 1:
                 raise FlickerError(f"{path}: the header has no column {missing[0]}")
@@ -63,20 +106,8 @@ def joint_columns(path: Path, row: Row) -> dict[int, str]:
     return columns
 
 
-class ScoredPoses(NamedTuple):
-    """Everyone whom a method finds in one picture: K x 11 x 2 joints, and K scores."""
-
-    joints: Array
-    scores: Array
-
-
-def load_coco_results(path: Path, dataset: Dataset) -> dict[Path, Array]:
-    """The poses (K x 11 x 2) in each picture, from a list in COCO's format for keypoint results."""
-    return {picture: found.joints for picture, found in load_scored_poses(path, dataset).items()}
-
-
-def load_scored_poses(path: Path, dataset: Dataset) -> dict[Path, ScoredPoses]:
-    """The poses of a COCO results file with their scores."""
+def load_coco_results(path: Path, dataset: Dataset) -> dict[Path, ScoredPoses]:
+    """The poses in each picture, from a COCO keypoint results file. (0, 0, 0) becomes NaN."""
     if not dataset.pictures:
         raise FlickerError(
             f"{path}: COCO results need a COCO file whose images have an id each; or use a CSV"
@@ -95,8 +126,8 @@ def load_scored_poses(path: Path, dataset: Dataset) -> dict[Path, ScoredPoses]:
                 f"{path}: result {number} needs image_id and 51 keypoints"
             ) from error
         if picture is not None:
-            given = values[COCO_PLACES].any(axis=1, keepdims=True)
-            joints = np.where(given, values[COCO_PLACES, :2], np.nan)
+            points = np.where(values.any(axis=1, keepdims=True), values[:, :2], np.nan)
+            joints = arranged(points, COCO_JOINT_NAMES, dataset.skeleton)
             found.setdefault(picture, []).append((joints, score))
     if not found:
         raise FlickerError(f"{path}: none of its image ids is in {dataset.path}")

@@ -6,6 +6,7 @@ A line is a class, a box's centre and size, and the keypoints, all in shares of 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,32 +15,42 @@ import yaml
 from PIL import ExifTags, Image
 
 from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Region, Split
+from flicker.datasets.skeletons import arranged, implied_skeleton, missing_joints
 from flicker.datasets.tables import as_name, read_text
 from flicker.errors import FlickerError, reason
 from flicker.files import check_version
 from flicker.pictures import PICTURE_SUFFIXES
-from flicker.poses import MIRRORED, N_JOINTS, Array, box_centre, box_height, torso_of
-from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
+from flicker.poses import Array, box_centre, box_height, torso_of
+from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, Skeleton
 
 #: The folders of the parts, under `images/` and `labels/`.
 FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val", Split.TEST: "test"}
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _VISIBLE = 2
 
 
 def load_yolo(path: Path, images: Path | None = None) -> Dataset:
-    """Read the parts that a `data.yaml` names. A box without keypoints is a region."""
+    """Read the parts that a `data.yaml` names. A box without an upper-body joint is a region."""
     if images:
         raise FlickerError(f"{path}: names its own pictures, so it takes no --images")
     try:
         settings = yaml.safe_load(read_text(path))
         if "flicker_format" in settings:
             check_version(path, settings["flicker_format"], _FORMAT_VERSION)
-        person_class, names, values = _skeleton(path, settings)
+        person_class, names, values = _keypoint_layout(path, settings)
+        stated = settings.get("flicker_skeleton")
+        skeleton = Skeleton(**stated) if stated else implied_skeleton(names)
         splits = _splits(path, settings)
-    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError) as error:
+    except (
+        yaml.YAMLError,
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+    ) as error:
         raise FlickerError(f"{path}: is not YOLO's data.yaml of poses ({reason(error)})") from error
-    unknown = tuple(joint for joint, name in enumerate(JOINT_NAMES) if name not in names)
+    unknown = missing_joints(names, skeleton)
     people: list[Person] = []
     boxes, regions, empty = {}, dict[Path, list[Region]](), []
     for picture, split in splits.items():
@@ -51,8 +62,8 @@ def load_yolo(path: Path, images: Path | None = None) -> Dataset:
         centres, halves = rows[:, 1:3] * size, rows[:, 3:5] * size / 2
         boxes[picture] = np.hstack([centres - halves, centres + halves])
         for box, row in zip(boxes[picture], rows, strict=True):
-            joints = _joints(row[5:].reshape(-1, values), names) * size - 0.5
-            if np.isnan(joints).all():
+            joints = arranged(_points(row[5:].reshape(-1, values)), names, skeleton) * size - 0.5
+            if np.isnan(joints[: len(UPPER_BODY)]).all():
                 regions.setdefault(picture, []).append(Region.of(box))
                 continue
             torso, number = torso_of(joints), len(people)
@@ -62,10 +73,12 @@ def load_yolo(path: Path, images: Path | None = None) -> Dataset:
             )
     if not people:
         raise FlickerError(f"{path}: none of its pictures has keypoints in a labels/ folder")
-    return Dataset(path, "yolo", tuple(people), boxes, {}, tuple(empty), regions, splits)
+    return Dataset(
+        path, "yolo", tuple(people), boxes, {}, tuple(empty), regions, splits, skeleton=skeleton
+    )
 
 
-def _skeleton(path: Path, settings: Any) -> tuple[int, list[str], int]:
+def _keypoint_layout(path: Path, settings: Any) -> tuple[int, list[str], int]:
     """The class of people, their keypoints' names, and how many values each keypoint has."""
     (count, values), classes = settings["kpt_shape"], settings.get("names") or ["person"]
     classes = classes if isinstance(classes, dict) else dict(enumerate(classes))
@@ -75,11 +88,11 @@ def _skeleton(path: Path, settings: Any) -> tuple[int, list[str], int]:
     person = next(iter(classes)) if person is None else person
     named = settings.get("kpt_names") or {}
     given = named.get(person, named.get(classes[person])) if isinstance(named, dict) else named
-    names = [as_name(name) for name in given or COCO_JOINT_NAMES]
-    if len(names) != count or values not in (2, 3) or not set(names) & set(JOINT_NAMES):
-        raise FlickerError(
-            f"{path}: needs COCO's 17 keypoints, or kpt_names such as {JOINT_NAMES[0]}"
-        )
+    names = list(given or COCO_JOINT_NAMES)
+    if "flicker_skeleton" not in settings:
+        names = [as_name(name) for name in names]
+    if len(names) != count or values not in (2, 3) or not set(names) & set(UPPER_BODY.names):
+        raise FlickerError(f"{path}: needs COCO's 17 keypoints, or kpt_names such as left_shoulder")
     return int(person), names, values
 
 
@@ -147,41 +160,46 @@ def _size(picture: Path) -> Array:
         raise FlickerError(f"{picture}: can't read the picture ({reason(error)})") from error
 
 
-def _joints(keypoints: Array, names: list[str]) -> Array:
-    joints = np.full((N_JOINTS, 2), np.nan)
-    for name, point in zip(names, keypoints, strict=True):
-        shown = point[2] > 0 if len(point) > 2 else point.any() and point.min() >= 0
-        if name in JOINT_NAMES and shown:
-            joints[JOINT_NAMES.index(name)] = point[:2]
-    return joints
+def _points(keypoints: Array) -> Array:
+    """The positions (K x 2) of keypoints with or without a visibility flag; NaN if unlabelled."""
+    if keypoints.shape[1] > 2:
+        labelled = keypoints[:, 2] > 0
+    else:
+        labelled = keypoints.any(1) & (keypoints >= 0).all(1)
+    return np.where(labelled[:, None], keypoints[:, :2], np.nan)
 
 
 def save_yolo(dataset: Dataset, folder: Path) -> None:
-    """Write `data.yaml` and `labels/` for people from films, with flicker's 11 joints.
+    """Write `data.yaml` and `labels/` for people from films.
 
-    YOLO has no regions to ignore, so each becomes a person without keypoints.
+    YOLO has no regions to ignore, so each becomes a person without keypoints. A skeleton with
+    COCO's joints is written in COCO's order, which Ultralytics assumes for any 17 keypoints.
     """
+    skeleton = dataset.skeleton
+    names = COCO_JOINT_NAMES if set(skeleton.names) == set(COCO_JOINT_NAMES) else skeleton.names
+    order = skeleton.indices(names)
     for picture, rows in dataset.by_picture().items():
         first = dataset.people[rows[0]]
         assert first.footage is not None
         assert first.split is not None
         size = np.array([first.footage.width, first.footage.height])
         people = [(dataset.people[row].region.box, dataset.people[row].joints) for row in rows]
-        nothing = np.full((N_JOINTS, 2), np.nan)
+        nothing = np.full((len(skeleton), 2), np.nan)
         people += [(region.box, nothing) for region in dataset.regions.get(picture, ())]
         path = folder / "labels" / FOLDERS[first.split] / f"{picture.stem}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(_line(box, joints, size) for box, joints in people))
+        path.write_text("".join(_line(box, joints[order], size) for box, joints in people))
     present = {person.split for person in dataset.people}
     parts = {name: f"images/{name}" for split, name in FOLDERS.items() if split in present}
     if "train" in parts:
         parts.setdefault("val", parts["train"])  # YOLO needs one, and the test part must not be it
     settings = parts | {
-        "kpt_shape": [N_JOINTS, 3],
-        "flip_idx": MIRRORED,
+        "kpt_shape": [len(skeleton), 3],
+        "flip_idx": [order.index(skeleton.mirrored[joint]) for joint in order],
         "names": {0: "person"},
-        "kpt_names": {0: list(JOINT_NAMES)},
+        "kpt_names": {0: list(names)},
         "flicker_format": _FORMAT_VERSION,
+        "flicker_skeleton": asdict(skeleton),
     }
     text = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False)
     (folder / "data.yaml").write_text(text)
@@ -190,6 +208,6 @@ def save_yolo(dataset: Dataset, folder: Path) -> None:
 def _line(box: Array, joints: Array, size: Array) -> str:
     shares = (joints + 0.5) / size
     inside = ((shares >= 0) & (shares <= 1)).all(1, keepdims=True)
-    keypoints = np.where(inside, np.column_stack([shares, np.full(N_JOINTS, _VISIBLE)]), 0)
+    keypoints = np.where(inside, np.column_stack([shares, np.full(len(joints), _VISIBLE)]), 0)
     values = [0, *box_centre(box) / size, *(box[2:] - box[:2]) / size, *keypoints.ravel()]
     return " ".join(f"{round(value, 6):g}" for value in values) + "\n"

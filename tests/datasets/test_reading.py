@@ -10,8 +10,8 @@ from PIL import Image
 from flicker.datasets import Split, load_dataset, load_negatives
 from flicker.datasets.predictions import load_table
 from flicker.errors import FlickerError
-from flicker.poses import COCO_PLACES
-from tests.support.datasets import coco_document
+from flicker.skeleton import UPPER_BODY
+from tests.support.datasets import IN_COCO, coco_document
 from tests.support.models import STANDING
 
 
@@ -37,7 +37,7 @@ def dataset():
     hidden = STANDING.copy()
     hidden[2] = np.nan
     Path("a.json").write_text(json.dumps(coco_document([STANDING, hidden, STANDING / 2])))
-    return load_dataset(Path())
+    return load_dataset(Path()).with_skeleton(UPPER_BODY)
 
 
 def test_coco_joints_are_found_by_name(dataset):
@@ -59,7 +59,7 @@ def test_coco_joints_are_found_by_name(dataset):
 )
 def test_a_table_as_people_save_it(dataset, text):
     Path("a.csv").write_bytes(text.encode())
-    expected = np.full((11, 2), np.nan)
+    expected = np.full_like(STANDING, np.nan)
     expected[1] = 1.5, 2
     np.testing.assert_equal(load_table(Path("a.csv"), dataset), {1: expected})
 
@@ -132,7 +132,7 @@ def test_a_test_picture_that_the_training_file_lists_too_is_not_trained_on():
 
 def write_yolo(settings="train: ../train/images\nval: val.txt\nkpt_shape: [17, 2]", line=None):
     points = np.zeros((17, 2))
-    points[COCO_PLACES] = (STANDING + 0.5) / (200, 160)
+    points[IN_COCO[: len(STANDING)]] = (STANDING + 0.5) / (200, 160)
     line = line or " ".join(map(str, [0, 0.5, 0.5, 0.5, 0.9, *points.ravel()]))
     for folder in ("train/images", "train/labels"):
         Path("yolo", folder).mkdir(parents=True, exist_ok=True)
@@ -146,7 +146,7 @@ def write_yolo(settings="train: ../train/images\nval: val.txt\nkpt_shape: [17, 2
 
 def test_yolo_as_other_tools_write_it():
     dataset = load_dataset(write_yolo())
-    np.testing.assert_allclose(dataset.joints, [STANDING])
+    np.testing.assert_allclose(dataset.with_skeleton(UPPER_BODY).joints, [STANDING])
     assert set(dataset.splits.values()) == {Split.TRAIN}
     assert [path.name for path in dataset.empty] == ["b.png", "c.png"]
     assert [r.box.tolist() for r in dataset.regions[dataset.people[0].picture]] == [[0, 0, 40, 32]]

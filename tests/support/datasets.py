@@ -9,10 +9,29 @@ from PIL import Image, ImageDraw
 from flicker.annotation.labels import Label, Status, as_joints
 from flicker.annotation.merging.publishing import publish
 from flicker.annotation.workspace import FilmRecord, Instance, Workspace
-from flicker.poses import BONES, COCO_PLACES, torso_of
-from flicker.skeleton import COCO_JOINT_NAMES, LEFT_ARM, NOSE, RIGHT_ARM
+from flicker.poses import torso_of
+from flicker.skeleton import (
+    COCO_JOINT_NAMES,
+    LEFT_ARM,
+    NOSE,
+    RIGHT_ARM,
+    UPPER_BODY,
+    WHOLE_BODY,
+    Skeleton,
+)
 from tests.support.films import scenery
 from tests.support.models import STANDING
+
+#: Where each of `WHOLE_BODY`'s joints is among COCO's.
+IN_COCO = [COCO_JOINT_NAMES.index(name) for name in WHOLE_BODY.names]
+#: `STANDING` with ears and legs.
+WHOLE = np.vstack([STANDING, [[110, 35], [90, 35], [114, 138], [86, 138], [115, 156], [85, 156]]])
+#: A made-up skeleton, with a joint of COCO's, and names that are neither lower case nor ASCII.
+TAILED = Skeleton(
+    (*UPPER_BODY.names, "Tail Tip", "left_knee", "left_föot", "right_föot"),
+    (*UPPER_BODY.bones, (6, 11), (6, 12), (12, 13)),
+    (*UPPER_BODY.mirror_pairs, (13, 14)),
+)
 
 
 def coco_document(poses, *, splits=True):
@@ -20,7 +39,7 @@ def coco_document(poses, *, splits=True):
     labels = []
     for number, pose in enumerate(poses):
         keypoints = np.zeros((17, 3))
-        keypoints[COCO_PLACES] = np.nan_to_num(np.column_stack([pose, 2 + 0 * pose[:, 0]]))
+        keypoints[IN_COCO[: len(pose)]] = np.nan_to_num(np.column_stack([pose, 2 + 0 * pose[:, 0]]))
         low, high = np.nanmin(pose, 0) - 10, np.nanmax(pose, 0) + 10
         labels.append(
             {
@@ -52,7 +71,7 @@ def write_puppets(folder, count):
             pose[[elbow, wrist]] = pose[shoulder] + np.cumsum(limbs, 0)
         picture = Image.fromarray(scenery(number, 200, 160) // 2)
         pen = ImageDraw.Draw(picture)
-        for bone in BONES[:8]:
+        for bone in UPPER_BODY.bones[:8]:
             pen.line(pose[list(bone)].ravel().tolist(), "#b0c0ff", 8)
         for joint, radius in ((NOSE, 13), (LEFT_ARM[2], 6), (RIGHT_ARM[2], 6)):
             pen.ellipse([*(pose[joint] - radius), *(pose[joint] + radius)], "#e0a080")
@@ -66,7 +85,7 @@ def write_workspace(folder, count=4):
     workspace = Workspace(folder, {"film": FilmRecord("film.mp4", "digest", test_from=count - 1)})
     (folder / "images").mkdir(parents=True)
     for n in range(count):
-        certainty, joints = np.full(11, 0.9 - n / 1000), STANDING.astype(float)
+        certainty, joints = np.full(len(STANDING), 0.9 - n / 1000), STANDING.astype(float)
         person = Instance("film", 10 * n, n, n, (200, 160), torso_of(joints), joints, certainty)
         workspace.people[n + 1] = person
         workspace.detections[person.image] = person.box[None]
