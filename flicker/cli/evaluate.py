@@ -76,17 +76,24 @@ def command(
     """Score a model, a baseline or a file of predictions against labelled people."""
     from flicker.armlets.alone import Stage
     from flicker.datasets import Split, load_dataset, load_negatives
-    from flicker.datasets.predictions import load_scored_poses
+    from flicker.datasets.predictions import load_predictions
     from flicker.detection.options import split_options
     from flicker.estimation.estimator import PoseEstimator
     from flicker.estimation.model_file import load_model
     from flicker.evaluation import predictors
     from flicker.evaluation.average_precision import average_precision
     from flicker.evaluation.mistakes import save_errors, worst_sheet
-    from flicker.evaluation.parts import ALL, choose
+    from flicker.evaluation.parts import ALL, choose, default_split
     from flicker.evaluation.plot import check_plot, plot_curves
-    from flicker.evaluation.report import answered_poses, detected_poses, false_people, score
+    from flicker.evaluation.report import (
+        answered_poses,
+        detected_poses,
+        false_people,
+        score,
+        submitted_poses,
+    )
     from flicker.files import check_output, protect_inputs, writing
+    from flicker.skeleton import UPPER_BODY
 
     if sum(map(bool, (predictions, baseline, armlets, detect))) > 1:
         raise UsageError("choose one of --predictions, --baseline, --armlets and --detect")
@@ -104,35 +111,32 @@ def command(
             check_output(output, overwrite=overwrite)
     everyone = load_dataset(path, images)
     own = model not in (None, "default", "paper") or detector.lower().endswith(".onnx")
-    chosen = choose(
-        everyone, split, fitted=own or baseline == Baseline.MEAN_POSE, model_labels=model_labels
-    )
-    dataset, splits = chosen.scored, list(Split) if chosen.name == ALL else [Split(chosen.name)]
-    empty = load_negatives(negatives, *splits) if negatives else []
-
-    extra, found = {}, None
+    part = split or default_split(everyone, fitted=own or baseline == Baseline.MEAN_POSE)
+    given, estimator, skeleton = None, None, UPPER_BODY  # the papers' baselines have no legs
     if predictions:
-        method, answers = predictions.name, predictors.from_file(predictions, everyone, dataset)
-        if predictions.suffix.lower() == ".json":
-            found = load_scored_poses(predictions, everyone)
-    elif baseline == Baseline.MEAN_POSE:
-        method, answers = baseline, predictors.mean_pose(everyone, dataset)
-    elif baseline == Baseline.MEAN_CLUSTER:
-        method = baseline
-        answers = predictors.mean_cluster(dataset, load_model(model or "paper"), progress=not quiet)
-    elif armlets:
-        method, loaded = f"{armlets} armlets of {model or 'paper'}", load_model(model or "paper")
-        answers = predictors.by_armlets(dataset, loaded, Stage(armlets), progress=not quiet)
-    else:
-        method = model or "default"
+        given = load_predictions(predictions, everyone)
+        skeleton = given.skeleton
+    elif not (baseline or armlets):
         estimator = PoseEstimator(
-            method,
+            model or "default",
             refine,
             detector=detector,
             detector_options=split_options(detector_options),
             alpha=alpha,
             cascade=cascade,
         )
+        skeleton = estimator.skeleton
+    everyone = everyone.with_skeleton(skeleton)
+    chosen = choose(everyone, part, model_labels=model_labels)
+    dataset, splits = chosen.scored, list(Split) if part == ALL else [Split(part)]
+    empty = load_negatives(negatives, *splits) if negatives else []
+
+    extra, found = {}, None
+    if predictions and given:
+        method, answers = predictions.name, predictors.from_file(given, dataset)
+        found = submitted_poses(given) if given.by_picture else None
+    elif estimator:
+        method = model or "default"
         answers = predictors.by_model(dataset, estimator, detect=detect, progress=not quiet)
         if detect:
             found = detected_poses(
@@ -140,6 +144,14 @@ def command(
             )
         if empty:
             extra = {"false_people_per_picture": false_people(estimator, empty)}
+    elif armlets:
+        method, loaded = f"{armlets} armlets of {model or 'paper'}", load_model(model or "paper")
+        answers = predictors.by_armlets(dataset, loaded, Stage(armlets), progress=not quiet)
+    elif baseline == Baseline.MEAN_POSE:
+        method, answers = baseline, predictors.mean_pose(everyone, dataset)
+    else:
+        method = Baseline.MEAN_CLUSTER
+        answers = predictors.mean_cluster(dataset, load_model(model or "paper"), progress=not quiet)
     report: dict[str, Any] = {"dataset": str(everyone.path), "split": chosen.name, "method": method}
     report |= {"detect": detect, "left_out": chosen.left_out}
     report |= score(dataset, answers, swap=swap) | extra
@@ -175,7 +187,10 @@ def _print(report: dict[str, Any]) -> None:
             for name, figures in report["groups"].items()
         ],
     )
-    say("PCP: upper arms {upper_arm:.2f}, lower arms {lower_arm:.2f}".format(**report["pcp"]))
+    say(
+        "PCP: "
+        + ", ".join(f"{limb.replace('_', ' ')}s {n:.2f}" for limb, n in report["pcp"].items())
+    )
     say(
         "OKS {oks:.3f}; AP {ap:.1f}, at 0.5 {ap50:.1f}, at 0.75 {ap75:.1f}; AR {ar:.1f}".format(
             **report
@@ -190,6 +205,11 @@ def _print(report: dict[str, Any]) -> None:
         say(f"{word}: {answered:,} of {people:,} ({answered / people:.1%}); the rest are wrong")
     for key, label in (
         ("false_people_per_picture", "false people a picture: {:.3f}"),
+        (
+            "drawn_wrists",
+            "drawn wrists that are right: {0[precision]:.1f}%; "
+            "right wrists that are drawn: {0[recall]:.1f}%",
+        ),
         ("calibration_error", "calibration error: {:.3f}"),
         ("ms_per_person", "time a person: {:.2f} ms"),
     ):

@@ -1,30 +1,37 @@
-"""Object keypoint similarity and average precision as COCO defines them, over flicker's joints."""
+"""Object keypoint similarity and average precision as COCO defines them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from flicker.datasets.dataset import Dataset, Person, Region
 from flicker.datasets.predictions import ScoredPoses
-from flicker.poses import N_JOINTS, Array
-from flicker.skeleton import JOINT_NAMES
+from flicker.evaluation.metrics import joint_kind
+from flicker.poses import Array
+from flicker.skeleton import Skeleton
 
-#: COCO's spread of labellers for each kind of joint, relative to a person's size.
-_SPREADS = {"shoulder": 0.079, "elbow": 0.072, "wrist": 0.062, "hip": 0.107}
-_SPREADS |= {"eye": 0.025, "nose": 0.026}
-SIGMAS = np.array([_SPREADS[name.rpartition("_")[2]] for name in JOINT_NAMES])
+#: COCO's sigma for each kind of joint: how much labellers disagree, relative to a person's size.
+_SIGMAS = {"nose": 0.026, "eye": 0.025, "ear": 0.035, "shoulder": 0.079, "elbow": 0.072}
+_SIGMAS |= {"wrist": 0.062, "hip": 0.107, "knee": 0.087, "ankle": 0.089}
+#: For a joint that COCO doesn't have: the median of its sigmas.
+_OTHER_SIGMA = 0.072
 _THRESHOLDS, _RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
-_MOST_POSES = 20
-_NOBODY = ScoredPoses(np.empty((0, N_JOINTS, 2)), np.empty(0))
+_MAX_POSES = 20
 
 
-def similarity(poses: Array, labels: Array, region: Region) -> Array:
-    """The OKS of poses (K x 11 x 2) to one person's labels (11 x 2). A missing joint adds nothing.
+@cache
+def _sigmas(skeleton: Skeleton) -> Array:
+    return np.array([_SIGMAS.get(joint_kind(name), _OTHER_SIGMA) for name in skeleton.names])
 
-    Where no joint is labelled, it measures the distance from the box, tripled in size.
+
+def similarity(poses: Array, labels: Array, region: Region, skeleton: Skeleton) -> Array:
+    """The OKS of poses (K x J x 2) to one person's labels (J x 2). A NaN joint scores 0.
+
+    If no joint is labelled, distances are measured from the person's box, tripled in size.
     """
     counted = ~np.isnan(labels[:, 0])
     if counted.any():
@@ -32,7 +39,7 @@ def similarity(poses: Array, labels: Array, region: Region) -> Array:
     else:
         low, high = region.box[:2], region.box[2:]
         offsets, counted = poses - np.clip(poses, 2 * low - high, 2 * high - low), ~counted
-    spread = 2 * (2 * SIGMAS) ** 2 * (region.area + np.spacing(1))
+    spread = 2 * (2 * _sigmas(skeleton)) ** 2 * (region.area + np.spacing(1))
     return np.asarray(np.nan_to_num(np.exp(-(offsets**2).sum(-1) / spread))[:, counted].mean(1))
 
 
@@ -47,16 +54,17 @@ def average_precision(
     """
     rows, wanted = dataset.by_picture(), {p for p in counted if not np.isnan(p.joints).all()}
     order = {picture: number for number, picture in dataset.pictures.items()}
+    nothing = np.full((len(dataset.skeleton), 2), np.nan)
+    nobody = ScoredPoses(np.empty((0, *nothing.shape)), np.empty(0))
     scores, outcomes = [], []
     for picture in sorted({**rows, **dataset.splits}, key=lambda p: (order.get(p, 0), p)):
-        poses = found.get(picture, _NOBODY)
-        best = np.argsort(-poses.scores, kind="stable")[:_MOST_POSES]
+        poses = found.get(picture, nobody)
+        best = np.argsort(-poses.scores, kind="stable")[:_MAX_POSES]
         people = [dataset.people[row] for row in rows.get(picture, ())]
         truths = [(p.joints, p.region, p in wanted) for p in people]
-        nothing = np.full((N_JOINTS, 2), np.nan)
         truths += [(nothing, region, False) for region in dataset.regions.get(picture, ())]
         scores.append(poses.scores[best])
-        outcomes.append(_outcomes(poses.joints[best], truths))
+        outcomes.append(_outcomes(poses.joints[best], truths, dataset.skeleton))
     ranked = np.hstack(outcomes)[:, np.argsort(-np.concatenate(scores), kind="stable")]
     right, wrong = (np.cumsum(ranked == outcome, axis=1) for outcome in (1, -1))
     precisions = right / np.maximum(right + wrong, 1)
@@ -70,12 +78,16 @@ def average_precision(
     return {"ap": float(np.mean(areas)), "ap50": areas[0], "ap75": areas[5], "ar": recalled}
 
 
-def _outcomes(poses: Array, truths: Sequence[tuple[Array, Region, bool]]) -> Array:
+def _outcomes(
+    poses: Array, truths: Sequence[tuple[Array, Region, bool]], skeleton: Skeleton
+) -> Array:
     """For each threshold and each pose, best first: 1 if right, -1 if wrong and 0 if ignored."""
     outcomes = np.full((len(_THRESHOLDS), len(poses)), -1)
     if not truths:
         return outcomes
-    similarities = np.stack([similarity(poses, joints, region) for joints, region, _ in truths], 1)
+    similarities = np.stack(
+        [similarity(poses, joints, region, skeleton) for joints, region, _ in truths], 1
+    )
     counts = np.array([counted for _, _, counted in truths])
     crowds = np.array([region.crowd for _, region, _ in truths])
     free = np.ones((len(_THRESHOLDS), len(truths)), bool)

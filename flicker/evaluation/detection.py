@@ -15,7 +15,7 @@ _SAME_NOSE = 0.1
 
 
 def match(labels: Array, detected: Array) -> Array:
-    """For each label (N x 11 x 2), the row of its detection (K x 4 torsos) or -1.
+    """For each label (N x J x 2), the row of its detection (K x 4 torsos) or -1.
 
     A detection finds one person at most. FLIC labels some people twice in a frame, and then it
     counts for each of their labels that it overlaps.

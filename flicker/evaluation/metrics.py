@@ -2,27 +2,56 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from flicker.poses import Array
-from flicker.skeleton import ELBOWS, EYES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, WRISTS
+from flicker.poses import MIN_CONFIDENCE, Array
+from flicker.skeleton import HIPS, LEFT_ARM, RIGHT_ARM, SHOULDERS, Skeleton
 
 RADII = np.arange(1, 21)
-JOINT_GROUPS = {
-    "shoulder": SHOULDERS,
-    "elbow": ELBOWS,
-    "wrist": WRISTS,
-    "hip": HIPS,
-    "eye": EYES,
-    "nose": [NOSE],
+#: The kinds of joint at the ends of each limb.
+_LIMB_ENDS = {
+    "upper_arm": ("shoulder", "elbow"),
+    "lower_arm": ("elbow", "wrist"),
+    "upper_leg": ("hip", "knee"),
+    "lower_leg": ("knee", "ankle"),
 }
-LIMBS = {"upper_arm": (SHOULDERS, ELBOWS), "lower_arm": (ELBOWS, WRISTS)}
+
+
+class Limb(NamedTuple):
+    """The joints at a limb's two ends, each as the indices of the left and the right one."""
+
+    near: list[int]
+    far: list[int]
+
+
+def joint_kind(name: str) -> str:
+    """A joint's name without its side, such as `wrist` for `left_wrist`."""
+    return re.sub("^(left|right)_", "", name)
+
+
+def joint_groups(skeleton: Skeleton) -> dict[str, list[int]]:
+    """The indices of each kind of joint, with both sides pooled."""
+    groups: dict[str, list[int]] = {}
+    for joint, name in enumerate(skeleton.names):
+        groups.setdefault(joint_kind(name), []).append(joint)
+    return groups
+
+
+def limbs(skeleton: Skeleton) -> dict[str, Limb]:
+    """The limbs that a skeleton has on both sides."""
+    found = {
+        name: Limb(*(skeleton.indices([f"left_{end}", f"right_{end}"]) for end in ends))
+        for name, ends in _LIMB_ENDS.items()
+    }
+    return {name: limb for name, limb in found.items() if len(limb.near) == len(limb.far) == 2}
 
 
 def facing_front(joints: Array, labels: Array) -> Array:
-    """Poses (N x 11 x 2) with the arms, but not the hips, swapped for those who face away.
+    """Poses (N x J x 2) with the arms, but not the hips, swapped for those who face away.
 
     That is where every left arm joint lies left of its twin, among the pairs that are labelled.
     """
@@ -48,8 +77,8 @@ class Comparison:
     """Predictions against labels. An unlabelled joint isn't counted; an unpredicted one is wrong.
 
     Attributes:
-        distances: N x 11 in pixels; NaN if unlabelled and infinite if not predicted.
-        labels: N x 11 x 2, after any swap of arms.
+        distances: N x J in pixels; NaN if unlabelled and infinite if not predicted.
+        labels: N x J x 2, after any swap of arms.
     """
 
     distances: Array
@@ -57,7 +86,7 @@ class Comparison:
 
     @classmethod
     def of(cls, predicted: Array, labels: Array, *, swap: bool = True) -> Comparison:
-        """Compare poses (N x 11 x 2). Without `swap`, left must be the person's own left."""
+        """Compare poses (N x J x 2). Without `swap`, left must be the person's own left."""
         if swap:
             predicted, labels = facing_front(predicted, labels), facing_front(labels, labels)
         distances = np.linalg.norm(np.asarray(predicted, np.float64) - labels, axis=-1)
@@ -67,7 +96,7 @@ class Comparison:
 
     @property
     def errors(self) -> Array:
-        """N x 11 distances in hundredths of that from the left shoulder to the right hip."""
+        """N x J distances in hundredths of that from the left shoulder to the right hip."""
         return np.asarray(100 * self.distances / diagonals(self.labels)[:, None])
 
     def accuracy(self, joints: list[int], radius: float) -> float:
@@ -83,14 +112,14 @@ class Comparison:
         """The trapezoid mean of the curve."""
         return float(np.trapezoid(self.curve(joints), RADII) / (RADII[-1] - RADII[0]))
 
-    def limb_errors(self, limb: str) -> Array:
+    def limb_errors(self, limb: Limb) -> Array:
         """N x 2, the worse end's distance over the limb's labelled length; NaN if unlabelled."""
-        near, far = LIMBS[limb]
+        near, far = limb
         length = np.linalg.norm(self.labels[:, near] - self.labels[:, far], axis=-1)
         worse = np.maximum(self.distances[:, near], self.distances[:, far])
         return np.asarray(worse / np.maximum(length, 1e-9))
 
-    def pcp(self, limb: str, threshold: float = 0.5) -> float:
+    def pcp(self, limb: Limb, threshold: float = 0.5) -> float:
         """The percentage of limbs with both ends within `threshold` of the limb's length."""
         errors = self.limb_errors(limb)
         return _percent(errors <= threshold, ~np.isnan(errors))
@@ -102,3 +131,16 @@ def calibration_error(confidence: Array, errors: Array, bins: int = 10) -> float
     gaps = confidence[counted] - (errors[counted] <= RADII[-1])
     slots = np.minimum(confidence[counted] * bins, bins - 1).astype(int)
     return float(np.abs(np.bincount(slots, gaps)).sum() / len(gaps)) if len(gaps) else np.nan
+
+
+def drawn_shares(confidence: Array, errors: Array) -> dict[str, float]:
+    """How well `MIN_CONFIDENCE`, from which a joint is drawn, separates right joints from wrong.
+
+    A joint is right if it is within radius 20 of its label, so one without a label is wrong.
+
+    Returns:
+        `precision`, the percentage of drawn joints that are right, and `recall`, the percentage
+        of right joints that are drawn.
+    """
+    drawn, right = confidence >= MIN_CONFIDENCE, errors <= RADII[-1]
+    return {"precision": _percent(right, drawn), "recall": _percent(drawn, right)}

@@ -15,7 +15,6 @@ from flicker.evaluation.report import compare, similarities
 from flicker.pictures import read_picture
 from flicker.poses import Array, torso_of
 from flicker.rendering.drawing import contact_sheet
-from flicker.skeleton import JOINT_NAMES
 
 _TILES, _TILE_SIDE, _COLUMNS = 24, 256, 6
 #: The numbers of the colours in which labels and predictions are drawn: green and pink.
@@ -39,7 +38,9 @@ def save_errors(dataset: Dataset, predicted: Array, path: Path, *, swap: bool) -
     oks = similarities(dataset, predicted)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["example", "person", "image", "split", "oks", "mean_error", *JOINT_NAMES])
+        table.writerow(
+            ["example", "person", "image", "split", "oks", "mean_error", *dataset.skeleton.names]
+        )
         for row in order:
             person = dataset.people[row]
             name = person.picture.name
@@ -55,7 +56,13 @@ def worst_sheet(dataset: Dataset, predicted: Array, *, swap: bool) -> Image.Imag
     for row in order[:_TILES]:
         person, missed = dataset.people[row], np.isnan(predicted[row]).all()
         poses = {_LABEL: person.joints, _PREDICTION: predicted[row]}
-        tile = portrait(read_picture(person.picture), torso_of(person.joints), poses, _TILE_SIDE)
+        tile = portrait(
+            read_picture(person.picture),
+            torso_of(person.joints),
+            poses,
+            _TILE_SIDE,
+            dataset.skeleton,
+        )
         tiles.append(
             (
                 tile,

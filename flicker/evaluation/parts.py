@@ -20,15 +20,8 @@ class Chosen(NamedTuple):
     left_out: dict[str, int]
 
 
-def choose(everyone: Dataset, split: str | None, *, fitted: bool, model_labels: bool) -> Chosen:
-    """The people of a split, or of `ALL`.
-
-    Args:
-        split: By default the test part, or else the validation part. A file that is one part by
-            its name, or that states no parts, is scored whole.
-        fitted: Whether what is scored may have been trained on this dataset.
-    """
-    name = split or _usual_split(everyone, fitted)
+def choose(everyone: Dataset, name: str, *, model_labels: bool) -> Chosen:
+    """The people of the split with this name, or of `ALL`."""
     part = everyone if name == ALL else everyone.part(Split(name))
     if not (scorable := part.scored()).people:
         raise FlickerError(f"{everyone.path}: has nobody to score with --split {name}")
@@ -42,7 +35,14 @@ def choose(everyone: Dataset, split: str | None, *, fitted: bool, model_labels: 
     return Chosen(name, part, part.scored(), {why: n for why, n in left_out.items() if n})
 
 
-def _usual_split(dataset: Dataset, fitted: bool) -> str:
+def default_split(dataset: Dataset, *, fitted: bool) -> str:
+    """The test part, or else the validation part.
+
+    A file that is one part by its name, or that states no parts, is scored whole.
+
+    Args:
+        fitted: Whether the method to be scored may have been trained on this dataset.
+    """
     if not dataset.states_splits:
         if fitted:
             raise FlickerError(

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from flicker.armlets import alone
 from flicker.datasets import Dataset, Split
-from flicker.datasets.predictions import load_coco_results, load_table
+from flicker.datasets.predictions import Predictions
 from flicker.detection import Place
 from flicker.errors import FlickerError
 from flicker.estimation.estimator import PoseEstimator
@@ -23,15 +23,15 @@ from flicker.features.patch import HogPatch
 from flicker.features.pyramid import Pyramid
 from flicker.modec.arms import parsed_joints
 from flicker.pictures import read_picture
-from flicker.poses import N_JOINTS, Array, Poses, box_centre, box_height, torso_of
+from flicker.poses import Array, Poses, box_centre, box_height, torso_of
 
 
 @dataclass(eq=False)
 class Answers:
-    """Joints for N people (N x 11 x 2, NaN where there is no answer), and how they were got.
+    """Joints for N people (N x J x 2, NaN where there is no answer), and how they were got.
 
     Attributes:
-        confidence: N x 11, if the method has any.
+        confidence: N x J, if the method has any.
         seconds: N, the processor time from a torso to a pose, if measured.
         found: Everyone whom a detector found, by picture.
     """
@@ -44,7 +44,7 @@ class Answers:
     @classmethod
     def none(cls, dataset: Dataset) -> Answers:
         """No answer for anyone."""
-        return cls(np.full((len(dataset.people), N_JOINTS, 2), np.nan))
+        return cls(np.full((len(dataset.people), len(dataset.skeleton), 2), np.nan))
 
 
 def _pictures(dataset: Dataset, progress: bool) -> Iterator[tuple[Array, list[int]]]:
@@ -103,19 +103,16 @@ def by_armlets(dataset: Dataset, model: Model, stage: alone.Stage, *, progress: 
     return answers
 
 
-def from_file(path: Path, everyone: Dataset, dataset: Dataset) -> Answers:
-    """The answers in a CSV or a COCO results file for `dataset`, which is a part of `everyone`."""
-    answers = Answers.none(dataset)
-    if path.suffix.lower() == ".json":
-        poses, labels = load_coco_results(path, everyone), dataset.joints
-        for picture, rows in dataset.by_picture().items():
-            if picture in poses:
-                matches = match(labels[rows], torso_of(poses[picture]))
-                answers.joints[np.array(rows)[matches >= 0]] = poses[picture][matches[matches >= 0]]
-    else:
-        table = load_table(path, everyone)
-        for row, person in enumerate(dataset.people):
-            answers.joints[row] = table.get(person.id, np.nan)
+def from_file(predictions: Predictions, dataset: Dataset) -> Answers:
+    """A file's answers for the dataset's people. COCO results are matched to them by torso."""
+    answers, labels = Answers.none(dataset), dataset.joints
+    for row, person in enumerate(dataset.people):
+        answers.joints[row] = predictions.by_person.get(person.id, np.nan)
+    for picture, rows in dataset.by_picture().items():
+        if picture in predictions.by_picture:
+            poses = predictions.by_picture[picture].joints
+            matches = match(labels[rows], torso_of(poses))
+            answers.joints[np.array(rows)[matches >= 0]] = poses[matches[matches >= 0]]
     return answers
 
 

@@ -9,15 +9,22 @@ from typing import Any
 import numpy as np
 
 from flicker.datasets import Dataset
-from flicker.datasets.predictions import ScoredPoses
+from flicker.datasets.predictions import Predictions, ScoredPoses
 from flicker.detection import Place
 from flicker.estimation.estimator import PoseEstimator
 from flicker.evaluation.average_precision import similarity
-from flicker.evaluation.metrics import JOINT_GROUPS, LIMBS, RADII, Comparison, calibration_error
+from flicker.evaluation.metrics import (
+    RADII,
+    Comparison,
+    calibration_error,
+    drawn_shares,
+    joint_groups,
+    limbs,
+)
 from flicker.evaluation.predictors import Answers
 from flicker.pictures import read_picture
 from flicker.poses import Array
-from flicker.skeleton import JOINT_NAMES, SHOULDERS
+from flicker.skeleton import SHOULDERS, UPPER_BODY, WRISTS
 
 
 def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:
@@ -31,19 +38,26 @@ def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:
 def similarities(dataset: Dataset, predicted: Array) -> Array:
     """Each person's OKS."""
     pairs = zip(dataset.people, predicted, strict=True)
-    return np.array([similarity(pose[None], p.joints, p.region)[0] for p, pose in pairs])
+    return np.array(
+        [similarity(pose[None], p.joints, p.region, dataset.skeleton)[0] for p, pose in pairs]
+    )
 
 
 def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str, Any]:
-    """Accuracies in percent. Joints for which nobody has an answer are left out.
+    """Accuracies in percent. The answers must have the dataset's skeleton.
+
+    A joint is left out if nobody has an answer for it. One beyond the upper body is also left out
+    if nobody has a label for it, as with FLIC's knees.
 
     Args:
         swap: Follow the authors' protocol, which forgives mistaking front for back.
     """
-    labels = dataset.joints
+    labels, skeleton = dataset.joints, dataset.skeleton
     comparison = compare(dataset, answers.joints, swap=swap)
     given = np.isfinite(answers.joints.sum(-1))
-    known = given.any(0) | ~given.any()
+    labelled = ~np.isnan(labels[..., 0]).all(0)
+    labelled[: len(UPPER_BODY)] = True
+    known = labelled & (given.any(0) | ~given.any())
 
     def figures(joints: list[int]) -> dict[str, Any]:
         curve = comparison.curve(joints).tolist()
@@ -56,18 +70,33 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
         "people": len(labels),
         "answered": int(given.any(1).sum()),
         "sides_swapped": swap,
-        "groups": {name: figures(js) for name, js in JOINT_GROUPS.items() if known[js].any()},
-        "joints": {name: figures([j]) for j, name in enumerate(JOINT_NAMES) if known[j]},
-        "pcp": {limb: comparison.pcp(limb) for limb in LIMBS},
+        "groups": {
+            name: figures(js) for name, js in joint_groups(skeleton).items() if known[js].any()
+        },
+        "joints": {name: figures([j]) for j, name in enumerate(skeleton.names) if known[j]},
+        "pcp": {
+            name: comparison.pcp(limb)
+            for name, limb in limbs(skeleton).items()
+            if labelled[limb.far].any()
+        },
         "oks": float(similarities(dataset, answers.joints).mean()),
         "own_sides": _own_sides(answers.joints, labels),
     }
     if answers.confidence is not None:
         strict = compare(dataset, answers.joints, swap=False).errors
         report["calibration_error"] = calibration_error(answers.confidence, strict)
+        report["drawn_wrists"] = _drawn_wrists(dataset, answers.confidence, strict)
     if answers.seconds is not None and given.any():
         report["ms_per_person"] = 1000 * float(np.nanmean(answers.seconds))
     return report
+
+
+def _drawn_wrists(dataset: Dataset, confidence: Array, errors: Array) -> dict[str, float]:
+    """`drawn_shares` of the wrists, without those whose label is unknown or unreviewed."""
+    counted = np.array(
+        [[wrist not in (*p.unknown, *p.unreviewed) for wrist in WRISTS] for p in dataset.people]
+    )
+    return drawn_shares(confidence[:, WRISTS][counted], errors[:, WRISTS][counted])
 
 
 def _own_sides(predicted: Array, labels: Array) -> dict[str, float]:
@@ -86,6 +115,14 @@ def answered_poses(dataset: Dataset, answers: Answers) -> dict[Path, ScoredPoses
     scores = np.ones(len(given)) if answers.confidence is None else answers.confidence.mean(1)
     rows = {picture: np.array(r)[given[r]] for picture, r in dataset.by_picture().items()}
     return {picture: ScoredPoses(answers.joints[r], scores[r]) for picture, r in rows.items()}
+
+
+def submitted_poses(predictions: Predictions) -> dict[Path, ScoredPoses]:
+    """A COCO results file's poses as pycocotools reads them, with (0, 0, 0) joints at (0, 0)."""
+    return {
+        picture: ScoredPoses(np.nan_to_num(joints), scores)
+        for picture, (joints, scores) in predictions.by_picture.items()
+    }
 
 
 def detected_poses(

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,13 @@ from PIL import Image
 
 from flicker.datasets import load_dataset
 from flicker.evaluation.detection import match
-from flicker.evaluation.metrics import Comparison, calibration_error
+from flicker.evaluation.metrics import Comparison, calibration_error, limbs
+from flicker.evaluation.predictors import Answers
+from flicker.evaluation.report import score
 from flicker.poses import torso_of
-from flicker.skeleton import ELBOWS, WRISTS
+from flicker.skeleton import ELBOWS, UPPER_BODY, WRISTS
 from tests.support.commands import call
-from tests.support.datasets import coco_document, write_puppets
+from tests.support.datasets import TAILED, WHOLE, coco_document, write_puppets
 from tests.support.models import STANDING
 
 DIAGONAL = np.linalg.norm(STANDING[0] - STANDING[7])
@@ -44,7 +47,8 @@ def test_a_missing_answer_is_wrong_and_a_missing_label_is_not_counted():
     compared = Comparison.of(predicted, labels)
     assert compared.accuracy(WRISTS, 14) == 0
     assert compared.accuracy(WRISTS, 16) == 50
-    assert compared.accuracy(ELBOWS, 16) == compared.pcp("upper_arm") == pytest.approx(200 / 3)
+    assert compared.accuracy(ELBOWS, 16) == pytest.approx(200 / 3)
+    assert compared.pcp(limbs(UPPER_BODY)["upper_arm"]) == pytest.approx(200 / 3)
 
 
 def test_exchanged_arms_are_forgiven_only_by_the_authors_protocol():
@@ -129,3 +133,62 @@ def test_each_persons_errors_and_the_worst():
     with Image.open("w.png") as sheet:
         assert sheet.size == (512, 256)
     assert call(*options).refused("e.csv", "--overwrite")
+
+
+def write_whole_bodies(count=2):
+    document = coco_document([WHOLE] * count, splits=False)
+    Path("val.json").write_text(json.dumps(document))
+    for number in range(count):
+        Image.new("RGB", (200, 160)).save(f"{number}.png")
+    return load_dataset(Path("val.json"))
+
+
+def test_predicted_legs_and_ears_are_scored():
+    write_whole_bodies()
+    astray = WHOLE.copy()
+    astray[-1] += 50
+    Path("found.json").write_text(json.dumps(coco_document([WHOLE, astray])["annotations"]))
+    options = "eval", "val.json", "--predictions=found.json"
+    report = call(*options, "--json", "--errors=e.csv", "--worst=w.png", "--plot=p.png").json
+    assert [at_20(report, group) for group in ("ear", "knee", "ankle")] == [100, 100, 75]
+    assert (report["pcp"]["upper_leg"], report["pcp"]["lower_leg"]) == (100, 75)
+    worst = next(csv.DictReader(Path("e.csv").read_text().splitlines()))
+    assert (worst["example"], worst["left_ankle"]) == ("1", "0.00")
+    assert float(worst["right_ankle"]) == pytest.approx(5000 * 2**0.5 / DIAGONAL, abs=0.01)
+    assert "upper legs 100.00, lower legs 75.00" in call(*options).out
+
+
+def test_predictions_of_the_upper_body_are_not_blamed_for_legs():
+    write_whole_bodies()
+    Path("found.json").write_text(json.dumps(coco_document([STANDING] * 2)["annotations"]))
+    report = call("eval", "val.json", "--predictions=found.json", "--json").json
+    assert tuple(report["joints"]) == UPPER_BODY.names
+    assert (report["oks"], report["ap"], len(report["pcp"])) == (1, 100, 2)
+
+
+@pytest.mark.parametrize("name", ["lkne", "Left Knee"])
+def test_a_table_may_predict_a_knee(name):
+    write_whole_bodies()
+    Path("found.csv").write_text(f"example,{name}_x,{name}_y\n0,114,138\n1,0,0\n")
+    report = call("eval", "val.json", "--predictions=found.csv", "--json").json
+    assert report["joints"]["left_knee"]["accuracy"]["20"] == 50
+
+
+def test_joints_that_the_dataset_never_labels_are_not_reported():
+    dataset = write_whole_bodies().with_skeleton(TAILED)
+    report = score(dataset, Answers(np.nan_to_num(dataset.joints)))
+    assert list(report["joints"]) == [*UPPER_BODY.names, "left_knee"]
+    assert (report["oks"], list(report["pcp"])) == (1, ["upper_arm", "lower_arm"])
+
+
+def test_the_shares_of_drawn_wrists():
+    dataset = write_whole_bodies(7).with_skeleton(UPPER_BODY)
+    joints, confidence = dataset.joints, np.zeros(dataset.joints.shape[:2])
+    joints[:, WRISTS[1]] += 99  # every right wrist is wrong, and none is drawn
+    confidence[:, WRISTS[0]] = 0.9, 0.3, 0.29, 0.9, 0.9, 0.9, 0.9
+    people = list(dataset.people)  # right, right, right but not drawn, and then:
+    joints[3:5, WRISTS[0]] += 0.21 * DIAGONAL * np.array([1, 0])  # wrong twice
+    people[5].joints[WRISTS[0]] = people[6].joints[WRISTS[0]] = np.nan  # hidden, so wrong
+    people[6] = replace(people[6], unknown=(WRISTS[0],))  # not counted
+    report = score(replace(dataset, people=tuple(people)), Answers(joints, confidence))
+    assert report["drawn_wrists"] == pytest.approx({"precision": 40, "recall": 200 / 3})
