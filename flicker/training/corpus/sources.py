@@ -1,31 +1,35 @@
-"""Readers of the public datasets, each as its makers or its mirror lay it out.
+"""Readers of the public datasets, each in the layout of its makers or its mirror.
 
-Those that take `frames` write pictures there: frames of clips, or photographs in a truer shape.
+A reader that takes `frames` writes pictures into that folder: frames of clips, or squeezed
+photographs stretched back to shape. Joints are those of `WHOLE_BODY`.
 """
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import scipy.io
 from PIL import Image
 
-from corpus.pictures import BEHIND, Label, Picture
 from flicker.datasets import Dataset, Split
+from flicker.datasets.skeletons import arranged
+from flicker.datasets.tables import read_table
+from flicker.files import require_file
 from flicker.pictures import list_pictures, read_picture
-from flicker.poses import COCO_PLACES, N_JOINTS, Array
-from flicker.skeleton import FACE, SHOULDERS
+from flicker.poses import Array
+from flicker.skeleton import COCO_JOINT_NAMES, WHOLE_BODY
+from flicker.training.corpus.pictures import BEHIND, Label, Picture
 from flicker.video.source import open_source
 
-#: Where our first eight joints are among LSP's, and their names in MPII.
-_LSP_PLACES = [9, 10, 11, 8, 7, 6, 3, 2]
-_MPII_NAMES = [f"{s} {j}" for s in "lr" for j in ("shoulder", "elbow", "wrist")] + [
-    "l hip",
-    "r hip",
-]
+#: The joints that LSP and MPII share with us, in LSP's order. Its neck and head top follow.
+_LIMB_JOINTS = (
+    "right_ankle right_knee right_hip left_hip left_knee left_ankle "
+    "right_wrist right_elbow right_shoulder left_shoulder left_elbow left_wrist"
+).split()
+#: The columns of those joints in MPII's table, such as `r_ankle_x`.
+_MPII_COLUMNS = [f"{j[0]}_{j.partition('_')[2]}_{axis}" for j in _LIMB_JOINTS for axis in "xy"]
 _FRAME_STEP, _BACK_VIEW_STEP = 9, 3
 _LONGEST_COCO_SIDE = 640
 
@@ -37,37 +41,43 @@ def split_at(position: int, test_every: int = 10) -> Split:
     return Split.VALIDATION if position % 10 == 1 else Split.TRAIN
 
 
-def _faceless(body: Array) -> Label:
-    """A label from the eight joints below the neck."""
-    return Label(np.vstack([body, np.full((3, 2), np.nan)]), np.isin(range(N_JOINTS), FACE))
+def _label(points: Array, labelled: Array, names: Sequence[str], box: Array | None = None) -> Label:
+    """A label from a source's points (K x 2). Joints that the source never labels are unknown."""
+    joints = arranged(np.where(labelled[:, None], points, np.nan), names, WHOLE_BODY)
+    return Label(joints, ~np.isin(WHOLE_BODY.names, names), box)
 
 
 def lsp(folder: Path) -> Iterator[Picture]:
     """LSP-extended: `images/` and `joints.mat`."""
-    people = scipy.io.loadmat(folder / "joints.mat")["joints"].transpose(2, 0, 1)[:, _LSP_PLACES]
+    require_file(folder / "joints.mat")
+    people = scipy.io.loadmat(folder / "joints.mat")["joints"].transpose(2, 0, 1)
     for row, path in enumerate(list_pictures(folder / "images")):
-        label = _faceless(np.where(people[row, :, 2:] > 0, people[row, :, :2] - 1, np.nan))
-        label.unknown[:] = True  # its labellers also left out joints that show
+        keypoints = people[row, : len(_LIMB_JOINTS)]
+        label = _label(keypoints[:, :2] - 1, keypoints[:, 2] > 0, _LIMB_JOINTS)
+        label.unknown[:] = True  # its labellers also left out visible joints
         yield Picture(path, split_at(row), [label], exhaustive=False)
 
 
 def mpii(folder: Path) -> Iterator[Picture]:
     """MPII: `images/` and `mpii_dataset.csv`."""
-    with (folder / "mpii_dataset.csv").open(encoding="utf-8") as file:
-        rows = {row["NAME"]: row for row in csv.DictReader(file)}
+    table = read_table(folder / "mpii_dataset.csv", ["name", *_MPII_COLUMNS])
+    rows = {row.cells["name"]: row for row in table}
     paths = [path for path in list_pictures(folder / "images") if path.name in rows]
     for position, path in enumerate(paths):
-        row = rows[path.name]
-        body = np.array([[row[f"{name}_X"], row[f"{name}_Y"]] for name in _MPII_NAMES], float)
-        label = _faceless(np.where((body > 0).all(1, keepdims=True), body - 1, np.nan))
+        points = np.reshape([rows[path.name].number(column) for column in _MPII_COLUMNS], (-1, 2))
+        label = _label(points - 1, (points > 0).all(1), _LIMB_JOINTS)
         yield Picture(path, split_at(position), [label], exhaustive=False)
 
 
-def _reshaped(source: Path, size: tuple[int, int], frames: Path) -> Path:
-    path = frames / source.name
-    picture = Image.fromarray(read_picture(source))
-    picture.resize(size, Image.Resampling.BICUBIC).save(path, quality=95)
+def _saved(picture: Image.Image, path: Path) -> Path:
+    path.parent.mkdir(exist_ok=True)
+    picture.save(path, quality=95)
     return path
+
+
+def _reshaped(source: Path, size: tuple[int, int], frames: Path) -> Path:
+    picture = Image.fromarray(read_picture(source))
+    return _saved(picture.resize(size, Image.Resampling.BICUBIC), frames / source.name)
 
 
 def _yolo_rows(path: Path) -> list[Array]:
@@ -79,44 +89,45 @@ def _yolo_box(row: Array, size: tuple[int, int]) -> Array:
     return np.append(row[:2] - row[2:4] / 2, row[:2] + row[2:4] / 2) * np.tile(size, 2) - 0.5
 
 
-def original_side(shares: Array) -> int | None:
-    """The length of which these shares, rounded to six digits, are whole numbers of pixels."""
+def original_side(fractions: Array) -> int | None:
+    """The longest side for which these normalised coordinates are whole numbers of pixels."""
     sides = np.arange(_LONGEST_COCO_SIDE, 200, -1)
-    pixels = shares[:, None] * sides
+    pixels = fractions[:, None] * sides
     fitting = sides[(abs(pixels - pixels.round()) < 1e-3).all(0)]
     return int(fitting[0]) if len(fitting) else None
 
 
-def squeezed_coco(folder: Path, frames: Path, taken: set[int]) -> Iterator[Picture]:
+def squeezed_coco(folder: Path, frames: Path, excluded: set[int]) -> Iterator[Picture]:
     """COCO photographs squeezed to squares in `data/*/`, with YOLO's labels in `labels/train2017`.
 
-    COCO's keypoints are whole pixels, so their shares give away a photograph's true shape.
-    Photographs with the ids in `taken` are left out.
+    COCO's keypoints are whole pixels, so their normalised values reveal a photograph's true shape.
+    A photograph that is in both folders is taken once, and one with an `excluded` id not at all.
     """
-    for source in sorted(folder.glob("data/*resized2014/*.jpg")):
-        number = source.stem.rpartition("_")[2]
-        if int(number) in taken:
+    found = sorted(folder.glob("data/*resized2014/*.jpg"))
+    for number, source in {path.stem.rpartition("_")[2]: path for path in found}.items():
+        if int(number) in excluded:
             continue
         rows = _yolo_rows(folder / "labels" / "train2017" / f"{number}.txt")
         points = np.reshape([row[4:] for row in rows], (-1, 3))
-        width, height = (original_side(shares) if rows else None for shares in points.T[:2])
+        width, height = (original_side(fractions) if rows else None for fractions in points.T[:2])
         aspect = np.clip(width / height if width and height else 4 / 3, 0.5, 2)
         size = (round(256 * max(aspect, 1)), round(256 / min(aspect, 1)))
         people = []
         for row in rows:
-            points = row[4:].reshape(-1, 3)[COCO_PLACES]
-            joints = np.where(points[:, 2:] > 0, points[:, :2] * size - 0.5, np.nan)
-            people.append(Label(joints, np.zeros(N_JOINTS, bool), _yolo_box(row, size)))
+            points, box = row[4:].reshape(-1, 3), _yolo_box(row, size)
+            people.append(
+                _label(points[:, :2] * size - 0.5, points[:, 2] > 0, COCO_JOINT_NAMES, box)
+            )
         yield Picture(_reshaped(source, size, frames), Split.TRAIN, people, exhaustive=True)
 
 
-def boxed(folder: Path, frames: Path, taken: set[int]) -> Iterator[Picture]:
+def capston2(folder: Path, frames: Path, excluded: set[int]) -> Iterator[Picture]:
     """Capston2: squares with YOLO's boxes. It repeats each picture, so one version is taken."""
     size, originals = (512, 400), dict[str, Path]()
     for source in sorted(folder.glob("*/images/*.jpg")):
         originals.setdefault(source.name.partition("_jpg.rf.")[0], source)
     for name, source in originals.items():
-        if not (name.isdigit() and int(name) in taken):
+        if not (name.isdigit() and int(name) in excluded):
             rows = _yolo_rows(source.parents[1] / "labels" / f"{source.stem}.txt")
             people = [Label(box=_yolo_box(row, size)) for row in rows if len(row) == 4]
             yield Picture(_reshaped(source, size, frames), Split.TRAIN, people, exhaustive=False)
@@ -148,16 +159,12 @@ def jhmdb(folder: Path, frames: Path) -> Iterator[Picture]:
                 for frame in film.frames():
                     if frame.index % step == step // 2:
                         path = frames / f"{number:03}-{frame.index:03}.jpg"
-                        Image.fromarray(frame.picture()).save(path, quality=95)
+                        _saved(Image.fromarray(frame.picture()), path)
                         yield Picture(path, split, [], exhaustive=False, view=view)
 
 
 def bystanders(flic: Dataset) -> Iterator[Picture]:
-    """The boxes in every other of FLIC's training frames that hold no labelled person's neck."""
-    train = flic.part(Split.TRAIN)
-    for path, rows in list(train.by_picture().items())[::2]:
-        necks = np.stack([train.people[row].joints[SHOULDERS].mean(0) for row in rows])
-        boxes = flic.boxes.get(path, np.empty((0, 4)))
-        holds = ((boxes[:, None, :2] < necks) & (necks < boxes[:, None, 2:])).all(2).any(1)
-        if people := [Label(box=box) for box in boxes[~holds]]:
+    """The unlabelled people's boxes in every second training frame of FLIC."""
+    for path in list(flic.part(Split.TRAIN).by_picture())[::2]:
+        if people := [Label(box=region.box) for region in flic.regions.get(path, ())]:
             yield Picture(path, Split.TRAIN, people, exhaustive=False)
