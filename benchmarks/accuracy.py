@@ -10,7 +10,6 @@ import typer
 
 from benchmarks.movenet import MoveNet
 from benchmarks.tables import print_table
-from corpus.sources import lsp
 from flicker import JOINT_NAMES, PoseEstimator
 from flicker.datasets import Dataset, Person, Split, load_dataset, load_negatives
 from flicker.estimation.model_file import load_model
@@ -21,7 +20,8 @@ from flicker.evaluation.predictors import Answers
 from flicker.evaluation.report import score
 from flicker.pictures import read_picture
 from flicker.poses import Array, angle_of, torso_of
-from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
+from flicker.skeleton import ELBOWS, SHOULDERS, UPPER_BODY, WHOLE_BODY, WRISTS
+from flicker.training.corpus.sources import lsp
 from flicker.training.people import facing
 
 #: For each row: the estimator's options, and whether it finds the people itself.
@@ -40,6 +40,7 @@ def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> 
     """Print the tables, from the folder of docs/training.md. Only FLIC's sides are swapped."""
     everyone = {"FLIC": load_dataset(data / "flic"), "COCO": load_dataset(data / "coco")}
     everyone["LSP"] = _lsp(data / "lsp")
+    everyone = {name: dataset.with_skeleton(UPPER_BODY) for name, dataset in everyone.items()}
     tested = {name: dataset.part(split).scored() for name, dataset in everyone.items()}
     peer, answers = movenet and MoveNet(movenet), dict[tuple[str, str], Answers]()
     for name, dataset in tested.items():
@@ -78,7 +79,7 @@ def _lsp(folder: Path) -> Dataset:
         people.append(
             Person(number, picture.path, joints, torso, picture.split, torso[3] > torso[1])
         )
-    return Dataset(folder, "coco", tuple(people), {})
+    return Dataset(folder, "coco", tuple(people), {}, skeleton=WHOLE_BODY)
 
 
 def _by_peer(dataset: Dataset, peer: MoveNet) -> Answers:

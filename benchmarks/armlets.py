@@ -19,27 +19,30 @@ from flicker.armlets.model import Armlets, configurations, distances, normalised
 from flicker.datasets import Dataset, Split, load_dataset
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
-from flicker.evaluation.metrics import LIMBS, Comparison
+from flicker.evaluation.metrics import Comparison, limbs
 from flicker.evaluation.predictors import swept_people
+from flicker.skeleton import UPPER_BODY
 from flicker.training.armlets.detectors import DetectorCosts, fit_roots
 from flicker.training.armlets.fit import feature_gains, partition_arms, training_arms
 from flicker.training.armlets.recipe import Recipe
 
 _ABLATIONS, _ALL = ("L", "LCG", "LSC", "LSG", "SCG"), "LSCG"
+_LIMBS = limbs(UPPER_BODY).values()
 _THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 
 
 def main(flic: Path, coco: Path, model: str = "paper", seed: int = 0) -> None:
     """Print the tables. FLIC, COCO and the seed must be those that the model was trained with."""
-    datasets, loaded = {"FLIC": load_dataset(flic), "COCO": load_dataset(coco)}, load_model(model)
+    datasets = {"FLIC": load_dataset(flic), "COCO": load_dataset(coco).with_skeleton(UPPER_BODY)}
+    loaded = load_model(model)
     variants = _variants(loaded, list(datasets.values()), seed)
     tested = {name: dataset.part(Split.TEST).scored() for name, dataset in datasets.items()}
     scores = {name: _compare(dataset, loaded, variants) for name, dataset in tested.items()}
     columns = [f"{name} {limb}" for name in scores for limb in ("upper", "lower", "mean")]
 
     def pcp(method: str, threshold: float = 0.5) -> list[float]:
-        limbs = [[of[method].pcp(limb, threshold) for limb in LIMBS] for of in scores.values()]
-        return [figure for pair in limbs for figure in (*pair, sum(pair) / 2)]
+        pairs = [[of[method].pcp(limb, threshold) for limb in _LIMBS] for of in scores.values()]
+        return [figure for pair in pairs for figure in (*pair, sum(pair) / 2)]
 
     print_table("PCP", ("", *columns), [(method, *pcp(method)) for method in scores["FLIC"]])
     final = f"{_ALL}, {Stage.POSTERIOR}"
@@ -82,7 +85,7 @@ def _by_armlet(compared: Comparison, model: Model, armlets: Armlets) -> list[tup
     points = np.concatenate([configurations(pose, model.grid) for pose in compared.labels])
     known = ~np.isnan(points).any((1, 2))
     nearest = distances(normalised(points[known]), armlets.roots.seeds).argmin(1)
-    right = np.mean([compared.limb_errors(limb).ravel()[known] <= 0.5 for limb in LIMBS], axis=0)
+    right = np.mean([compared.limb_errors(limb).ravel()[known] <= 0.5 for limb in _LIMBS], axis=0)
     groups = [right[nearest == armlet] for armlet in range(len(armlets.roots))]
     return [(len(group), 100 * group.mean() if len(group) else "-") for group in groups]
 

@@ -14,10 +14,10 @@ from PIL import Image
 import flicker
 from benchmarks.movenet import MoveNet
 from benchmarks.tables import print_table
-from corpus.sources import jhmdb_clips
 from flicker.datasets import Split, load_negatives
 from flicker.pictures import list_pictures, read_picture
 from flicker.poses import Array, overlap, torso_box
+from flicker.training.corpus.sources import jhmdb_clips
 from flicker.video.source import open_source
 
 #: A pan moves a window of this share of a picture from corner to corner, in so many frames.

@@ -9,10 +9,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from corpus.sources import jhmdb_clips
 from flicker.annotation.building.build import build
 from flicker.annotation.building.plan import Keep, Plan
 from flicker.datasets import Split
+from flicker.training.corpus.sources import jhmdb_clips
 
 
 def main() -> None:

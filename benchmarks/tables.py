@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from flicker.evaluation.metrics import JOINT_GROUPS, Comparison
+from flicker.evaluation.metrics import Comparison
+from flicker.skeleton import ELBOWS, WRISTS
 
 ARM_COLUMNS = ("elbows 10", "elbows 20", "wrists 10", "wrists 20")
 
 
 def arm_figures(compared: Comparison) -> list[float]:
     """The accuracies under `ARM_COLUMNS`."""
-    return [compared.accuracy(JOINT_GROUPS[j], r) for j in ("elbow", "wrist") for r in (10, 20)]
+    return [compared.accuracy(joints, r) for joints in (ELBOWS, WRISTS) for r in (10, 20)]
 
 
 def print_table(title: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:

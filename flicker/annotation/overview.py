@@ -25,6 +25,7 @@ from flicker.modec.arms import ARM_PARTS, parts_of
 from flicker.pictures import read_picture
 from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.drawing import contact_sheet
+from flicker.skeleton import UPPER_BODY
 
 _TILES, _TILE_SIDE, _MODE_SIDE, _COLUMNS = 48, 224, 160, 8
 #: Averages hardly change past this many people.
@@ -47,7 +48,7 @@ def describe(
         built = counts_of(merged) | {"left_out": dict(left_out)}
         output, overwrite = output or path / "info", overwrite or output is None
     else:
-        people = load_dataset(path, images).people
+        people = load_dataset(path, images).with_skeleton(UPPER_BODY).people
     shown, loaded = [p for p in people if (p.torso[2:] > p.torso[:2]).all()], load_model(model)
     if not shown:
         raise FlickerError(f"{path}: has nobody with a torso")

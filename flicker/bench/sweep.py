@@ -32,7 +32,7 @@ def sweep(dataset: Dataset, models: Sequence[str], *, progress: bool = False) ->
         for alpha in _ALPHAS
     }
     people, seconds = dataset.people, dict.fromkeys(estimators, 0.0)
-    joints = {key: np.empty_like(dataset.joints) for key in estimators}
+    joints = {key: np.empty((len(people), len(e.skeleton), 2)) for key, e in estimators.items()}
     hidden = None if progress else True  # None shows the bar only on a terminal
     for start in tqdm(range(0, len(people), _BLOCK), "sweep", leave=False, disable=hidden):
         block = [(read_picture(p.picture), [p.torso]) for p in people[start : start + _BLOCK]]
@@ -43,7 +43,9 @@ def sweep(dataset: Dataset, models: Sequence[str], *, progress: bool = False) ->
             seconds[key] += time.thread_time() - began
     points = []
     for (method, alpha), found in joints.items():
-        compared = Comparison.of(found, dataset.joints)
+        compared = Comparison.of(
+            found, dataset.with_skeleton(estimators[method, alpha].skeleton).joints
+        )
         point = {"method": method, "alpha": alpha}
         point |= {"elbows": compared.accuracy(ELBOWS, 20), "wrists": compared.accuracy(WRISTS, 20)}
         points.append(point | {"seconds_per_image": seconds[method, alpha] / len(people)})

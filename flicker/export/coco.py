@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -60,6 +61,7 @@ def write_coco(
         "keypoints": keypoint_names(skeleton),
         "skeleton": [[places[a] + 1, places[b] + 1] for a, b in skeleton.bones],
     }
+    info = info | {"flicker_skeleton": asdict(skeleton)}
     head = {"info": info, "licenses": [], "categories": [category]}
     with path.open("w", encoding="utf-8") as file:
         file.write(json.dumps(head).removesuffix("}"))

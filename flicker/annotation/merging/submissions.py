@@ -16,7 +16,7 @@ from flicker.datasets.predictions import SHORT_NAMES, joint_columns
 from flicker.datasets.tables import Row, as_name, read_table
 from flicker.errors import FlickerError, UsageError
 from flicker.poses import MODEL_LABELLED, Array
-from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES
+from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES, UPPER_BODY
 
 _JOINTS = dict(zip([*SHORT_NAMES, *JOINT_NAMES], 2 * JOINT_NAMES, strict=True))
 _COLUMNS = {
@@ -86,7 +86,7 @@ def read_label_file(path: Path) -> LabelFile:
 
 def _read_coco(path: Path) -> LabelFile:
     """Ids are ignored: CVAT gives new ones."""
-    dataset, submissions = load_coco(path), []
+    dataset, submissions = load_coco(path).with_skeleton(UPPER_BODY), []
     images = {_name(p): [r.box for r in dataset.regions.get(p, ())] for p in dataset.splits}
     for person in dataset.people:
         named = enumerate(as_joints(person.joints).items())
