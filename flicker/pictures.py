@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -20,6 +21,8 @@ PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", 
 _MAX_PIXELS = 80_000_000
 #: TIFF's tag for the kind of a page, and its flags for a preview and for a mask.
 _SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
+#: The EXIF tag for the program that made a picture, and its value in flicker's drawings.
+_SOFTWARE, _DRAWING = 305, "flicker drawing"
 _DEEP_COLOUR = re.compile(r"RGBA?;16[BLN]")
 _DAMAGE = (OSError, ValueError, SyntaxError, TypeError, EOFError, Image.DecompressionBombError)
 
@@ -60,6 +63,21 @@ def count_frames(path: Path, max_pixels: int = _MAX_PIXELS) -> int:
         return count
 
 
+def save_drawing(picture: Image.Image, path: Path, **options: Any) -> None:
+    """Save a contact sheet or an overlay, marked so that `is_drawing` recognises it."""
+    exif = Image.Exif()
+    exif[_SOFTWARE] = _DRAWING
+    picture.save(path, exif=exif, **options)
+
+
+def is_drawing(path: Path) -> bool:
+    """Whether `save_drawing` wrote a picture. Only its header is read."""
+    with suppress(FlickerError), _opened(path, _MAX_PIXELS) as picture:
+        tagged = getattr(picture, "tag_v2", {}).get(_SOFTWARE) == _DRAWING
+        return tagged or _DRAWING.encode() in picture.info.get("exif", b"")
+    return False
+
+
 def to_8_bits(samples: Array, brightest: float | None = None) -> Array:
     """Deeper samples as uint8. Files don't say how many bits are in use, so the brightest does."""
     brightest = float(samples.max()) if brightest is None else brightest
@@ -67,6 +85,14 @@ def to_8_bits(samples: Array, brightest: float | None = None) -> Array:
         return np.asarray(samples.clip(0) * 255 + 0.5, np.uint8)
     bits = max(8, -(-int(brightest).bit_length() // 2) * 2)
     return np.asarray(samples.clip(0) // 2 ** (bits - 8), np.uint8)
+
+
+def over_grey(pixels: Array) -> Array:
+    """RGBA pixels laid over mid-grey, against which both dark and light people stand out."""
+    if pixels[..., 3].min() == 255:
+        return pixels
+    picture = Image.fromarray(pixels)
+    return np.array(Image.alpha_composite(Image.new("RGBA", picture.size, "grey"), picture))
 
 
 @contextmanager
@@ -111,9 +137,11 @@ def _upright_samples(picture: Image.Image) -> Array:
     deep = picture.mode.startswith("RGB") and bool(
         _DEEP_COLOUR.search(str(getattr(picture, "tile", "")))
     )
-    pixels = np.array(ImageOps.exif_transpose(picture).convert("RGB"))
-    # Pillow keeps only the high byte of deep colour, which holds little if few bits are in use.
-    return to_8_bits(pixels.astype(np.uint16) << 8) if deep else pixels
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    pixels = np.array(ImageOps.exif_transpose(picture).convert(mode))
+    if deep:  # Pillow keeps only the high byte, which holds little if few bits are in use
+        pixels[..., :3] = to_8_bits(pixels[..., :3].astype(np.uint16) << 8)
+    return pixels if mode == "RGB" else np.ascontiguousarray(over_grey(pixels)[..., :3])
 
 
 def list_pictures(folder: Path) -> list[Path]:

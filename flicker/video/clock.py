@@ -10,6 +10,8 @@ ClockState: TypeAlias = tuple[float | None, float | None, float]
 
 #: In seconds: a step back that means a restart, and a leap that does in a broadcast format.
 _RESTART, _BROADCAST_LEAP = 1.0, 10.0
+#: A shorter duration, in seconds, is a placeholder: FFmpeg gives one tick where it knows none.
+_MIN_DURATION = 1e-3
 
 
 class Clock:
@@ -53,5 +55,6 @@ class Clock:
             elif self._previous - (stamped - self._origin) < self._step:
                 seconds = self._previous + self._step / 16  # a repeated stamp: let the next stand
         self._previous = seconds
-        self._step = duration * self._seconds / self._ticks if duration > 0 else self._usual_step
+        stated = duration * self._seconds / self._ticks
+        self._step = stated if stated >= _MIN_DURATION else self._usual_step
         return seconds

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 
 from flicker.errors import FlickerError
 from flicker.files import require_file
 from flicker.video.clock import Clock
-from flicker.video.truncation import is_truncated
+from flicker.video.integrity import is_truncated
 
 #: The pixels of the largest frame that is read: 8K.
 MAX_PIXELS = 8192 * 4320
@@ -59,6 +62,12 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
     """The sound that a player plays: the default track, or else the first that can be decoded."""
     tracks = (s for s in container.streams.audio if s.codec_context is not None)
     return min(tracks, key=lambda s: not s.disposition & Disposition.default, default=None)
+
+
+def demux(container: InputContainer, *streams: Stream) -> Iterator[av.Packet[Any]]:
+    """The streams' packets from where reading stands."""
+    with suppress(IndexError):  # PyAV raises it at the end, if a stream appeared in mid-file
+        yield from container.demux(*streams)
 
 
 def is_indexed(container: InputContainer) -> bool:

@@ -74,10 +74,20 @@ class Displays:
         self._aspect_changes = False
         self._display: Display | None = None
 
+    def begin(self, first: av.VideoFrame) -> None:
+        """Take the orientation from the film's first frame. Often no other frame states it."""
+        self._display = Display(self._aspect, *_orientation(first), self._crop)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the film's first frame has been seen."""
+        return self._display is not None
+
     def of(self, frame: av.VideoFrame) -> Display:
         """The display of the frame that has just been decoded."""
         if self._display is None:
-            self._display = Display(self._aspect, *_orientation(frame), self._crop)
+            self.begin(frame)
+        assert self._display is not None
         if frame.key_frame and not self._container_decides:
             # The decoder is some frames ahead, so it tells that there is a change but not where.
             self._aspect_changes |= self._codec.sample_aspect_ratio != self._first_coded_aspect

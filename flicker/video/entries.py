@@ -15,7 +15,8 @@ import av
 
 from flicker.errors import FlickerError
 from flicker.video.frames import Frame
-from flicker.video.reader import Bookmark, Film, Packet
+from flicker.video.integrity import Packet
+from flicker.video.reader import Bookmark, Film
 
 #: No codec stores a frame further than this from its place in the order of showing.
 REORDERING = 32

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass, replace
+from functools import cache
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from flicker.features.pyramid import Pyramid
-from flicker.pictures import to_8_bits
+from flicker.pictures import over_grey, to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
 from flicker.video.planes import LUMA_SHARES, PLANAR, Planes
@@ -171,10 +172,26 @@ def _convert(
     """Scale to RGB. Setting a scaler up costs more than a frame, so each purpose keeps its own."""
     scalers = vars(_local)
     scaler = scalers.get(purpose) or scalers.setdefault(purpose, VideoReformatter())
-    scaled = scaler.reformat(frame, width, height, form, interpolation=method, threads=1)
-    return np.asarray(scaled.to_ndarray())
+    has_alpha = _has_alpha(frame.format.name)
+    scaled = scaler.reformat(
+        frame, width, height, "rgba" if has_alpha else form, interpolation=method, threads=1
+    )
+    pixels = np.asarray(scaled.to_ndarray())
+    if not has_alpha:
+        return pixels
+    # Screen recorders write 32-bit RGB with the fourth byte left at zero.
+    if frame.format.name != "bgra" or pixels[..., 3].any():
+        pixels = over_grey(pixels)
+    return pixels if form == "rgba" else np.ascontiguousarray(pixels[..., :3])
+
+
+@cache
+def _has_alpha(pixel_format: str) -> bool:
+    form = av.VideoFormat(pixel_format)
+    return form.has_palette or any(component.is_alpha for component in form.components)
 
 
 def lines_of(plane: av.video.plane.VideoPlane) -> Array:
     """A plane's bytes as lines, top first; a palette is one line."""
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
+    lines = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]
+    return lines[::-1].copy() if plane.line_size < 0 else lines  # negative: stored bottom-up

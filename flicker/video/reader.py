@@ -8,39 +8,53 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, cast
 
 import av
+from av.video.frame import PictureType
 
 from flicker.errors import FlickerError, reason
 from flicker.video.clock import Clock, ClockState
-from flicker.video.container import MAX_PIXELS, is_indexed, new_clock, open_container, video_stream
+from flicker.video.container import (
+    MAX_PIXELS,
+    demux,
+    is_indexed,
+    new_clock,
+    open_container,
+    video_stream,
+)
 from flicker.video.display import Displays
 from flicker.video.frames import Frame, lines_of
-from flicker.video.truncation import is_truncated
-
-Packet: TypeAlias = "av.Packet[av.VideoStream]"
+from flicker.video.integrity import Packet, is_truncated, with_holes
 
 #: The frames a second of a film that doesn't say.
 ASSUMED_RATE = 25.0
 #: A bookmark starts three keyframes back, each this many packets after the one before. That is
 #: past the packets that a threaded decoder holds, and past what an open group of pictures needs.
 _KEYFRAMES_BACK, _DELAY = 3, 40
+_MAX_B_FRAMES = 8
 
 
 class Bookmark(NamedTuple):
     """How to find a frame again: it is among the first `within` that decode from `packet` on."""
 
     frame: int
-    packet: int
-    within: int
-    ticks: int | None
-    checksum: int
-    clock: ClockState
+    packet: int = 0
+    within: int = 1
+    ticks: int | None = None
+    checksum: int = 0
+    clock: ClockState = (None, None, 0.0)
+
+
+class ThreadsMetDamage(Exception):
+    """A threaded decoder met damage, so what it decodes next depends on its threads' timing."""
 
 
 class Film:
     """An open film. Raises `FlickerError` at once if the file has no video to read.
+
+    Around damage, a threaded decoder loses frames and hides errors at random. So at the first sign
+    of damage, the film is opened again and decoded with one thread from an earlier keyframe.
 
     Args:
         path: The file.
@@ -51,7 +65,8 @@ class Film:
         origin: The first frame's timestamp in seconds, once it has been read.
         rate, duration: The header's frames a second, and its length in seconds or None. Both are
             guesses, so never a source of times.
-        stream, codec, unit: The video stream, its codec's name, and the seconds of its ticks.
+        stream, decoder: The video stream and its decoder.
+        codec, unit: The codec's name, and the length of a timestamp's tick in seconds.
         is_indexed: Whether the container can `seek`.
     """
 
@@ -75,18 +90,26 @@ class Film:
         except BaseException:
             self._container.close()
             raise
-        self.stream.thread_type, self.stream.thread_count = "AUTO", self._threads
-        self.stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        self.decoder = _decoder_for(self.stream)
+        # Not slice threads: they skip the error concealment that marks a frame as corrupt.
+        self.decoder.thread_type, self.decoder.thread_count = "FRAME", self._threads
+        self.decoder.options = {"max_pixels": str(2 * MAX_PIXELS)}
         self.codec = self.stream.codec_context.codec.canonical_name
         self.unit = self.stream.time_base or Fraction(1)
         self.is_indexed = is_indexed(self._container)
         self._displays = Displays(self.stream)
         self._keyframes, self._packets_read = deque([0], maxlen=_KEYFRAMES_BACK), 0
 
+    def _reopen(self, threads: int) -> None:
+        self.__exit__()
+        self._threads, self.damage = threads, None
+        self._open()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.decoder.flush_buffers()  # which waits for its threads
         self._container.close()
 
     def _choose_stream(self) -> av.VideoStream:
@@ -111,18 +134,35 @@ class Film:
         if resume is None:
             yield from self.number(self.decode(self.packets()), 0, self.clock())
             return
-        decoded = self.decode(self._packets_from(resume.packet))
-        for frame in itertools.islice(decoded, resume.within):
-            if frame.best_effort_timestamp == resume.ticks and checksum(frame) == resume.checksum:
-                self.damage = None  # whatever starting in mid-stream upset
-                clock = self.clock()
-                clock.restore(resume.clock)
-                yield from self.number(itertools.chain([frame], decoded), resume.frame, clock)
-                return
-        self._container.close()  # the stream can't be entered there
-        self._open()
-        self.damage = None
-        yield from itertools.islice(self.frames(), resume.frame, None)
+        try:
+            decoded = self._decode_from_bookmark(resume)
+        except ThreadsMetDamage:
+            self._reopen(threads=1)
+            decoded = self._decode_from_bookmark(resume)
+        if decoded is None:
+            self._reopen(self._threads)
+            yield from itertools.islice(self.frames(), resume.frame, None)
+            return
+        self.damage = None  # starting in mid-stream can cause errors in a sound film
+        clock = self.clock()
+        clock.restore(resume.clock)
+        yield from self.number(decoded, resume.frame, clock)
+
+    def _decode_from_bookmark(self, mark: Bookmark) -> Iterator[av.VideoFrame] | None:
+        """The decoded frames from a bookmark's on, or None if the stream can't be entered there."""
+        self._read_orientation()
+        decoded = self.decode(self._packets_from(mark.packet))
+        for frame in itertools.islice(decoded, mark.within):
+            if frame.best_effort_timestamp == mark.ticks and checksum(frame) == mark.checksum:
+                return itertools.chain([frame], decoded)
+        return None
+
+    def _read_orientation(self) -> None:
+        """Decode the film's first frame, if reading is about to start elsewhere."""
+        if not self._displays.has_begun:
+            with Film(self.path, threads=1) as film:
+                for first in itertools.islice(film.decode(film.packets()), 1):
+                    self._displays.begin(first)
 
     def marker(self) -> Callable[[], Bookmark]:
         """Makes the bookmark of the last frame, at any later time. That reads its pixels."""
@@ -139,13 +179,19 @@ class Film:
     def number(self, frames: Iterator[av.VideoFrame], first: int, clock: Clock) -> Iterator[Frame]:
         """Give consecutive decoded frames their indices, from `first`, and their times."""
         index = None
-        for index, frame in enumerate(frames, first):
-            self._check_size(frame.width, frame.height)
-            self._last = frame, index, clock.state()
-            seconds = clock.tick(frame.best_effort_timestamp, frame.duration)
-            if index == 0:
-                self.origin = clock.origin
-            yield Frame.of(frame, index, seconds, self._display)
+        try:
+            for index, frame in enumerate(frames, first):
+                self._check_size(frame.width, frame.height)
+                self._last = frame, index, clock.state()
+                seconds = clock.tick(frame.best_effort_timestamp, frame.duration)
+                if index == 0:
+                    self.origin = clock.origin
+                yield Frame.of(frame, index, seconds, self._display)
+        except ThreadsMetDamage:
+            last = None if index is None else self.marker()()
+            self._reopen(threads=1)
+            yield from itertools.islice(self.frames(last), 1 if last else first, None)
+            return
         if index is None:
             raise FlickerError(f"{self.path}: none of its frames can be decoded")
         if is_truncated(self.path, self._container.format.name):
@@ -154,46 +200,103 @@ class Film:
     def seek(self, ticks: int) -> None:
         """Move an indexed film's packets to a keyframe at about this timestamp or before it."""
         self._container.seek(ticks, stream=self.stream)
+        self.decoder.flush_buffers()
 
     def decode_from(self, address: int) -> Iterator[av.VideoFrame]:
         """Decode from a timestamp if the film is indexed, or else from a later packet's number."""
+        self._read_orientation()
         if self.is_indexed:
             self.seek(address)
             return self.decode(self.packets())
-        self.stream.codec_context.flush_buffers()
+        self.decoder.flush_buffers()
         return self.decode(self._packets_from(address))
 
     def _packets_from(self, number: int) -> Iterator[Packet]:
         return itertools.islice(self.packets(), max(number - self._packets_read, 0), None)
 
     def decode(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
-        """The packets' frames. Errors before the first keyframe is out are no damage."""
-        started = False
-        for packet in itertools.chain(packets, [None]):
+        """The packets' frames. Errors before the first keyframe is out are not damage."""
+        frames = self._decode(packets)
+        for frame in frames if self._threads == 1 else _after_references(frames):
+            self._display = self._displays.of(frame)
+            yield frame
+
+    def _decode(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
+        started, sent, received = False, _Tally(), _Tally()
+        for packet, after_hole in with_holes(self.path, self._container.format.name, packets):
+            if after_hole:
+                self._found_damage("part of the file is missing or unreadable")
+            if packet is not None and not packet.is_discard:
+                sent.add(packet.pts)
             try:
-                frames = self.stream.decode(packet)
+                frames = self.decoder.decode(packet)
             except av.FFmpegError as error:
                 frames = []
                 if started:
-                    self.damage = self.damage or f"some frames can't be decoded ({reason(error)})"
+                    self._found_damage(f"some frames can't be decoded ({reason(error)})")
             for frame in frames:
                 if frame.is_corrupt and started:
-                    self.damage = self.damage or "some frames are corrupt"
+                    self._found_damage("some frames are corrupt")
                 started = started or frame.key_frame or not frame.is_corrupt
-                self._display = self._displays.of(frame)
+                received.add(frame.pts)
                 yield frame
+        # PyAV hides an error among the last frames, and drops those that threads still hold.
+        if self._threads != 1 and received.ends_before(sent, 0.75 / self.rate / self.unit):
+            raise ThreadsMetDamage
+
+    def _found_damage(self, description: str) -> None:
+        if self._threads != 1:
+            raise ThreadsMetDamage
+        self.damage = self.damage or description
 
     def packets(self) -> Iterator[Packet]:
         """The video's packets from where reading stands."""
         try:
-            for packet in self._container.demux(self.stream):
+            for packet in demux(self._container, self.stream):
                 if packet.size:
                     if packet.is_keyframe and self._packets_read >= self._keyframes[-1] + _DELAY:
                         self._keyframes.append(self._packets_read)
                     self._packets_read += 1
                     yield packet
         except av.FFmpegError as error:
-            self.damage = self.damage or f"the file can't be read to its end ({reason(error)})"
+            self._found_damage(f"the file can't be read to its end ({reason(error)})")
+
+
+class _Tally:
+    """The count of a decoder's packets or frames, and their most recent timestamps."""
+
+    def __init__(self) -> None:
+        self._count, self._recent = 0, deque[int](maxlen=_DELAY)
+
+    def add(self, timestamp: int | None) -> None:
+        self._count += 1
+        if timestamp is not None:
+            self._recent.append(timestamp)
+
+    def ends_before(self, other: _Tally, margin: float) -> bool:
+        """Whether this lacks the other's end, by over `margin` ticks if there are timestamps."""
+        if self._count >= other._count:
+            return False
+        return not self._recent or max(self._recent) + margin < max(other._recent, default=0)
+
+
+def _after_references(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Hold B-frames back until the later frame that they depend on has come out undamaged."""
+    held = deque[av.VideoFrame]()
+    for frame in frames:
+        held.append(frame)
+        while len(held) > (_MAX_B_FRAMES if frame.pict_type == PictureType.B else 0):
+            yield held.popleft()
+    yield from held
+
+
+def _decoder_for(stream: av.VideoStream) -> av.VideoCodecContext:
+    """The stream's own decoder, or for WebM with transparency libvpx, which alone decodes that."""
+    library = {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(stream.codec_context.name)
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    if library and tags.get("alpha_mode") == "1":
+        return cast(av.VideoCodecContext, av.CodecContext.create(library, "r"))
+    return stream.codec_context
 
 
 def checksum(frame: av.VideoFrame) -> int:

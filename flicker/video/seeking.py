@@ -19,8 +19,9 @@ import numpy as np
 from flicker.errors import FlickerError
 from flicker.poses import Array
 from flicker.video.frames import Frame
-from flicker.video.reader import Bookmark, Film, Packet, checksum
-from flicker.video.source import Source, open_source
+from flicker.video.integrity import Packet
+from flicker.video.reader import Bookmark, Film, ThreadsMetDamage, checksum
+from flicker.video.source import ImageSequence, Source, open_source
 
 #: Frames this near are reached sooner by reading on.
 _NEAR = 32
@@ -57,9 +58,9 @@ def frames_at(
             yield playhead.go_to(index, wanted[index])
 
 
-def frames_from(path: Path, index: int, time: float) -> Iterator[Frame]:
+def frames_from(path: Path, index: int, time: float, fps: float | None = None) -> Iterator[Frame]:
     """The frame with this index and time, as results hold them, and all that follow it."""
-    with closing(Playhead(path)) as playhead:
+    with closing(Playhead(path, fps)) as playhead:
         yield playhead.go_to(int(index), float(time))
         yield from playhead.following
 
@@ -69,6 +70,8 @@ def bookmark_before(source: Source, seconds: float) -> Bookmark | None:
 
     The frame's index comes from counting packets, so the file is read but not decoded.
     """
+    if isinstance(source, ImageSequence):
+        return Bookmark(max(int(seconds * source.rate), 0))
     if not isinstance(source, Film) or seconds * source.rate <= _NEAR:
         return None
     with suppress(_Unreliable, av.FFmpegError), Film(source.path, threads=1) as film:
@@ -90,14 +93,17 @@ class _Keyframe(NamedTuple):
 class Playhead:
     """A place in a film that moves forward, by seeking where that is safe and saves time.
 
+    Args:
+        fps: The frame rate, if the film is a folder of pictures.
+
     Attributes:
         source: The open film.
         following: The frames after the last that `go_to` gave.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._files = ExitStack()
-        self._path, self._may_seek = path, True
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self._files, self._fps = ExitStack(), fps
+        self._path, self._may_seek, self._threads = path, True, 0
         self._rewind()
 
     def close(self) -> None:
@@ -105,7 +111,7 @@ class Playhead:
 
     def _rewind(self) -> None:
         self._files.close()
-        self.source: Source = open_source(self._path)
+        self.source: Source = open_source(self._path, self._threads, self._fps)
         self._files.push(self.source)
         self.following = self.source.frames()
         self._index, self._time = -1, 0.0
@@ -114,10 +120,17 @@ class Playhead:
     def go_to(self, index: int, time: float | None) -> Frame:
         """The frame with this index and, if it is known, this time. It must lie ahead."""
         film = self.source
+        if isinstance(film, ImageSequence):
+            film.rate = index / time if time and not self._fps else film.rate
+            self.following = film.frames_from(index)
         far = index - self._index > _NEAR
         if far and self._may_seek and time is not None and isinstance(film, Film):
             try:
                 self._seek(film, index, time)
+            except ThreadsMetDamage:
+                self._threads = 1
+                self._rewind()
+                return self.go_to(index, time)
             except (_Unreliable, av.FFmpegError):
                 self._may_seek = False
                 self._rewind()
@@ -229,8 +242,8 @@ def _count_up_to(film: Film, seconds: float) -> Bookmark | None:
         raise _Unreliable
     if keyframe is None or keyframe.pts is None or keyframe.pts == start:
         return None
-    film.stream.codec_context.flush_buffers()
-    film.stream.codec_context.skip_frame = "DEFAULT"
+    film.decoder.flush_buffers()
+    film.decoder.skip_frame = "DEFAULT"
     frame = _decode_up_to(film.decode(iter([keyframe])), keyframe.pts)
     index, origin = int(stamps.searchsorted(keyframe.pts)), float(start * film.unit)
     clock = origin, float(int(stamps[index - 1]) * film.unit) - origin, 1 / film.rate
@@ -240,7 +253,7 @@ def _count_up_to(film: Film, seconds: float) -> Bookmark | None:
 def _list_packets(film: Film, start: int, end: float) -> tuple[Array, int, Packet | None]:
     """The sorted timestamps from `start` to past `end`, and the last keyframe, with its number."""
     stamps, keyframe_number, keyframe = [], 0, None
-    film.stream.codec_context.skip_frame = "ALL"
+    film.decoder.skip_frame = "ALL"
     for number, packet in _continuous(film):
         if packet.pts is None or packet.is_corrupt:
             raise _Unreliable
@@ -250,7 +263,7 @@ def _list_packets(film: Film, start: int, end: float) -> tuple[Array, int, Packe
         if packet.pts >= start and not packet.is_discard and not unseen:
             stamps.append(packet.pts)
             if _COUNTABLE[film.codec]:
-                film.stream.decode(packet)  # raises for a packet that would give no frame
+                film.decoder.decode(packet)  # raises for a packet that would give no frame
             if packet.is_keyframe and packet.pts <= end:
                 keyframe_number, keyframe = number, packet
     return np.sort(stamps), keyframe_number, keyframe

@@ -16,6 +16,7 @@ from av.container import InputContainer, OutputContainer
 
 from flicker.poses import Array
 from flicker.video.container import (
+    demux,
     is_broadcast,
     is_indexed,
     new_clock,
@@ -86,7 +87,7 @@ def _packets(
         with suppress(av.FFmpegError):
             source.seek(round((origin - _LEAD_IN) / unit), stream=video)
     with suppress(av.FFmpegError):
-        for packet in source.demux([video, track] if is_broadcast(source) else [track]):
+        for packet in demux(source, *([video, track] if is_broadcast(source) else [track])):
             if packet.stream is video:
                 if packet.dts is not None:
                     clock.tick(packet.dts, packet.duration or 0)

@@ -12,7 +12,7 @@ from flicker.video.source import open_source
 
 
 def encode(path, pictures, *, codec="libx264", rate=24, times=None, sound=None, **settings):
-    """Write RGB pictures. `sound` is mono at 48 kHz; `settings` are set on the video stream."""
+    """Write RGB(A) pictures. `sound` is mono at 48 kHz; `settings` are set on the video stream."""
     path, options = Path(path), settings.pop("options", {"crf": "12", "preset": "veryfast"})
     path.parent.mkdir(parents=True, exist_ok=True)
     muxing, rotation = settings.pop("muxing", {}), settings.pop("rotation", None)
@@ -28,7 +28,8 @@ def encode(path, pictures, *, codec="libx264", rate=24, times=None, sound=None, 
             video.time_base = video.codec_context.time_base = Fraction(1, 1000)
         audio = None if sound is None else container.add_stream("aac", 48_000, layout="mono")
         for index, picture in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+            form = "rgba" if picture.shape[2] == 4 else "rgb24"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), form)
             frame.pts = index if times is None else round(1000 * times[index])
             frame.time_base = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
             container.mux(video.encode(frame))

@@ -75,3 +75,14 @@ def save_with_ffmpeg(name, codec, samples, pixel_format):
         video = container.add_stream(codec, width=160, height=120, pix_fmt=pixel_format)
         container.mux(video.encode(av.VideoFrame.from_ndarray(samples, pixel_format)))
         container.mux(video.encode(None))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_what_is_transparent_is_grey(mode):
+    picture, alpha = Image.fromarray(scenery(0)), Image.new("L", (160, 120), 255)
+    alpha.paste(0, (80, 0, 160, 120))
+    picture.putalpha(alpha)
+    (picture := picture.convert(mode)).save("a.png")
+    shown = read_picture(Path("a.png"))
+    np.testing.assert_array_equal(shown[:, :80], np.asarray(picture.convert("RGBA"))[:, :80, :3])
+    assert (shown[:, 80:] == 128).all()

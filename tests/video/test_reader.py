@@ -1,6 +1,7 @@
 import csv
 import os
 import socket
+import struct
 from fractions import Fraction
 from pathlib import Path
 
@@ -207,3 +208,43 @@ def test_no_input_leads_to_a_connection_or_another_file(name, text):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_an_uncompressed_avi_stored_bottom_up_is_upright():
+    path = encode("a.avi", [scenery(0)[::-1]], codec="rawvideo", pix_fmt="bgr24")
+    # FFmpeg marks its own files as top-down by a negative height. Other programs don't.
+    top_down, bottom_up = (struct.pack("<3i", 40, 160, height) for height in (-120, 120))
+    assert top_down in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(top_down, bottom_up))
+    (frame,) = decode(path)
+    np.testing.assert_array_equal(frame.picture(), scenery(0))
+
+
+def test_a_raw_stream_that_states_no_rate_has_evenly_spaced_frames():
+    path = encode("a.h264", walkers(120), rate=600_000, options={"preset": "ultrafast"})
+    assert [frame.time for frame in decode(path)] == pytest.approx(np.arange(120) / 25)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "form"),
+    [
+        ("a.mov", "qtrle", "argb"),
+        ("a.mov", "prores_ks", "yuva444p10le"),
+        ("a.mkv", "ffv1", "bgra"),
+        ("a.webm", "libvpx-vp9", "yuva420p"),
+    ],
+)
+def test_what_is_transparent_in_a_film_is_grey(name, codec, form):
+    picture = np.dstack([scenery(0), np.full((120, 160), 255, np.uint8)])
+    picture[:, 80:, 3] = 0
+    frames = decode(encode(name, [picture] * 2, codec=codec, pix_fmt=form))
+    assert [frame.time for frame in frames] == pytest.approx([0, 1 / 24], abs=1e-3)
+    for shown in (frames[1].picture(), frames[1].pyramid().level(0)[..., :3]):
+        assert difference(shown[:, :76], scenery(0)[:, :76]) < 6
+        assert difference(shown[:, 84:], 128) < 1
+
+
+def test_an_unused_fourth_byte_hides_nothing():
+    picture = np.dstack([scenery(0), np.zeros((120, 160), np.uint8)])
+    (frame,) = decode(encode("a.avi", [picture], codec="rawvideo", pix_fmt="bgra"))
+    np.testing.assert_array_equal(frame.picture(), scenery(0))

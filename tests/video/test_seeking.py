@@ -109,6 +109,22 @@ def test_a_recording_that_starts_between_keyframes():
     assert_all_ways_agree(path)
 
 
+@pytest.mark.parametrize("name", ["turned.mp4", "turned.flv"])
+def test_a_rotation_that_only_the_first_frame_states_holds_after_seeking(name):
+    with av.open(film("a.mp4")) as source, av.open(name, "w") as copy:
+        video = source.streams.video[0]
+        stream = copy.add_stream_from_template(video)
+        turn = av.BitStreamFilterContext(
+            "h264_metadata=display_orientation=insert:rotate=90", video
+        )
+        for number, packet in enumerate(packet for packet in source.demux() if packet.size):
+            (packet,) = [packet] if number else turn.filter(packet)
+            packet.stream = stream
+            copy.mux(packet)
+    assert {frame.size for frame in decode(name)} == {(48, 64)}
+    assert_all_ways_agree(Path(name))
+
+
 def test_real_containers(data):
     names = "pts_wrap.ts av1.webm hdr_pq_hevc.mp4 made_resolution_change.ts"
     for name in names.split():
