@@ -28,6 +28,10 @@ def command(
     every: Annotated[int, Option(metavar="N", help="Process every Nth frame.")] = 1,
     start: options.Start = None,
     end: options.End = None,
+    fps: Annotated[
+        float | None,
+        Option(metavar="RATE", help="Run each folder of numbered pictures as a film at this rate."),
+    ] = None,
     workers: options.Workers = None,
     model: options.Model = "default",
     detector: options.DetectorName = "builtin",
@@ -53,6 +57,7 @@ def command(
             every=every,
             start=start,
             end=end,
+            fps=fps,
             model=model,
             detector=detector,
             detector_options=split_options(detector_options),

@@ -28,7 +28,8 @@ def process_films(jobs: Sequence[Job], workers: int, *, progress: bool = False) 
         workers: The worker processes; 0 does all the work in this process, on one core.
     """
     settings, outcomes = jobs[0].settings, dict[Job, Outcome]()
-    settings.identity()  # it reads the models' files, once for all the workers
+    for each in {job.settings for job in jobs}:
+        each.identity()  # it hashes the models' files, once for all the workers
     with closing(new_pool(settings, workers)) as pool, Progress(jobs, progress) as bar:
         if isinstance(pool, ProcessPool):
             for job, outcome in pool.attempt(process_film, _clips(jobs, workers), _CLIPS_AHEAD):

@@ -14,6 +14,7 @@ from flicker.pipeline.pool import LocalPool, Pool
 from flicker.pipeline.segments import Rows
 from flicker.pipeline.spans import find_rows, release_decoder
 from flicker.results.writer import filling_results
+from flicker.sequences import list_frames
 from flicker.video.source import open_source
 
 
@@ -21,7 +22,8 @@ def process_film(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None 
     """Skip, start or resume a film. Its failure is its outcome; only the pool's own is raised."""
     began = time.perf_counter()
     try:
-        protect_inputs(job.output, job.film)
+        is_sequence = job.settings.fps is not None
+        protect_inputs(job.output, *(list_frames(job.film) if is_sequence else [job.film]))
         skip = is_finished(job)
         outcome = job.succeeded(Status.SKIPPED) if skip else _process(pool, job, on_stored)
     except Exception as error:  # whatever one film does, the others go on
@@ -33,7 +35,10 @@ def process_film(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None 
 
 
 def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> Outcome:
-    with open_source(job.film, pool.decoder_threads) as source, closing(Draft(job)) as draft:
+    with (
+        open_source(job.film, pool.decoder_threads, job.settings.fps) as source,
+        closing(Draft(job)) as draft,
+    ):
         draft.resume()
         for rows in find_rows(pool, job, source, draft.last):
             draft.append(rows)

@@ -6,6 +6,7 @@ import inspect
 import os
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def run_all(
     every: int = 1,
     start: str | float | None = None,
     end: str | float | None = None,
+    fps: float | None = None,
     model: StrPath = "default",
     detector: StrPath = DEFAULT_DETECTOR,
     detector_options: Mapping[str, Any] | None = None,
@@ -55,6 +57,7 @@ def run_all(
             `NAME.poses.h5` in the current folder.
         every: Process the frames whose index is a multiple of this.
         start, end: The stretch to process, in seconds or as `1:23:45`.
+        fps: Run each folder of numbered pictures as one film, at this frame rate.
         model, detector, detector_options, refine, alpha, cascade: As for `PoseEstimator`, but a
             detector only by name.
         smooth: Whether joints are smoothed along their tracks.
@@ -71,7 +74,7 @@ def run_all(
         raise UsageError(f"overwrite must be True or False, not {overwrite!r}")
     chosen: dict[str, Any] = {"model": model, "detector": detector, "alpha": alpha}
     chosen |= {"detector_options": detector_options, "selection": _selection(every, start, end)}
-    settings = Settings(refine=refine, cascade=cascade, smooth=smooth, **chosen)
+    settings = Settings(refine=refine, cascade=cascade, smooth=smooth, fps=fps, **chosen)
     if isinstance(inputs, str | bytes | os.PathLike) or not isinstance(inputs, Iterable):
         inputs = [inputs]
     paths = [checked_path(path, "an input") for path in inputs]
@@ -100,11 +103,17 @@ def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results
     Takes the options of `run_all`. Raises `FlickerError` if there is no result; of a damaged film
     there is one, with `attrs["damaged"]` set.
     """
-    if not isinstance(film, str | os.PathLike) or os.path.isdir(film):
-        raise UsageError("flicker.run takes one file; use flicker.run_all for folders and lists")
+    if not isinstance(film, str | os.PathLike) or not _is_one_film(Path(film), options.get("fps")):
+        raise UsageError("flicker.run takes one film; use flicker.run_all for folders and lists")
     if unknown := options.keys() - inspect.signature(run_all).parameters.keys():
         raise UsageError(f"flicker.run has no option {min(unknown)!r}")
     (outcome,) = run_all(film, output, **options)
     if outcome.status is Status.FAILED:
         raise FlickerError(outcome.problem)
     return open_results(outcome.output)
+
+
+def _is_one_film(path: Path, fps: float | None) -> bool:
+    if not os.path.isdir(path):
+        return True
+    return fps is not None and len(plan_jobs([path], None, Settings(fps=fps), False)) == 1

@@ -22,13 +22,14 @@ from flicker.video.selection import Selection
 
 #: The fields that are true or false. All but `smooth` are keywords of `PoseEstimator`.
 _SWITCHES = ("refine", "cascade", "smooth")
+_MIN_FPS, _MAX_FPS = 0.0001, 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
     """Everything but the film that changes a result, checked and in plain types.
 
-    The fields are as in `flicker.run_all`.
+    The fields are as in `flicker.run_all`. Only the job of an image sequence has an `fps`.
     """
 
     model: str = "default"
@@ -39,6 +40,7 @@ class Settings:
     cascade: bool = True
     smooth: bool = True
     selection: Selection = field(default_factory=Selection)
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.detector, str | os.PathLike):
@@ -55,6 +57,10 @@ class Settings:
             if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
                 raise UsageError(f"alpha must be from 0 to 1, not {alpha!r}")
             plain["alpha"] = float(alpha)
+        if (fps := self.fps) is not None:
+            if not (isinstance(fps, Real) and _MIN_FPS <= float(fps) <= _MAX_FPS):
+                raise UsageError(f"--fps must be from {_MIN_FPS} to {_MAX_FPS}, not {fps!r}")
+            plain["fps"] = float(fps)
         vars(self).update(plain)
 
     def estimator(self) -> PoseEstimator:
@@ -77,6 +83,7 @@ class Settings:
             "builtin_digest": file_digest(SHIPPED_MODELS / "detector.onnx"),
             **{name: getattr(self, name) for name in ("alpha", *_SWITCHES)},
             **vars(self.selection),
+            **({"fps": self.fps} if self.fps else {}),
         }
         return dict(json.loads(json.dumps(identity, default=_as_json), parse_constant=str))
 
