@@ -22,7 +22,7 @@ from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
 from flicker.files import check_output, writing
 from flicker.modec.arms import ARM_PARTS, parts_of
-from flicker.pictures import read_picture
+from flicker.pictures import read_picture, save_drawing
 from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.drawing import contact_sheet
 from flicker.skeleton import UPPER_BODY
@@ -61,7 +61,7 @@ def describe(
         check_output(target, overwrite=overwrite)
     for target, draw in drawings.items():
         with writing(target, overwrite=overwrite) as partial:
-            draw().save(partial)
+            save_drawing(draw(), partial)
     return count_people(people) | built | {"pictures": list(map(str, drawings))}
 
 

@@ -93,6 +93,7 @@ def command(
         submitted_poses,
     )
     from flicker.files import check_output, protect_inputs, writing
+    from flicker.pictures import save_drawing
     from flicker.skeleton import UPPER_BODY
 
     if sum(map(bool, (predictions, baseline, armlets, detect))) > 1:
@@ -171,7 +172,7 @@ def command(
             save_errors(dataset, answers.joints, partial, swap=swap)
     if worst:
         with writing(worst, overwrite=overwrite) as partial:
-            worst_sheet(dataset, answers.joints, swap=swap).save(partial)
+            save_drawing(worst_sheet(dataset, answers.joints, swap=swap), partial)
 
 
 def _print(report: dict[str, Any]) -> None:

@@ -18,6 +18,7 @@ import numpy as np
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
 from flicker.poses import Array
+from flicker.sequences import list_frames
 from flicker.skeleton import Skeleton
 from flicker.video.frames import Frame
 from flicker.video.seeking import frames_at
@@ -58,7 +59,8 @@ def _template(path: Path, source: str, tracks: list[str], ours: Skeleton) -> byt
     import sleap_io
 
     skeleton = sleap_io.Skeleton(list(ours.names), edges=list(ours.bones), name="flicker")
-    video = sleap_io.Video(source, open_backend=False)
+    files = list(map(str, list_frames(Path(source)))) if Path(source).is_dir() else source
+    video = sleap_io.Video(files, open_backend=isinstance(files, list))
     instance = sleap_io.PredictedInstance.from_numpy(np.ones((len(ours), 2)), skeleton=skeleton)
     labels = sleap_io.Labels(
         [sleap_io.LabeledFrame(video, 0, [instance])],

@@ -40,7 +40,8 @@ def process_on_cluster(
     with client, Progress(jobs, progress) as bar:
         tasks = {}
         for job in jobs:
-            sent = Job(job.film.absolute(), job.output.absolute(), settings, job.overwrite)
+            own = replace(job.settings, model=settings.model)
+            sent = Job(job.film.absolute(), job.output.absolute(), own, job.overwrite)
             tasks[client.submit(_process, sent, workers, pure=False, priority=job.seconds)] = job
         for task in as_completed(tasks, loop=client.loop):
             job = tasks[task]

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from flicker.errors import UsageError, printable
+from flicker.pictures import save_drawing
 from flicker.poses import Array, Poses, box_centre
 from flicker.rendering.drawing import font_of_size
 from flicker.rendering.excerpts import Excerpt, FilmFinder, picture_of, pose_of, view
@@ -54,7 +55,7 @@ def write_gallery(path: Path, title: str, excerpts: Sequence[Excerpt], films: Fi
             "ask for fewer, or for an .html page"
         )
     else:
-        _sheet(excerpts, thumbnails).save(path, quality=90)
+        save_drawing(_sheet(excerpts, thumbnails), path, quality=90)
 
 
 def _thumbnails(

@@ -17,11 +17,12 @@ from tqdm import tqdm
 
 from flicker.errors import FlickerError, UsageError, printable, reason
 from flicker.files import protect_inputs, writing
-from flicker.pictures import PICTURE_SUFFIXES, count_frames
+from flicker.pictures import PICTURE_SUFFIXES, count_frames, save_drawing
 from flicker.poses import MIN_CONFIDENCE
 from flicker.rendering.drawing import contact_sheet, draw_label, draw_poses
 from flicker.results import Results
 from flicker.results.provenance import is_film_of
+from flicker.sequences import find_sequences
 from flicker.video.display import Margins
 from flicker.video.frames import Frame
 from flicker.video.reader import Film
@@ -101,7 +102,7 @@ def render(
     output.parent.mkdir(parents=True, exist_ok=True)
     with writing(output, overwrite=overwrite) as partial:
         if is_sheet:
-            _sheet(painter, film, rows, progress).save(partial)
+            save_drawing(_sheet(painter, film, rows, progress), partial)
         else:
             _video(painter, film, rows, stretch, partial, progress)
     return output
@@ -112,6 +113,8 @@ def film_of(results: Results, given: Path | None = None) -> Path:
     places = [given] if given else []
     if given and given.is_dir():
         places = [path for path in given.rglob("*") if path.name == results.film]
+        if "fps" in results.attrs["settings"] and find_sequences(given):
+            places.append(given)
     places = places or [find_film(results)]
     for film in places:
         if is_film_of(results, film):
@@ -168,7 +171,7 @@ def _video(
             draw_label(image, format_time(frame.time), 0, 0)
             yield image, frame.time - start
 
-    with closing(Playhead(film)) as playhead:
+    with closing(Playhead(film, results.attrs["settings"].get("fps"))) as playhead:
         frames = itertools.chain([playhead.go_to(index, start)], playhead.following)
         source = playhead.source
         sound = (film, source.origin + start) if isinstance(source, Film) else None

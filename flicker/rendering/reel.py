@@ -78,7 +78,8 @@ def _clip(
 ) -> Iterator[tuple[Image.Image, float]]:
     """The film's frames from the first row to the last, each with the latest pose and its time."""
     indices = results.frames["index"][rows]
-    frames = frames_from(film, indices[0], results.frames["time"][rows[0]])
+    fps = results.attrs["settings"].get("fps")
+    frames = frames_from(film, indices[0], results.frames["time"][rows[0]], fps)
     for frame in itertools.islice(frames, indices[-1] - indices[0] + 1):
         pose = pose_of(
             results, excerpt.track, indices[indices.searchsorted(frame.index, "right") - 1]

@@ -77,7 +77,7 @@ def plan_outputs(
     folder = Path() if output is None else checked_path(output, "the output")
     if not folder.is_dir():
         is_file = bool(folder.suffix) and not str(output).endswith(("/", os.sep))
-        if is_file and len(inputs) == 1 and not inputs[0].is_dir():
+        if is_file and len(inputs) == 1 and (inputs[0] in files or not inputs[0].is_dir()):
             return {inputs[0]: folder}
         if folder.exists() or (is_file and folder.suffix.lower() in _FILE_SUFFIXES):
             raise UsageError(f"{folder}: the output must be a folder here, not a file")

@@ -9,23 +9,27 @@ from flicker.errors import FlickerError
 from flicker.files import file_digest, require_file
 from flicker.results.journal import read_header
 from flicker.results.reader import Results
+from flicker.sequences import sequence_digest, sequence_stamp
 
 
 def film_stamp(path: Path) -> str:
     """What the file system says of a file. Any change of its content changes it."""
+    if path.is_dir():
+        return sequence_stamp(path)
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def film_digest(path: Path) -> str:
     """The digest of a film's bytes. It is read again only if it has been touched."""
-    require_file(path)
+    if not path.is_dir():
+        require_file(path)
     return _digest(path.absolute(), path.stat().st_ino, film_stamp(path))
 
 
 @lru_cache(16)
 def _digest(path: Path, *_: object) -> str:
-    return file_digest(path)
+    return sequence_digest(path) if path.is_dir() else file_digest(path)
 
 
 def is_output_of(output: Path, film: Path) -> bool:
@@ -42,7 +46,8 @@ def is_output_of(output: Path, film: Path) -> bool:
 
 def is_film_of(results: Results, film: Path) -> bool:
     """Whether results came from this film. An untouched film needn't be read again to tell."""
-    require_file(film)
+    if not film.is_dir():
+        require_file(film)
     attrs = results.attrs
     same_file = attrs["source_stamp"] == film_stamp(film) and attrs["source"] == str(
         film.absolute()

@@ -13,7 +13,7 @@ from pathlib import Path
 from flicker.annotation.building.candidates import pictures
 from flicker.annotation.workspace import FilmRecord, Workspace
 from flicker.errors import FlickerError
-from flicker.files import file_digest
+from flicker.results.provenance import film_digest
 from flicker.video.source import open_source
 
 _LONGEST_NAME = 60
@@ -54,7 +54,7 @@ def _is_copy(workspace: Workspace, name: str, film: Path, content: str) -> bool:
     if known.content not in (None, content):
         return False
     with suppress(FlickerError):
-        if file_digest(source := Path(known.source)) == known.digest:
+        if film_digest(source := Path(known.source)) == known.digest:
             known.content = known.content or content_digest(source)  # version 1 has none
             return known.content == content and (
                 content_digest(film, None) == content_digest(source, None)

@@ -65,11 +65,12 @@ class NearbyFrames:
 
 
 def _read_around(workspace: Workspace, person: Instance) -> dict[int, bytes]:
-    if not (film := Path(workspace.films[person.film].source)).is_file():
+    if not (film := Path(workspace.films[person.film].source)).exists():
         raise FlickerError(f"the film is no longer at {film}")
     pictures = {}
     with open_source(film) as source:
-        start = bookmark_before(source, person.time - 2 * REACH / source.rate)
+        seconds = person.frame / source.rate if film.is_dir() else person.time
+        start = bookmark_before(source, seconds - 2 * REACH / source.rate)
         for frame in source.frames(start):
             if (offset := frame.index - person.frame) > REACH:
                 break
