@@ -8,6 +8,7 @@ import os
 import re
 import reprlib
 import secrets
+import shutil
 import socket
 import stat
 import sys
@@ -87,7 +88,7 @@ def _temporary_prefix() -> str:
 
 @lru_cache(64)  # a folder may get thousands of files, and is listed only for the first
 def _remove_leftovers(folder: Path) -> None:
-    """Delete the temporary files of `writing` whose writers were killed."""
+    """Delete the files and folders of `temporary_path` whose writers were killed."""
     for path in folder.glob(".flicker-????????-*"):
         import psutil
 
@@ -95,7 +96,13 @@ def _remove_leftovers(folder: Path) -> None:
         with suppress(OSError):
             old = time.time() - path.stat().st_mtime > _ABANDONED_SECONDS
             if not psutil.pid_exists(int(writer[1])) if writer else old:
-                path.unlink()
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
+
+
+def temporary_path(folder: Path, suffix: str = "") -> Path:
+    """An unused hidden path in a folder. If this process is killed, a later call deletes it."""
+    _remove_leftovers(folder.absolute())
+    return folder / f"{_temporary_prefix()}{os.getpid()}-{secrets.token_hex(4)}{suffix}"
 
 
 def permissions_for(path: Path) -> int | None:
@@ -107,9 +114,7 @@ def permissions_for(path: Path) -> int | None:
 def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its name if the block succeeds."""
     check_output(path, overwrite=overwrite)
-    _remove_leftovers(path.parent.absolute())
-    name = f"{_temporary_prefix()}{os.getpid()}-{secrets.token_hex(4)}{path.suffix}"
-    partial, permissions = path.with_name(name), permissions_for(path)
+    partial, permissions = temporary_path(path.parent, path.suffix), permissions_for(path)
     try:
         if permissions is not None:
             partial.touch(permissions | 0o600)
