@@ -1,6 +1,10 @@
 """The exceptions whose messages are meant for users."""
 
+import re
 from importlib.util import find_spec
+
+#: Control characters, line separators, the codes that reorder text, and undecodable bytes.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class FlickerError(Exception):
@@ -28,4 +32,4 @@ def require_extra(extra: str, *modules: str) -> None:
 
 def printable(text: object) -> str:
     """Text such as a file's name, with whatever could act on a terminal written as an escape."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
