@@ -12,6 +12,7 @@ from flicker import __version__
 from flicker.pipeline.settings import Settings
 from flicker.poses import torso_of
 from flicker.results.layout import cuts_only, file_columns
+from flicker.results.shots import shots_of
 from flicker.results.writer import writing_results
 from flicker.skeleton import UPPER_BODY
 
@@ -39,6 +40,7 @@ def write_results(path: Path, minutes: float) -> None:
     order = frame.argsort(kind="stable")
     with writing_results(path, UPPER_BODY, overwrite=False) as writer:
         writer.append("frames", frames)
+        writer.append("shots", shots_of(frames))
         writer.append("people", {name: column[order] for name, column in people.items()})
         writer.record_failures([])
         writer.describe({"source": "film.mp4", "damaged": False, "damage": ""})

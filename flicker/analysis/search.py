@@ -24,6 +24,7 @@ from flicker.results import Results, open_results
 from flicker.results.edits import Tracks
 from flicker.results.library import find_results
 from flicker.results.motion import Bodies, Timeline
+from flicker.results.shots import frame_ends
 from flicker.skeleton import Skeleton
 
 Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
@@ -108,9 +109,9 @@ class Search:
 
     def _moments_of(self, results: Results, tracks: list[int] | None) -> list[Moment]:
         joints = "joints_raw" if self._gesture in MOVEMENTS else "joints"
-        frames = results.read("frames", ("index", "time"))
+        frames = results.read("frames", ("index", "time", "shot"))
         people = results.read("people", ("frame", "track", "torso", "angle", "confidence", joints))
-        timeline = Timeline(frames, people)
+        timeline = Timeline(frames, people, frame_ends(frames, results.read("shots")))
         with np.errstate(all="ignore"):  # unsure joints are NaN
             bodies = Bodies(people, timeline.order, joints)
             found = self._stretches(bodies, timeline, results.skeleton)

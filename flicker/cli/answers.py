@@ -24,6 +24,7 @@ class Answer:
 
     Attributes:
         paths: The results files that are asked.
+        film_labels: After `ask`, a name for each file's film that no other film in the answer has.
         status: The exit status: 1 once one of them has failed.
     """
 
@@ -40,6 +41,7 @@ class Answer:
         from flicker.results.library import find_results
 
         self.paths, self.status = list(find_results(inputs)), 0
+        self.film_labels: dict[str, str] = {}
         self._output, self._overwrite, self._as_json = output, overwrite, as_json
         if output is not None:
             if output.suffix.lower() not in suffixes:
@@ -50,6 +52,7 @@ class Answer:
     def ask(self, question: Callable[[Results], Iterable[Any] | None]) -> list[Any]:
         """Every file's rows. One that fails is named, and stops nothing unless all do."""
         from flicker.cli.batch import Batch
+        from flicker.results.library import film_labels
 
         batch, answered = Batch(self.paths, None), 0
         rows: list[Any] = []
@@ -60,6 +63,7 @@ class Answer:
         if not answered:
             raise Exit(1)
         self.status = batch.status
+        self.film_labels = {str(path): name for path, name in film_labels(batch.sources).items()}
         return rows
 
     def give(

@@ -11,7 +11,7 @@ from typer import Exit, Option
 from flicker.cli import options
 from flicker.cli.output import complain, say
 
-Format = StrEnum("Format", "csv wide parquet eaf openpose coco sleap dlc")
+Format = StrEnum("Format", "csv wide parquet eaf openpose coco sleap dlc movement")
 Units = StrEnum("Units", "pixels torsos")
 
 
@@ -21,7 +21,7 @@ def command(
         Format,
         Option(
             help="A table with a row a joint (csv) or a row a person (wide, parquet), or a file "
-            "for ELAN, OpenPose's readers, COCO's tools, SLEAP or DeepLabCut."
+            "for ELAN, OpenPose's readers, COCO's tools, SLEAP, DeepLabCut or movement."
         ),
     ],
     output: Annotated[
@@ -56,13 +56,13 @@ def command(
     from flicker.export import formats
     from flicker.export.subset import Options, Subset
     from flicker.results import open_results
-    from flicker.results.library import find_results
+    from flicker.results.library import film_labels, find_results
 
     chosen = Options(min_confidence, units, empty_frames, speeds, pictures, video)
     formats.check_options(to, chosen)
     targets = formats.plan_exports(inputs, find_results(inputs), to, output)
     batch = Batch(targets, track)
-    labels = formats.film_labels(batch.sources)
+    labels = film_labels(batch.sources)
 
     def films() -> Iterator[Subset]:
         for path, label in labels.items():
@@ -80,7 +80,7 @@ def command(
         for film in films():
             with batch.attempt():
                 target = targets[film.results.path]
-                if note := formats.export(film, to, target, overwrite=overwrite):
+                for note in formats.export(film, to, target, overwrite=overwrite):
                     complain(note)
                 say(target)
     raise Exit(batch.status)

@@ -58,7 +58,10 @@ def command(
         from flicker.rendering.reel import write_reel
 
         films = FilmFinder(video, output, progress=not quiet)
-        excerpts = [moment_excerpt(moment, rank) for rank, moment in enumerate(moments, 1)]
+        excerpts = [
+            moment_excerpt(moment, rank, answer.film_labels[moment.results])
+            for rank, moment in enumerate(moments, 1)
+        ]
         if path.suffix.lower() in _REEL_SUFFIXES:
             write_reel(path, excerpts, films)
         else:

@@ -62,7 +62,7 @@ def command(
         from flicker.rendering.excerpts import FilmFinder, track_excerpt
         from flicker.rendering.gallery import write_gallery
 
-        excerpts = [track_excerpt(track) for track in tracks]
+        excerpts = [track_excerpt(track, answer.film_labels[track.results]) for track in tracks]
         write_gallery(path, "Tracks", excerpts, FilmFinder(video, output, progress=not quiet))
 
     tracks = answer.ask(rows)

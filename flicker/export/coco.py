@@ -6,7 +6,10 @@ others follow.
 
 from __future__ import annotations
 
+import itertools
 import json
+import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
@@ -18,16 +21,18 @@ import numpy as np
 from flicker.export.subset import Subset
 from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.overlay import as_processed
-from flicker.results import Results
 from flicker.results.layout import film_name
-from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, Skeleton
+from flicker.skeleton import COCO_JOINT_NAMES, Skeleton
 from flicker.video.seeking import frames_at
 
 Record: TypeAlias = dict[str, Any]
 
 #: What follows `picture_stem` in the names of a film's pictures.
 PICTURES = r"-\d{8}\.jpg"
+PICTURE_FOLDER = "images"
 _JPEG_QUALITY = 92
+#: A file from `save_coco` has its `info` and its first image within so many bytes.
+_HEAD_BYTES = 1 << 15
 
 UNLABELLED, HIDDEN, VISIBLE = 0, 1, 2
 _CATEGORY_ID = 1
@@ -50,7 +55,7 @@ def write_coco(
     info: Record,
     images: Iterable[Record],
     annotations: Iterable[Record],
-    skeleton: Skeleton = UPPER_BODY,
+    skeleton: Skeleton,
 ) -> None:
     """Write a keypoint file, a record at a time."""
     places = keypoint_places(skeleton)
@@ -76,7 +81,7 @@ def annotation(
     joints: Array,
     visibility: Array,
     torso: Array,
-    skeleton: Skeleton = UPPER_BODY,
+    skeleton: Skeleton,
     **extras: Any,
 ) -> Record:
     """A person's record. A joint whose visibility is `UNLABELLED` is written as COCO's zeros.
@@ -99,6 +104,7 @@ def annotation(
         "image_id": image["id"],
         "category_id": _CATEGORY_ID,
         "iscrowd": 0,
+        "segmentation": [],  # CVAT refuses an annotation without it
         "bbox": box,
         "area": round(box[2] * box[3], 2),
         "num_keypoints": int(labelled.sum()),
@@ -112,26 +118,53 @@ def is_inside(joints: Array, image: Record) -> Array:
     return np.asarray(((joints >= 0) & (joints < (image["width"], image["height"]))).all(-1))
 
 
-def save_coco(film: Subset, path: Path) -> None:
-    """Write results. An image's id is its frame's index."""
+def save_coco(film: Subset, path: Path, stem: str) -> None:
+    """Write results. An image's id is its frame's index, and its name starts with `stem`."""
     info = {
         "description": f"Poses in {film.film}, model-labelled by flicker",
         "version": film.results.attrs["flicker_version"],
+        "film_digest": film.results.attrs["settings"]["film_digest"],
     }
-    write_coco(path, info, _images(film), _annotations(film), film.skeleton)
+    write_coco(path, info, _images(film, stem), _annotations(film), film.skeleton)
 
 
-def save_pictures(film: Subset, video: Path, folder: Path) -> None:
+def save_pictures(film: Subset, video: Path, folder: Path, stem: str) -> None:
     """Write the pictures that `save_coco` names."""
     frames = frames_at(video, film.frames["index"], film.frames["time"])
-    for image, frame in zip(_images(film), frames, strict=True):
+    for image, frame in zip(_images(film, stem), frames, strict=True):
         picture = as_processed(frame, (image["width"], image["height"]))
         picture.save(folder / image["file_name"], quality=_JPEG_QUALITY)
 
 
-def picture_stem(results: Results) -> str:
-    """How a film's pictures' names start: without its suffix, unless its results needed that."""
-    return results.film if film_name(results.path) == results.film else Path(results.film).stem
+def picture_stem(film: Subset, output: Path) -> str:
+    """What the names of the pictures of an export to `output` start with.
+
+    That is the film's name, followed by `-2`, `-3` and so on if another export in the same folder
+    already has pictures of that name.
+    """
+    name = film.results.film
+    stem = name if film_name(film.results.path) == name else Path(name).stem
+    choices = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(choice for choice in choices if not _is_taken(choice, film, output))
+
+
+def _is_taken(stem: str, film: Subset, output: Path) -> bool:
+    """Whether pictures with this stem exist and belong to another export.
+
+    An export that writes no pictures may use another's, if they are of the same film.
+    """
+    folder, picture = output.with_name(PICTURE_FOLDER), re.compile(re.escape(stem) + PICTURES, re.I)
+    if not (folder.is_dir() and any(map(picture.fullmatch, os.listdir(folder)))):
+        return False
+    mention = re.compile(re.escape(json.dumps(stem).removesuffix('"')) + PICTURES, re.I)
+    digest = json.dumps(film.results.attrs["settings"]["film_digest"])
+    for other in output.parent.glob("[!.]*"):
+        if other.suffix in (".json", output.suffix) and other != output and other.is_file():
+            with other.open(encoding="utf-8", errors="replace") as file:
+                head = file.read(_HEAD_BYTES)
+            if mention.search(head) and (film.options.pictures or digest not in head):
+                return True
+    return False
 
 
 def _write_list(file: TextIO, key: str, records: Iterable[Record]) -> None:
@@ -141,8 +174,7 @@ def _write_list(file: TextIO, key: str, records: Iterable[Record]) -> None:
     file.write("]")
 
 
-def _images(film: Subset) -> Iterator[Record]:
-    stem = picture_stem(film.results)
+def _images(film: Subset, stem: str) -> Iterator[Record]:
     columns = (film.frames[n].tolist() for n in ("index", "width", "height", "time", "shot"))
     for index, width, height, time, shot in zip(*columns, strict=True):
         yield {
@@ -176,6 +208,7 @@ def _annotations(film: Subset) -> Iterator[Record]:
             film.skeleton,
             origin=MODEL_LABELLED,
             track_id=int(track),
+            attributes={"track_id": int(track), "keyframe": True},  # CVAT needs both for a track
             **({"track_name": film.names[track]} if track in film.names else {}),
             score=round(float(people["score"][person]), 4),
             keypoint_scores=scores.round(4).tolist(),

@@ -26,7 +26,7 @@ _FREE_CELLS, _CELLS_PER_FILLED = 10_000_000, 10
 
 def save_dlc(film: Subset, folder: Path, name: str) -> None:
     """Write a table for each shot with people, or one for all if those would be mostly empty."""
-    people, labels = film.in_every_frame(), film.individuals()
+    people, labels = film.in_every_frame(), film.individuals(shared=False)
     shots = list(_shots(film, people))
     width = len(film.skeleton) * len(_COORDINATES)
     cells = width * sum(end * len(np.unique(people["track"][rows])) for _, rows, end in shots)

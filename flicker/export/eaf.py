@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import mimetypes
 import os
+import re
 from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
-from urllib.parse import quote
+from typing import NamedTuple, TypeAlias, cast
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-import numpy as np
+import av
+from av.container import InputContainer
 
 from flicker.analysis.search import gesture_moments
 from flicker.export.subset import Subset
-from flicker.results.motion import Timeline, frame_ends, starts_of
+from flicker.results.motion import Timeline, starts_of
+from flicker.results.shots import frame_ends
+from flicker.video.reader import Film
+from flicker.video.source import open_source
 
-#: With more tracks that have no name, they take turns in shared tiers.
-_MOST_TRACKS = 30
+#: What a path can hold but XML can't: control characters and undecodable bytes.
+_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _TYPE = "default-lt"
 
 
@@ -50,15 +54,16 @@ def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     _link(header, Path(os.path.abspath(video or film.results.attrs["source"])), path)
+    delay = _picture_delay(video) if video else 0.0
     slots, count = SubElement(root, "TIME_ORDER"), 0
     for (participant, subject), entries in _tiers(film).items():
         name = f"{participant}: {subject}" if participant else subject
         tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)
         if participant:
             tier.set("PARTICIPANT", participant)
-        for annotation in entries:
+        for start, end, text in entries:
             count += 1
-            _annotate(tier, slots, count, annotation)
+            _annotate(tier, slots, count, Annotation(start + delay, end + delay, text))
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
     slots[:] = sorted(slots, key=lambda slot: int(slot.attrib["TIME_VALUE"]))
     kind = {"LINGUISTIC_TYPE_ID": _TYPE, "TIME_ALIGNABLE": "true", "GRAPHIC_REFERENCES": "false"}
@@ -68,14 +73,11 @@ def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
 
 
 def _tiers(film: Subset) -> Tiers:
-    frames, tiers = film.frames, defaultdict[tuple[str, str], list[Annotation]](list)
-    starts, ends = starts_of(frames["shot"]), frame_ends(frames["time"])
-    for first, after in zip(starts, [*starts[1:], len(ends)], strict=False):
-        text = f"shot {frames['shot'][first]}"
-        tiers["", "shots"].append(Annotation(frames["time"][first], ends[after - 1], text))
-    unnamed = np.setdiff1d(film.people["track"], list(film.names))
-    labels = film.individuals(shared=len(unnamed) > _MOST_TRACKS)
-    timeline = Timeline(frames, film.people)
+    tiers, labels = defaultdict[tuple[str, str], list[Annotation]](list), film.individuals()
+    shots = film.results.read("shots")
+    for shot, start, end in zip(shots["shot"], shots["start"], shots["end"], strict=True):
+        tiers["", "shots"].append(Annotation(start, end, f"shot {shot}"))
+    timeline = Timeline(film.frames, film.people, frame_ends(film.frames, shots))
     starts = starts_of(timeline.run)
     for first, after in zip(starts, [*starts[1:], len(film)], strict=False):
         track = int(timeline.track[first])
@@ -89,13 +91,27 @@ def _tiers(film: Subset) -> Tiers:
     return {key: sorted(tiers[key]) for key in sorted(tiers, key=lambda key: places[key[0]])}
 
 
+def _picture_delay(film: Path) -> float:
+    """The seconds from the start of the file, where ELAN's time begins, to its first frame."""
+    with open_source(film, threads=1) as source:
+        if not isinstance(source, Film):
+            return 0.0
+        file_start = cast(InputContainer, source.stream.container).start_time
+        next(source.frames())  # which sets the origin
+        return 0.0 if file_start is None else max(source.origin - file_start / av.time_base, 0.0)
+
+
 def _link(header: Element, film: Path, document: Path) -> None:
-    kind = mimetypes.guess_type(film.name)[0] or ""
-    media = SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=film.as_uri())
-    media.set("MIME_TYPE", kind if kind.startswith(("video/", "image/")) else "video/*")
+    """Link the film. ELAN's URLs are plain paths after `file:`; it decodes no percent signs."""
+    path, kind = film.as_posix(), mimetypes.guess_type(film.name)[0] or ""
+    is_network_share = path.startswith("//")
+    links = {"MEDIA_URL": f"file:{path}" if is_network_share else f"file:///{path.lstrip('/')}"}
     with suppress(ValueError):  # on another drive
         relative = Path(os.path.relpath(film, document.parent)).as_posix()
-        media.set("RELATIVE_MEDIA_URL", f"./{quote(os.fsencode(relative))}")
+        links["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
+    media = SubElement(header, "MEDIA_DESCRIPTOR")
+    media.attrib |= {name: _NOT_XML.sub("\ufffd", link) for name, link in links.items()}
+    media.set("MIME_TYPE", kind if kind.startswith(("video/", "image/")) else "video/*")
 
 
 def _annotate(tier: Element, slots: Element, number: int, annotation: Annotation) -> None:

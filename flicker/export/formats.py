@@ -5,18 +5,16 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
-from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from typing import NamedTuple
 
 from flicker.errors import FlickerError, UsageError, reason
-from flicker.export import coco, dlc, eaf, openpose, sleap, tables
+from flicker.export import coco, dlc, eaf, movement, openpose, sleap, tables
 from flicker.export.subset import Options, Subset
-from flicker.files import check_output, protect_inputs, writing
+from flicker.files import check_output, protect_inputs, temporary_path, writing
 from flicker.rendering.overlay import film_of
 from flicker.results import Results
 from flicker.results.layout import film_name
@@ -41,6 +39,7 @@ FORMATS = {
     "coco": Format(".coco.json", ("min_confidence", "pictures", "video")),
     "sleap": Format(".slp", ("min_confidence", "video")),
     "dlc": Format(".dlc", ("min_confidence",)),
+    "movement": Format(".nc", ("min_confidence",)),
 }
 #: The formats that can hold many films in one file.
 TABLES, _TABLE_SUFFIXES = ("csv", "wide", "parquet"), (".csv", ".parquet")
@@ -51,8 +50,10 @@ _FOLDERS: dict[str, tuple[Callable[[Subset, Path, str], None], str]] = {
 }
 _WITHOUT_FILM = {
     "sleap": "without it, joints are for the frames as a player shows them",
-    "eaf": "without it, ELAN will ask for it",
+    "eaf": "without it, ELAN will ask for it, and times count from its first frame",
 }
+#: The formats that number frames but hold no times.
+_WITHOUT_TIMES = ("sleap", "dlc")
 
 
 def check_options(to: str, options: Options) -> None:
@@ -75,24 +76,6 @@ def plan_exports(
     if output and to in _FOLDERS and list(inputs) == list(files) and len(files) == 1:
         return dict.fromkeys(files, Path(output))
     return plan_outputs(inputs, files, output, FORMATS[to].suffix, film_name)
-
-
-def film_labels(sources: dict[Path, str]) -> dict[Path, str]:
-    """For each results file the name of its film, with as much more as tells it from the others.
-
-    Args:
-        sources: The path of each one's film.
-    """
-    parts = {source: PureWindowsPath(source).parts for source in sources.values()}  # either slash
-    names = {source: parts[source][-1] for source in parts}
-    for depth in range(2, max(map(len, parts.values()), default=0) + 1):
-        counts = Counter(names.values())
-        for source in [source for source, name in names.items() if counts[name] > 1]:
-            names[source] = PureWindowsPath(*parts[source][-depth:]).as_posix()
-    labels = {path: names[source] for path, source in sources.items()}
-    runs = Counter(labels.values())
-    labels = {p: f"{label} ({p})" if runs[label] > 1 else label for p, label in labels.items()}
-    return {path: os.fsencode(label).decode(errors="replace") for path, label in labels.items()}
 
 
 def export_table(
@@ -125,38 +108,59 @@ def export_table(
             save(protected(), partial, joint_names)
 
 
-def export(film: Subset, to: str, output: Path, *, overwrite: bool = False) -> str | None:
-    """Write one film in any format. Returns a note for the user, if there is one."""
+def export(film: Subset, to: str, output: Path, *, overwrite: bool = False) -> list[str]:
+    """Write one film in any format, and return any notes for the user."""
     results, options, name = film.results, film.options, film_name(film.results.path)
     if to in TABLES:
         export_table(
             [film], to, output, [film.skeleton], with_names=bool(film.names), overwrite=overwrite
         )
-        return None
+        return []
     _protect(output, results, *filter(None, [options.video]))
     output.parent.mkdir(parents=True, exist_ok=True)
+    notes: list[str] = []
     if to in _FOLDERS:
         save, pattern = _FOLDERS[to]
         with _writing_folder(output, re.escape(name) + pattern, overwrite=overwrite) as folder:
             save(film, folder, name)
-        return None
+    elif to == "coco":
+        _export_coco(film, output, overwrite=overwrite)
+    else:
+        with writing(output, overwrite=overwrite) as partial:
+            if to == "movement":
+                movement.save_movement(film, partial)
+            else:
+                video, notes = _film_if_found(film, to)
+                (sleap.save_sleap if to == "sleap" else eaf.save_eaf)(film, partial, video)
+    if to in _WITHOUT_TIMES and film.has_variable_rate:
+        notes.append(
+            f"{output}: counts frames, but the film's rate varies; for times, use --to movement"
+        )
+    return notes
+
+
+def _export_coco(film: Subset, output: Path, *, overwrite: bool) -> None:
     with writing(output, overwrite=overwrite) as partial:
-        if to == "coco":
-            coco.save_coco(film, partial)
-            if options.pictures:
-                video, pictures = film_of(results, options.video), output.with_name("images")
-                pattern = re.escape(coco.picture_stem(results)) + coco.PICTURES
-                with _writing_folder(pictures, pattern, overwrite=overwrite) as folder:
-                    coco.save_pictures(film, video, folder)
-            return None
-        try:
-            found, note = film_of(results, options.video), None
-        except FlickerError as error:
-            if options.video:
-                raise
-            found, note = None, f"{error} ({_WITHOUT_FILM[to]})"
-        (sleap.save_sleap if to == "sleap" else eaf.save_eaf)(film, partial, found)
-    return note
+        stem = coco.picture_stem(film, output)
+        coco.save_coco(film, partial, stem)
+        if film.options.pictures:
+            video = film_of(film.results, film.options.video)
+            pictures, pattern = (
+                output.with_name(coco.PICTURE_FOLDER),
+                re.escape(stem) + coco.PICTURES,
+            )
+            with _writing_folder(pictures, pattern, overwrite=overwrite) as folder:
+                coco.save_pictures(film, video, folder, stem)
+
+
+def _film_if_found(film: Subset, to: str) -> tuple[Path | None, list[str]]:
+    """The film's file, or None and a note on what the export lacks without it."""
+    try:
+        return film_of(film.results, film.options.video), []
+    except FlickerError as error:
+        if film.options.video:
+            raise
+        return None, [f"{error} ({_WITHOUT_FILM[to]})"]
 
 
 def _protect(output: Path, results: Results, *others: Path) -> None:
@@ -172,22 +176,21 @@ def _writing_folder(folder: Path, pattern: str, *, overwrite: bool) -> Iterator[
     earlier = {p.name for p in folder.glob("*") if re.fullmatch(pattern, p.name)}
     for name in sorted(earlier):
         check_output(folder / name, overwrite=overwrite)
+    staged = temporary_path(folder if existed else folder.parent)
     try:
-        with TemporaryDirectory(
-            prefix=".flicker-", dir=folder if existed else folder.parent
-        ) as top:
-            staged = Path(top, "files")
-            staged.mkdir()
-            yield staged
-            if not existed:
-                staged.rename(folder)
-                return
-            for path in list(staged.iterdir()):
-                if path.name in earlier:
-                    shutil.copymode(folder / path.name, path)
-                    earlier.remove(path.name)
-                path.replace(folder / path.name)
+        staged.mkdir()
+        yield staged
+        if not existed:
+            staged.rename(folder)
+            return
+        for path in list(staged.iterdir()):
+            if path.name in earlier:
+                shutil.copymode(folder / path.name, path)
+                earlier.remove(path.name)
+            path.replace(folder / path.name)
         for name in earlier:
             (folder / name).unlink()
     except OSError as error:
         raise FlickerError(f"{folder}: can't write ({reason(error)})") from error
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from flicker.export.subset import Subset
+from flicker.export.subset import Subset, numbered
 from flicker.poses import Array
 from flicker.skeleton import HIPS, SHOULDERS
 
@@ -21,6 +22,7 @@ _BODY_25 = (
 ).split()
 #: The points of BODY_25 that are halfway between two of our joints.
 _MIDPOINTS = {_BODY_25.index("neck"): SHOULDERS, _BODY_25.index("mid_hip"): HIPS}
+_NO_POINTS = (0,) * (3 * len(_BODY_25))
 _OTHER_PARTS = (
     "face_keypoints_2d hand_left_keypoints_2d hand_right_keypoints_2d pose_keypoints_3d "
     "face_keypoints_3d hand_left_keypoints_3d hand_right_keypoints_3d"
@@ -28,17 +30,25 @@ _OTHER_PARTS = (
 
 
 def save_openpose(film: Subset, folder: Path, name: str) -> None:
-    """Write a file for each processed frame, empty ones too. A person's id is their track."""
+    """Write a file for each processed frame, including those without people.
+
+    Readers identify a person by their position in the list, so each individual keeps one position.
+    Where an earlier position is vacant, it is filled with a person who has no points.
+    """
     people, indices = film.people, film.frames["index"]
-    starts = people["frame"].searchsorted(indices).tolist()
+    positions = numbered(film.individuals(), people["track"])[1]
+    starts, vacant = people["frame"].searchsorted(indices).tolist(), _person(-1, _NO_POINTS)
     for index, start, end in zip(indices.tolist(), starts, [*starts[1:], len(film)], strict=True):
-        points = _body_25(film, people["joints"][start:end], people["confidence"][start:end])
-        records = [
-            {"person_id": [track], "pose_keypoints_2d": pose} | dict.fromkeys(_OTHER_PARTS, ())
-            for track, pose in zip(people["track"][start:end].tolist(), points, strict=True)
-        ]
+        poses = _body_25(film, people["joints"][start:end], people["confidence"][start:end])
+        records = [vacant] * (positions[start:end].max(initial=-1) + 1)
+        for row, pose in enumerate(poses, start):
+            records[positions[row]] = _person(int(people["track"][row]), pose)
         path = folder / f"{name}_{index:012}_keypoints.json"
         path.write_text(json.dumps({"version": 1.3, "people": records}), "utf-8")
+
+
+def _person(track: int, pose: Sequence[float]) -> dict[str, object]:
+    return {"person_id": [track], "pose_keypoints_2d": pose, **dict.fromkeys(_OTHER_PARTS, ())}
 
 
 def _body_25(film: Subset, joints: Array, confidence: Array) -> list[list[float]]:

@@ -16,7 +16,7 @@ import h5py
 import numpy as np
 
 from flicker.errors import require_extra
-from flicker.export.subset import Subset, blocks
+from flicker.export.subset import Subset, blocks, numbered
 from flicker.poses import Array
 from flicker.sequences import list_frames
 from flicker.skeleton import Skeleton
@@ -30,14 +30,13 @@ def save_sleap(film: Subset, path: Path, video: Path | None) -> None:
     Args:
         video: The film, whose stored pixels SLEAP draws on. Without it, joints stay as they are.
     """
-    people, labels = film.in_every_frame(), film.individuals()
-    tracks = {label: number for number, label in enumerate(dict.fromkeys(labels.values()))}
-    people["track"] = np.array([tracks[labels[track]] for track in people["track"].tolist()])
+    people = film.in_every_frame()
+    tracks, people["track"] = numbered(film.individuals(shared=False), people["track"])
     first = next(frames_at(video, [0])) if video else None
     source = str(video.absolute()) if video else film.results.attrs["source"]
     joint_count = len(film.skeleton)
     with path.open("w+b") as stream:
-        stream.write(_template(path, source, list(tracks), film.skeleton))
+        stream.write(_template(path, source, tracks, film.skeleton))
         with h5py.File(stream, "r+") as file:
             _fill_frames(file, people["frame"])
             _fill_instances(file, people, joint_count)

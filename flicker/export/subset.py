@@ -12,6 +12,8 @@ from flicker.poses import MIN_CONFIDENCE, Array
 from flicker.results import Results
 
 _BLOCK = 4096
+#: With more tracks that have no name, these share individuals.
+_MOST_UNNAMED_TRACKS = 30
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,20 @@ class Subset:
     def __len__(self) -> int:
         return len(self.people["frame"])
 
+    @property
+    def frame_rate(self) -> float:
+        """The film's mean frames a second; NaN if only one frame was processed."""
+        indices, times = self.frames["index"], self.frames["time"]
+        if len(times) < 2:
+            return np.nan
+        return float((indices[-1] - indices[0]) / (times[-1] - times[0]))
+
+    @property
+    def has_variable_rate(self) -> bool:
+        """Whether any frame is more than half a frame from where a steady rate would put it."""
+        indices, times = self.frames["index"], self.frames["time"]
+        return bool(times[-1] and (abs(times / times[-1] * indices[-1] - indices) > 0.5).any())
+
     def is_wanted(self, confidence: Array) -> Array:
         """Which joints pass `--min-confidence`. Without it, all do."""
         return np.asarray(confidence >= (self.options.min_confidence or 0))
@@ -90,19 +106,22 @@ class Subset:
         rows["confidence"][new] = np.minimum(rows["confidence"][new], people["confidence"][after])
         return rows
 
-    def individuals(self, *, shared: bool = False) -> dict[int, str]:
-        """What to call each track in a format that has a column or a tier for each individual.
+    def individuals(self, *, shared: bool | None = None) -> dict[int, str]:
+        """The label of each track, for formats that have a column or a tier for each individual.
 
-        That is `track_N`, or its name. No two of one label are seen at once: the second is
-        `NAME_2`.
+        A label is the track's name, or else `track_N`. If two tracks with one name are seen at the
+        same time, the second gets `NAME_2`.
 
         Args:
-            shared: Call all tracks without a name `person`, so that they take turns in as few
-                individuals as there are people at once.
+            shared: Whether the unnamed tracks take turns in `person`, `person_2` and so on, which
+                needs only as many labels as there are people at once. By default they do if there
+                are many.
         """
         tracks, first = np.unique(self.people["track"], return_index=True)
         last = len(self) - 1 - np.unique(self.people["track"][::-1], return_index=True)[1]
-        starts, ends = self.people["frame"][first], self.people["frame"][last]
+        starts, ends = self.people["row"][first], self.people["row"][last]
+        if shared is None:
+            shared = len(np.setdiff1d(tracks, list(self.names))) > _MOST_UNNAMED_TRACKS
         labels: dict[int, str] = {}
         busy_until: dict[str, int] = {}
         for place in starts.argsort(kind="stable"):
@@ -112,9 +131,15 @@ class Subset:
             while busy_until.get(label, -1) >= starts[place]:
                 number += 1
                 label = f"{name}_{number}"
-            # Two empty frames between strangers keep clients from taking the jump for a speed.
+            # Two empty frames between different people keep readers from measuring a speed there.
             labels[track], busy_until[label] = label, ends[place] + 2 * (track not in self.names)
         return labels
+
+
+def numbered(labels: dict[int, str], tracks: Array) -> tuple[list[str], Array]:
+    """The distinct labels of `Subset.individuals`, and each of these tracks' index among them."""
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels.values()))}
+    return list(numbers), np.array([numbers[labels[track]] for track in tracks.tolist()], int)
 
 
 def blocks(count: int) -> Iterator[slice]:

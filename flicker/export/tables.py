@@ -79,7 +79,7 @@ def _wide(film: Subset, joint_names: Sequence[str]) -> Iterator[Table]:
     table = _person_table(film) | joint_columns(
         film.skeleton, joint_names, x=places[..., 0], y=places[..., 1], confidence=confidence
     )
-    table["fps"] = np.full(len(film), _rate(film))
+    table["fps"] = np.full(len(film), film.frame_rate)
     if film.options.speeds:
         table |= joint_columns(film.skeleton, joint_names, speed=_speeds(film))
     if film.options.empty_frames:
@@ -92,16 +92,14 @@ def _person_table(film: Subset) -> Table:
     return person_columns(film.frames, film.people, film.film, film.names)
 
 
-def _rate(film: Subset) -> float:
-    indices, times = film.frames["index"], film.frames["time"]
-    return float((indices[-1] - indices[0]) / (times[-1] - times[0])) if len(times) > 1 else np.nan
-
-
 def _with_empty_frames(film: Subset, table: Table) -> Table:
     rows = np.setdiff1d(np.arange(len(film.frames["index"])), film.people["row"])
     known = {name: column[rows] for name, column in film.frames.items()}
     known |= {"frame": known["index"], "name": np.full(len(rows), None)}
-    known |= {"film": np.full(len(rows), film.film, object), "fps": np.full(len(rows), _rate(film))}
+    known |= {
+        "film": np.full(len(rows), film.film, object),
+        "fps": np.full(len(rows), film.frame_rate),
+    }
     order = np.append(film.people["row"], rows).argsort(kind="stable")
     unknown = np.full(len(rows), np.nan, np.float32)
     return {n: np.append(column, known.get(n, unknown))[order] for n, column in table.items()}

@@ -39,24 +39,24 @@ class Excerpt:
     details: str
 
 
-def moment_excerpt(moment: Moment, rank: int) -> Excerpt:
-    """A hit, headed by its rank."""
-    heading = f"{rank}. {format_time(moment.time)}  {moment.film}"
-    return _excerpt(moment, heading, f"{_who(moment)}, score {moment.score:.2f}")
+def moment_excerpt(moment: Moment, rank: int, film: str) -> Excerpt:
+    """The excerpt of a search hit, headed by its rank. `film` is what to call its film."""
+    heading = f"{rank}. {format_time(moment.time)}  {film}"
+    return _excerpt(moment, film, heading, f"{_who(moment)}, score {moment.score:.2f}")
 
 
-def track_excerpt(track: Track) -> Excerpt:
-    """A track, headed by its number."""
-    return _excerpt(track, _who(track), f"{format_time(track.start)}  {track.film}")
+def track_excerpt(track: Track, film: str) -> Excerpt:
+    """The excerpt of a track, headed by its number. `film` is what to call its film."""
+    return _excerpt(track, film, _who(track), f"{format_time(track.start)}  {film}")
 
 
 def _who(row: Moment | Track) -> str:
     return f"track {row.track}" + (f" ({row.name})" if row.name else "")
 
 
-def _excerpt(row: Moment | Track, heading: str, details: str) -> Excerpt:
-    texts = printable(heading), printable(details)
-    return Excerpt(row.results, row.film, row.track, row.frame, row.start, row.end, *texts)
+def _excerpt(row: Moment | Track, film: str, heading: str, details: str) -> Excerpt:
+    film, heading, details = map(printable, (film, heading, details))
+    return Excerpt(row.results, film, row.track, row.frame, row.start, row.end, heading, details)
 
 
 class FilmFinder:

@@ -15,7 +15,7 @@ from flicker.errors import reason
 from flicker.rendering.drawing import font_of_size
 from flicker.rendering.excerpts import Excerpt, FilmFinder, picture_of, pose_of, view
 from flicker.results import Results, open_results
-from flicker.results.motion import frame_ends
+from flicker.results.shots import frame_ends
 from flicker.video.seeking import frames_from
 from flicker.video.selection import format_time
 from flicker.video.writer import MARK, write_video
@@ -54,7 +54,8 @@ def _pictures(
     for excerpt in films.counted(excerpts, len(excerpts)):
         results = opened(excerpt.results)
         rows = _rows_of_clip(results, excerpt)
-        start, end = results.frames["time"][rows[0]], frame_ends(results.frames["time"])[rows[-1]]
+        start = results.frames["time"][rows[0]]
+        end = frame_ends(results.frames, results.read("shots"))[rows[-1]]
         film, size = films.film_of(results), (int(width), int(height))
         for picture, time in _clip(results, film, excerpt, rows, size):
             yield picture, began + time - start

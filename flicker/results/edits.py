@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from flicker.results.journal import Journal, wait_until_free
 
 FORMAT, FORMAT_VERSION = "flicker-track-edits", 1
 _LONGEST_NAME = 200
+_MOST_BYTES = 16 << 20
 _PATIENCE_SECONDS = 10
 _NUMBER, _NUMBERS = re.compile(r"\d{1,10}"), re.compile(r"[\d,\s]+")
 
@@ -115,21 +117,31 @@ def load_edits(path: Path) -> dict[str, Edits]:
     if not os.path.lexists(path):
         return {}
     try:
+        if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+            raise ValueError(f"it must be an ordinary file of up to {_MOST_BYTES >> 20} MB")
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:
             raise ValueError("it is another kind of file")
         check_version(path, stored["format_version"], FORMAT_VERSION)
-        return {
-            digest: Edits(
-                {int(track): _checked_name(name) for track, name in edits["names"].items()},
-                frozenset(map(int, edits["dropped"])),
-            )
-            for digest, edits in stored["edits"].items()
-        }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        return {digest: _parsed(edits) for digest, edits in stored["edits"].items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else reason(error)
         raise FlickerError(
-            f"{path}: can't be read as track edits ({reason(error)}); mend it or move it away"
+            f"{path}: can't be read as track edits ({cause}); mend it or move it away"
         ) from error
+
+
+def _parsed(edits: Any) -> Edits:
+    if not isinstance(edits["dropped"], list):
+        raise ValueError("the dropped tracks are not a list")
+    names = {_checked_number(track): _checked_name(name) for track, name in edits["names"].items()}
+    return Edits(names, frozenset(map(_checked_number, edits["dropped"])))
+
+
+def _checked_number(track: object) -> int:
+    if not _NUMBER.fullmatch(digits := str(track).removesuffix(".0")):
+        raise ValueError(f"{reprlib.repr(track)} is not a track's number")
+    return int(digits)
 
 
 def update_edits(path: Path, digest: str, change: Callable[[Edits], Edits]) -> Edits:

@@ -36,6 +36,12 @@ FRAME_COLUMNS = {
     "width": Column("i4"),
     "height": Column("i4"),
 }
+SHOT_COLUMNS = {
+    "shot": Column("i4"),
+    "start": Column("f8"),
+    "end": Column("f8"),
+    "transition": Column("u1"),
+}
 TIMING_COLUMNS = {stage: Column("f4") for stage in ("decode", "detect", "parse", "refine")}
 
 
@@ -53,7 +59,12 @@ def file_columns(skeleton: Skeleton) -> dict[str, dict[str, Column]]:
         "modes": Column("i2", (2,)),
         "armlets": Column("i2", (2,)),
     }
-    return {"frames": FRAME_COLUMNS, "people": people, "timings": TIMING_COLUMNS}
+    return {
+        "frames": FRAME_COLUMNS,
+        "shots": SHOT_COLUMNS,
+        "people": people,
+        "timings": TIMING_COLUMNS,
+    }
 
 
 def poses_in(people: Mapping[str, Array] | Array, rows: Array | slice, skeleton: Skeleton) -> Poses:

@@ -7,7 +7,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath, checked_path
@@ -146,3 +146,21 @@ def find_results(inputs: Sequence[Path]) -> dict[Path, Path]:
     return {
         path if path in inputs else finished(path): finished(below) for path, below in found.items()
     }
+
+
+def film_labels(sources: dict[Path, str]) -> dict[Path, str]:
+    """For each results file the name of its film, with as much more as tells it from the others.
+
+    Args:
+        sources: The path of each one's film.
+    """
+    parts = {source: PureWindowsPath(source).parts for source in sources.values()}  # either slash
+    names = {source: parts[source][-1] for source in parts}
+    for depth in range(2, max(map(len, parts.values()), default=0) + 1):
+        counts = Counter(names.values())
+        for source in [source for source, name in names.items() if counts[name] > 1]:
+            names[source] = PureWindowsPath(*parts[source][-depth:]).as_posix()
+    labels = {path: names[source] for path, source in sources.items()}
+    runs = Counter(labels.values())
+    labels = {p: f"{label} ({p})" if runs[label] > 1 else label for p, label in labels.items()}
+    return {path: os.fsencode(label).decode(errors="replace") for path, label in labels.items()}

@@ -19,11 +19,6 @@ def frame_step(times: Array) -> float:
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
-def frame_ends(times: Array) -> Array:
-    """When each processed frame gives way to the next."""
-    return np.append(times[1:], times[-1:] + frame_step(times))
-
-
 def starts_of(*labels: Array) -> Array:
     """The first row, and those in which any of these columns differs from the row before."""
     changed = np.any([column[1:] != column[:-1] for column in labels], axis=0)
@@ -41,14 +36,13 @@ class Timeline:
         step: As `frame_step`.
     """
 
-    def __init__(self, frames: Mapping[str, Array], people: Mapping[str, Array]) -> None:
+    def __init__(
+        self, frames: Mapping[str, Array], people: Mapping[str, Array], frame_ends: Array
+    ) -> None:
         self.order = people["track"].argsort(kind="stable")
         self.frame_rows = frames["index"].searchsorted(people["frame"])[self.order]
         self.track, self.time = people["track"][self.order], frames["time"][self.frame_rows]
-        self.end, self.step = (
-            frame_ends(frames["time"])[self.frame_rows],
-            frame_step(frames["time"]),
-        )
+        self.end, self.step = frame_ends[self.frame_rows], frame_step(frames["time"])
         breaks = (np.diff(self.track) != 0) | (self.time[1:] - self.end[:-1] > LONGEST_GAP)
         self.run = np.append(0, breaks.cumsum())[: len(self.order)].astype(np.int32)
 

@@ -21,7 +21,7 @@ from flicker.results.edits import Edits, Tracks, edits_path, load_edits, update_
 from flicker.results.journal import journal_path
 from flicker.results.layout import FORMAT, FORMAT_VERSION, cuts_only, file_columns, poses_in
 from flicker.results.people import joint_columns, person_columns
-from flicker.results.shots import Shot, list_shots
+from flicker.results.shots import Shot, frame_ends, list_shots, shots_of
 from flicker.results.tracks import TRACK_INPUTS, Track, list_tracks
 from flicker.skeleton import UPPER_BODY, Skeleton
 
@@ -146,6 +146,9 @@ class Results:
                 return np.zeros(len(file["people/frame"]), np.float32)
             if name == "frames/transition":
                 return cuts_only(file["frames/shot"][()])
+        if self._version < 3 and name.startswith("shots/"):
+            frames = {n: self._column(file, f"frames/{n}") for n in ("time", "shot", "transition")}
+            return shots_of(frames)[name.removeprefix("shots/")]
         return file[name][()]
 
     def read(self, group: str, names: Iterable[str] = (), *, dropped: bool = False) -> Columns:
@@ -216,12 +219,13 @@ class Results:
     def shots(self) -> list[Shot]:
         """The rows of `flicker shots`."""
         people = self.read("people", ("frame", "torso"))
-        return list_shots(self.frames, people, str(self.path), self.film)
+        return list_shots(self.read("shots"), self.frames, people, str(self.path), self.film)
 
     def tracks(self, *, join: bool = True) -> list[Track]:
         """The rows of `flicker tracks`. With `join`, the tracks of one name share a row."""
         people, names = self.read("people", TRACK_INPUTS), self.track_names
-        return list_tracks(self.frames, people, names, str(self.path), self.film, join=join)
+        ends = frame_ends(self.frames, self.read("shots"))
+        return list_tracks(self.frames, people, ends, names, str(self.path), self.film, join=join)
 
     @cached_property
     def _tracks_digest(self) -> str:

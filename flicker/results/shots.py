@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from flicker.poses import Array, box_height
-from flicker.results.layout import TRANSITIONS
-from flicker.results.motion import frame_ends, starts_of
+from flicker.results.layout import TRANSITIONS, Table
+from flicker.results.motion import frame_step, starts_of
 
 #: The least `size` of each shot scale. A frame that ends at the hips and leaves some room over the
 #: head is two torsos tall, and a whole person is three and a third.
@@ -31,7 +31,7 @@ class Shot:
         results, film: The path of the results file, and the film's name.
         start, end, length: In seconds. It ends where the next one starts.
         transition: How it began: `start`, `cut`, `dissolve` or `fade`.
-        people: The most people in one frame.
+        people: The most people in one processed frame.
         size: The largest torso's height over the frame's: the median of the frames with people.
         scale: The name for that size. Both are None in a shot without people.
     """
@@ -48,30 +48,52 @@ class Shot:
     scale: str | None
 
 
+def shots_of(frames: Mapping[str, Array]) -> Table:
+    """The group `shots` for consecutive rows of `frames`. The last frame lasts one usual step."""
+    times, firsts = frames["time"], starts_of(frames["shot"])
+    return {
+        "shot": frames["shot"][firsts],
+        "start": times[firsts],
+        "end": np.append(times[firsts[1:]], times[-1:] + frame_step(times)),
+        "transition": frames["transition"][firsts],
+    }
+
+
+def frame_ends(frames: Mapping[str, Array], shots: Mapping[str, Array]) -> Array:
+    """When each processed frame ends: at the next processed frame, or at the end of its shot."""
+    shot_ends = shots["end"][shots["shot"].searchsorted(frames["shot"])]
+    return np.minimum(np.append(frames["time"][1:], np.inf), shot_ends)
+
+
 def list_shots(
-    frames: Mapping[str, Array], people: Mapping[str, Array], results: str, film: str
+    shots: Mapping[str, Array],
+    frames: Mapping[str, Array],
+    people: Mapping[str, Array],
+    results: str,
+    film: str,
 ) -> list[Shot]:
-    """The shots in order."""
+    """The shots in order, with `results` and `film` copied into each."""
     rows, count = frames["index"].searchsorted(people["frame"]), len(frames["index"])
-    crowds, sizes = np.bincount(rows, minlength=count), np.zeros(count)
+    head_counts, sizes = np.bincount(rows, minlength=count), np.zeros(count)
     np.fmax.at(sizes, rows, box_height(people["torso"]) / frames["height"][rows])
-    firsts, ends, shots = starts_of(frames["shot"]), frame_ends(frames["time"]), []
-    for first, stop in zip(firsts, np.append(firsts, count)[1:], strict=True):
-        start, end = float(frames["time"][first]), float(ends[stop - 1])
-        seen = sizes[first:stop][crowds[first:stop] > 0]
+    columns = (shots[name].tolist() for name in ("shot", "start", "end", "transition"))
+    listed = []
+    for shot, start, end, transition in zip(*columns, strict=True):
+        own = slice(*frames["shot"].searchsorted(np.array([shot, shot + 1], np.int32)))
+        seen = sizes[own][head_counts[own] > 0]
         size = float(np.median(seen)) if len(seen) else None
-        shots.append(
+        listed.append(
             Shot(
                 results=results,
                 film=film,
-                shot=int(frames["shot"][first]),
+                shot=shot,
                 start=start,
                 end=end,
                 length=end - start,
-                transition=TRANSITIONS[frames["transition"][first]],
-                people=int(crowds[first:stop].max()),
+                transition=TRANSITIONS[transition],
+                people=int(head_counts[own].max(initial=0)),
                 size=size,
                 scale=None if size is None else next(s for s in SCALES if size >= SCALES[s]),
             )
         )
-    return shots
+    return listed

@@ -27,7 +27,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "first_time": float(frames["time"][0]) if count else 0.0,
         "last_time": float(frames["time"][-1]) if count else 0.0,
         "sizes": [list(size) for size in sizes],
-        "shots": len(np.unique(frames["shot"])),
+        "shots": len(results.read("shots")["shot"]),
         "tracks": len(np.unique(people["track"])),
         "names": sorted(set(results.track_names.values())),
         "dropped_tracks": results.dropped_tracks,

@@ -60,6 +60,7 @@ class Track:
 def list_tracks(
     frames: Mapping[str, Array],
     people: Mapping[str, Array],
+    frame_ends: Array,
     names: Mapping[int, str],
     results: str,
     film: str,
@@ -67,7 +68,7 @@ def list_tracks(
     join: bool,
 ) -> list[Track]:
     """The tracks in order of appearance. With `join`, those of one name are one."""
-    timeline = Timeline(frames, people)
+    timeline = Timeline(frames, people, frame_ends)
     bodies, confidence = Bodies(people, timeline.order), people["confidence"][timeline.order]
     width, height = (frames[side][timeline.frame_rows] for side in ("width", "height"))
     neck = bodies.neck + (0.5 + 0.5j)

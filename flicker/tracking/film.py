@@ -26,9 +26,16 @@ _EVIDENCE, _SECONDS, _STRONG = 0.1, 0.25, 4.0
 def track_film(
     stretches: Iterable[Stretch], skeleton: Skeleton, *, smooth: bool
 ) -> Iterator[tuple[Stretch, Array]]:
+    """`find_shots`, then `track_people`."""
+    return track_people(find_shots(stretches, skeleton), skeleton, smooth=smooth)
+
+
+def track_people(
+    stretches: Iterable[Stretch], skeleton: Skeleton, *, smooth: bool
+) -> Iterator[tuple[Stretch, Array]]:
     """The processed frames with their shots, their real people with tracks, and those's joints."""
     real, numbers = set[int](), dict[int, int]()
-    for held, ready in blocks(_tracked(_shots(stretches, skeleton)), skeleton):
+    for held, ready in blocks(_tracked(stretches), skeleton):
         rows = held.people_in(ready)
         places = held.frames["index"].searchsorted(held.people["frame"])
         real |= _real_tracks(held, places, real)
@@ -42,7 +49,7 @@ def track_film(
         yield Stretch(held.frames[ready], people[kept]), joints[kept]
 
 
-def _shots(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[Stretch]:
+def find_shots(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[Stretch]:
     """The stretches with shots, and without the people that a dissolve makes doubtful."""
     shot, kind, begun = 0, 0, False
     for held, ready in blocks(stretches, skeleton):

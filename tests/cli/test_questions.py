@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import flicker
 from tests.support.commands import call
-from tests.support.films import decode, encode
+from tests.support.films import decode, encode, walkers
 from tests.support.results import STANDING, make_results, person, posed
 
 RAISED = posed(elbows=(0.5, -0.55), wrists=(0.55, -1.05))
@@ -80,6 +81,34 @@ def test_a_page_opens_from_its_file_and_names_stay_text(talk, chromium):
     widths = chromium.execute_script("return [...document.images].map(i => i.naturalWidth)")
     assert widths == [216, 216]
     assert f"track 3 ({NAME})" in chromium.find_element("tag name", "figcaption").text
+
+
+def test_pages_keep_ordinary_names_and_tell_films_of_one_name_apart(film):
+    name, persian = "第一話\u3000朝.mp4", "علی\u200cمحمد"
+    for folder in ("x", "y\x1b"):
+        Path(folder).mkdir()
+        copy = shutil.copy(film, Path(folder, name))
+        results = make_results(
+            f"results/{folder}.poses.h5", [person([RAISED] * 5)], rate=5, film=copy
+        )
+        results.edit_tracks(names={0: persian})
+    for command in (FIND, ("tracks", "results")):
+        assert call(*command, "-o", "page.html", "--overwrite").status == 0
+        page = Path("page.html").read_text("utf-8")
+        assert all(text in page for text in (f"  x/{name}", f"  y\\x1b/{name}", persian))
+
+
+@pytest.mark.usefixtures("plugins")
+def test_shots_keep_their_times_whatever_frames_are_processed():
+    pictures = np.concatenate([walkers(count, seed) for seed, count in enumerate((27, 18, 19))])
+    options = {"detector": "squares", "model": "paper", "refine": False, "workers": 0}
+    results = flicker.run(encode("a.mp4", pictures, rate=25), every=25, **options)
+    shots = call("shots", results.path, "--json").json
+    np.testing.assert_allclose(
+        [(shot["start"], shot["end"]) for shot in shots], [(0, 1.08), (1.08, 1.8), (1.8, 2.56)]
+    )
+    assert [shot["people"] for shot in shots] == [2, 0, 2]
+    assert sorted({round(track.end, 2) for track in results.tracks()}) == [1.08, 2.56]
 
 
 def test_no_hits_is_an_empty_answer(talk):

@@ -4,6 +4,8 @@ import errno
 import json
 import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ import flicker
 from flicker.datasets import load_dataset
 from flicker.export import dlc
 from flicker.export.formats import FORMATS
+from flicker.skeleton import NOSE
 from tests.support.commands import call
 from tests.support.films import difference, encode, walkers
 from tests.support.staged import exported, stage
@@ -37,7 +40,7 @@ def test_coco_labels_no_joint_outside_the_frame():
     results = stage("a.h5", [(0, 3)], size=(400, 100))
     path, joints = exported(results, "coco"), results.people.joints
     inside = joints[..., 1] < 100
-    assert 0 < inside[0].sum() == COCO(path).anns[1]["num_keypoints"] < 11
+    assert 0 < inside[0].sum() == COCO(path).anns[1]["num_keypoints"] < len(inside[0])
     expected = np.where(inside[..., None], joints, np.nan)
     np.testing.assert_allclose(load_dataset(path).joints, expected, atol=1e-3)
 
@@ -50,6 +53,30 @@ def test_the_pictures_that_coco_names_can_be_written():
     assert sorted(os.listdir("images")) == [image["file_name"] for image in images.values()]
     with Image.open(Path("images", images[8]["file_name"])) as saved:
         assert difference(np.asarray(saved), pictures[8]) < 4
+
+
+def test_films_of_one_name_keep_their_own_pictures():
+    films = {"one": walkers(4, seed=1), "two": walkers(2, seed=2)}
+    for name, pictures in films.items():
+        film, count = encode(f"{name}/a.mp4", pictures), len(pictures)
+        stage(f"shelf/{name}.poses.h5", [(0, count)], frames=count, film=film, size=(160, 120))
+    for _ in range(2):
+        assert call("export", "shelf", "--to=coco", "--pictures", "--overwrite").status == 0
+    assert len(os.listdir("images")) == 6
+    for name, pictures in films.items():
+        call("export", f"shelf/{name}.poses.h5", "--to=coco", "-o", f"{name}-labels.json")
+        for path in (f"{name}.coco.json", f"{name}-labels.json"):
+            for index, image in COCO(path).imgs.items():
+                with Image.open(Path("images", image["file_name"])) as saved:
+                    assert difference(np.asarray(saved), pictures[index]) < 4
+    assert COCO("one.coco.json").imgs[0]["file_name"] == "a-00000000.jpg"
+
+
+def test_coco_has_what_cvat_requires_of_a_track():
+    labels = COCO(exported(stage("a.h5", [(0, 1), (0, 1)]), "coco")).anns.values()
+    assert [label["segmentation"] for label in labels] == [[], []]
+    expected = [{"track_id": track, "keyframe": True} for track in (0, 1)]
+    assert [label["attributes"] for label in labels] == expected
 
 
 def test_pose_format_reads_the_openpose_files():
@@ -66,7 +93,18 @@ def test_pose_format_reads_the_openpose_files():
         np.testing.assert_allclose(found, expected, atol=1e-3)
     np.testing.assert_allclose(points[5, 0, 1], results.at(5).joints[0, [0, 3]].mean(0))
     record = json.loads((folder / "a_000000000007_keypoints.json").read_text())
-    assert [person["person_id"] for person in record["people"]] == [[1]]
+    assert [person["person_id"] for person in record["people"]] == [[-1], [1]]
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_a_person_keeps_their_position_in_openposes_list(count):
+    results = stage("a.h5", [(4 * n, 4 * n + 6) for n in range(count)], frames=4 * count + 2)
+    noses = load_openpose_directory(exported(results, "openpose")).body.data[:, :, 0]
+    assert noses.shape[1] == (3 if count == 3 else 2)
+    people = results.people
+    positions = people.track % noses.shape[1]
+    np.testing.assert_allclose(noses[people.frame, positions], people.joints[:, NOSE], atol=1e-3)
+    assert noses[..., 0].count() == len(people.frame)
 
 
 @pytest.mark.parametrize("to", FORMATS)
@@ -97,6 +135,20 @@ def test_a_failure_leaves_no_half_of_a_folder(monkeypatch):
     monkeypatch.setattr(dlc, "_write_table", fill_the_disk)
     assert call("export", results.path, "--to", "dlc").refused("No space left")
     assert os.listdir() == ["a.h5"]
+
+
+def test_the_next_export_removes_what_a_killed_one_left():
+    results = stage("a.h5", [(0, 2)], frames=2)
+    dying = (
+        "import os; from flicker.cli import main; from flicker.export import dlc; "
+        "dlc._write_table = lambda *_: os._exit(9); main()"
+    )
+    Path("out").mkdir()
+    command = [sys.executable, "-c", dying, "export", "a.h5", "--to=dlc", "-o", "out/a.dlc"]
+    assert subprocess.run(command).returncode == 9
+    assert [name[0] for name in os.listdir("out")] == ["."]
+    exported(results, "dlc", "-o", "out/a.dlc")
+    assert os.listdir("out") == ["a.dlc"]
 
 
 def test_replacing_a_folder_removes_only_its_own_stale_files():

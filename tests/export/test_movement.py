@@ -1,4 +1,4 @@
-"""The SLEAP and DeepLabCut exports, as `movement`, sleap-io and pandas read them."""
+"""The SLEAP, DeepLabCut and netCDF exports, as `movement`, sleap-io and pandas read them."""
 
 import os
 import resource
@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import sleap_io
+import xarray
 from movement.io import load_poses
 from movement.kinematics import compute_speed
+from movement.validators.datasets import ValidPosesInputs
 
 import flicker
 from flicker.poses import MIN_CONFIDENCE
@@ -24,13 +26,16 @@ from tests.support.staged import PACE, RATE, exported, stage
 
 
 def in_movement(path):
+    if path.suffix == ".nc":
+        ValidPosesInputs.validate(dataset := xarray.load_dataset(path))
+        return [dataset]
     if path.is_dir():
         return [load_poses.from_dlc_file(table, RATE) for table in sorted(path.glob("*.csv"))]
     return [load_poses.from_sleap_file(path, RATE)]
 
 
 @pytest.mark.parametrize("every", [1, 5])
-@pytest.mark.parametrize("to", ["dlc", "sleap"])
+@pytest.mark.parametrize("to", ["dlc", "sleap", "movement"])
 def test_movement_finds_the_times_places_and_speeds(to, every):
     results = stage("a.h5", [(5, 30), (30, 60), (40, 55)], cuts=[30], every=every)
     people, seen = results.people, []
@@ -44,6 +49,19 @@ def test_movement_finds_the_times_places_and_speeds(to, every):
             assert position.dropna("time").time[0] == people.frame[rows][0] / RATE
             seen.append(name)
     assert seen == ["track_0", "track_1", "track_2"]
+
+
+def test_movement_gets_the_true_times_where_the_rate_varies():
+    times = np.append(np.arange(30) / 30, 1 + np.arange(30) / 10)
+    results = stage("a.h5", [(0, 60)], times=times)
+    (dataset,) = in_movement(exported(results, "movement"))
+    np.testing.assert_array_equal(dataset.time, times)
+    np.testing.assert_array_equal(dataset.frame, results.frames.index)
+    speeds = compute_speed(dataset.position).sel(keypoints="nose", individuals="track_0")
+    np.testing.assert_allclose(speeds[[10, 50]], [PACE * 30, PACE * 10], atol=0.01)
+    assert "--to movement" in call("export", "a.h5", "--to", "dlc").err
+    steady = stage("b.h5", [(0, 60)], times=(np.arange(60) / 29.97).round(3))
+    assert not call("export", steady.path, "--to", "dlc").err
 
 
 def test_pandas_reads_a_deeplabcut_table_for_each_shot():
@@ -69,7 +87,7 @@ def test_deeplabcut_tables_grow_with_the_people_found(cuts):
     assert compute_speed(dataset.position).max() == pytest.approx(PACE * RATE, abs=0.01)
 
 
-@pytest.mark.parametrize("to", ["dlc", "sleap"])
+@pytest.mark.parametrize("to", ["dlc", "sleap", "movement"])
 def test_a_name_joins_tracks_unless_they_are_seen_at_once(to):
     results = stage("a.h5", [(0, 10), (20, 40), (30, 50), (50, 60)])
     results.edit_tracks(names={(0, 1, 2): "host, left"}, drop=3)
@@ -89,8 +107,9 @@ def test_sleap_io_reads_the_tracks(sample_results):
     np.testing.assert_allclose([one.points["score"] for _, one in instances], people.confidence)
 
 
-def test_movement_reads_a_sleap_file_without_people():
-    (dataset,) = in_movement(exported(stage("a.h5", []), "sleap"))
+@pytest.mark.parametrize("to", ["sleap", "movement"])
+def test_movement_reads_a_file_without_people(to):
+    (dataset,) = in_movement(exported(stage("a.h5", []), to))
     assert dataset.position.isnull().all()
 
 

@@ -14,10 +14,12 @@ READERS = {"csv": pd.read_csv, "wide": pd.read_csv, "parquet": pd.read_parquet}
 def test_pandas_reads_the_tidy_table(sample_results):
     table, people = pd.read_csv(exported(sample_results, "csv")), sample_results.people
     assert " ".join(table) == "film frame time shot track score joint x y confidence x_raw y_raw"
-    assert tuple(table.joint[:11]) == flicker.JOINT_NAMES
+    assert tuple(table.joint[: len(STANDING)]) == flicker.JOINT_NAMES
     np.testing.assert_allclose(table[["x", "y"]], people.joints.reshape(-1, 2), atol=1e-3)
     np.testing.assert_allclose(table.confidence, people.confidence.ravel(), atol=1e-4)
-    np.testing.assert_array_equal(table[["frame", "track"]][::11].T, [people.frame, people.track])
+    np.testing.assert_array_equal(
+        table[["frame", "track"]][:: len(STANDING)].T, [people.frame, people.track]
+    )
     np.testing.assert_allclose(table.time, table.frame / 24, atol=1e-4)
 
 

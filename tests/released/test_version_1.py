@@ -12,6 +12,7 @@ import flicker
 from flicker.datasets import load_dataset
 from flicker.detection import load_detector
 from flicker.files import check_version
+from flicker.skeleton import UPPER_BODY
 from tests.support.commands import call
 
 FILES = Path(__file__).parent / "version1"
@@ -26,6 +27,7 @@ def copies(in_empty_folder):
 
 def test_results():
     results = flicker.open_results("film.poses.h5")
+    assert results.skeleton == UPPER_BODY
     for group, columns in EXPECTED["results"].items():
         for name, values in columns.items():
             np.testing.assert_array_equal(getattr(results, group)[name], values, name)
@@ -37,7 +39,7 @@ def test_results():
 
 def test_results_can_be_exported_and_drawn():
     assert call("export", "film.poses.h5", "--to=csv", "-o", "film.csv").status == 0
-    assert len(Path("film.csv").read_text().splitlines()) == 1 + 48 * 11
+    assert len(Path("film.csv").read_text().splitlines()) == 1 + 48 * len(UPPER_BODY)
     assert call("render", "film.poses.h5", "--video=film.mp4", "--end=0.2", "-q").status == 0
 
 

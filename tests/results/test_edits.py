@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 from unittest import mock
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from flicker import FlickerError, open_results
+from tests.support.commands import call
 from tests.support.results import STANDING, make_results, person
 
 PATH, EDITS = Path("a.poses.h5"), Path("a.poses.h5.edits.json")
@@ -90,3 +92,17 @@ def test_damaged_edits_are_neither_ignored_nor_replaced(text):
         with pytest.raises(FlickerError, match=r"edits\.json"):
             ask()
     assert EDITS.read_text() == text
+
+
+@pytest.mark.parametrize(
+    "dropped",
+    ["[1e999]", "[NaN]", "[1.5]", "[true]", '"12"', f"[{'9' * 4000}]", "[" * 10**5, " " * 2**24],
+    ids=lambda text: text[:8],
+)
+def test_absurd_edits_get_one_short_line(dropped):
+    four_tracks().edit_tracks(drop=1)
+    (path,) = Path().glob("*.edits.json")
+    path.write_text(re.sub(r"\[\s*1\s*\]", dropped, path.read_text()))
+    reply = call("tracks", ".")
+    assert reply.refused(path.name, "can't be read as track edits")
+    assert len(reply.err) < 300

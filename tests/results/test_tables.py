@@ -75,7 +75,7 @@ def test_a_film_without_people_has_empty_tables():
 def test_windows_in_time_agree_with_loops(rng):
     frames = {"index": np.arange(80), "time": np.arange(80) / 25}
     frame, track = np.nonzero(rng.random((80, 3)) < (0.9, 0.5, 0.1))
-    timeline = Timeline(frames, {"frame": frame, "track": track})
+    timeline = Timeline(frames, {"frame": frame, "track": track}, frames["time"] + 0.04)
     series = np.where(rng.random(len(frame)) < 0.2, np.nan, rng.random(len(frame)))
     rows = np.arange(len(series))
     for reach in (-7, -1, 0, 4, 300):

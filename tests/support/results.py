@@ -9,6 +9,7 @@ from flicker.files import file_digest
 from flicker.poses import torso_of
 from flicker.results import open_results
 from flicker.results.layout import TIMING_COLUMNS, cuts_only, film_name
+from flicker.results.shots import shots_of
 from flicker.results.writer import writing_results
 from flicker.skeleton import UPPER_BODY
 
@@ -75,6 +76,7 @@ def make_results(
         size = {"width": np.full(len(index), 640), "height": np.full(len(index), 480)}
         shots = {"shot": shot, "transition": cuts_only(shot)}
         writer.append("frames", {"index": index, "time": index / rate} | size | shots)
+        writer.append("shots", shots_of({"time": index / rate} | shots))
         writer.append("timings", dict.fromkeys(TIMING_COLUMNS, np.zeros(len(index))))
         if tracks:
             order = people["frame"].argsort(kind="stable")
