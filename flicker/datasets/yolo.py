@@ -1,31 +1,27 @@
 """YOLO's layout for poses: `data.yaml`, and a text file under `labels/` for each picture.
 
-A line is a class, a box's centre and size, and the keypoints, all in shares of the picture.
+A line is a class, a box's centre and size, and the keypoints, all normalised to the picture's size.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
 from PIL import ExifTags, Image
 
-from flicker.datasets.dataset import SPLIT_NAMES, Dataset, Person, Region, Split
-from flicker.datasets.skeletons import arranged, implied_skeleton, missing_joints
-from flicker.datasets.tables import as_name, read_text
+from flicker.datasets.dataset import Dataset, Person, Region, Split
+from flicker.datasets.skeletons import arranged, missing_joints
+from flicker.datasets.tables import read_lines
+from flicker.datasets.yolo_config import FORMAT_VERSION, read_config
 from flicker.errors import FlickerError, reason
-from flicker.files import check_version
-from flicker.pictures import PICTURE_SUFFIXES
 from flicker.poses import Array, box_centre, box_height, torso_of
-from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, Skeleton
+from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY
 
 #: The folders of the parts, under `images/` and `labels/`.
 FOLDERS = {Split.TRAIN: "train", Split.VALIDATION: "val", Split.TEST: "test"}
-_FORMAT_VERSION = 2
 _VISIBLE = 2
 
 
@@ -33,23 +29,7 @@ def load_yolo(path: Path, images: Path | None = None) -> Dataset:
     """Read the parts that a `data.yaml` names. A box without an upper-body joint is a region."""
     if images:
         raise FlickerError(f"{path}: names its own pictures, so it takes no --images")
-    try:
-        settings = yaml.safe_load(read_text(path))
-        if "flicker_format" in settings:
-            check_version(path, settings["flicker_format"], _FORMAT_VERSION)
-        person_class, names, values = _keypoint_layout(path, settings)
-        stated = settings.get("flicker_skeleton")
-        skeleton = Skeleton(**stated) if stated else implied_skeleton(names)
-        splits = _splits(path, settings)
-    except (
-        yaml.YAMLError,
-        KeyError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        OverflowError,
-    ) as error:
-        raise FlickerError(f"{path}: is not YOLO's data.yaml of poses ({reason(error)})") from error
+    person_class, names, values, skeleton, splits = read_config(path)
     unknown = missing_joints(names, skeleton)
     people: list[Person] = []
     boxes, regions, empty = {}, dict[Path, list[Region]](), []
@@ -78,53 +58,6 @@ def load_yolo(path: Path, images: Path | None = None) -> Dataset:
     )
 
 
-def _keypoint_layout(path: Path, settings: Any) -> tuple[int, list[str], int]:
-    """The class of people, their keypoints' names, and how many values each keypoint has."""
-    (count, values), classes = settings["kpt_shape"], settings.get("names") or ["person"]
-    classes = classes if isinstance(classes, dict) else dict(enumerate(classes))
-    person = next((n for n, name in classes.items() if as_name(str(name)) == "person"), None)
-    if person is None and len(classes) > 1:
-        raise FlickerError(f"{path}: none of its classes is named person")
-    person = next(iter(classes)) if person is None else person
-    named = settings.get("kpt_names") or {}
-    given = named.get(person, named.get(classes[person])) if isinstance(named, dict) else named
-    names = list(given or COCO_JOINT_NAMES)
-    if "flicker_skeleton" not in settings:
-        names = [as_name(name) for name in names]
-    if len(names) != count or values not in (2, 3) or not set(names) & set(UPPER_BODY.names):
-        raise FlickerError(f"{path}: needs COCO's 17 keypoints, or kpt_names such as left_shoulder")
-    return int(person), names, values
-
-
-def _splits(path: Path, settings: Any) -> dict[Path, Split]:
-    """Each picture's part. Test pictures are in no other, and `val` may just repeat `train`."""
-    splits: dict[Path, Split] = {}
-    for split in (Split.VALIDATION, Split.TRAIN, Split.TEST):
-        for key in (key for key, named in SPLIT_NAMES.items() if named is split):
-            entries = settings.get(key) or []
-            for entry in [entries] if isinstance(entries, str) else entries:
-                splits |= dict.fromkeys(_pictures(_located(path, settings, entry)), split)
-    return splits
-
-
-def _located(path: Path, settings: Any, entry: str) -> Path:
-    """Roboflow writes `../train/images` for a folder beside the file."""
-    roots = path.parent / (settings.get("path") or ""), path.parent
-    places = [root / name for name in (entry, entry.removeprefix("../")) for root in roots]
-    if (found := next((place for place in places if place.exists()), None)) is None:
-        raise FlickerError(f"{path}: names {entry}, but there is no {places[0]}")
-    return found
-
-
-def _pictures(place: Path) -> Iterator[Path]:
-    """Those under a folder, or those that a text file lists."""
-    if place.is_dir():
-        found = sorted(place.rglob("[!.]*"))
-    else:
-        found = [place.parent / line.strip() for line in read_text(place).splitlines()]
-    return (path for path in found if path.suffix.lower() in PICTURE_SUFFIXES)
-
-
 def labels_path(picture: Path) -> Path:
     """The picture's path with `labels` for its last folder named `images`, as a text file."""
     parts = list(picture.absolute().with_suffix(".txt").parts)
@@ -135,7 +68,7 @@ def labels_path(picture: Path) -> Path:
 
 def _read_rows(path: Path, width: int) -> Array:
     rows = []
-    lines = read_text(path).splitlines() if path.exists() and path.stat().st_size else []
+    lines = read_lines(path) if path.exists() and path.stat().st_size else []
     for number, line in enumerate(lines, 1):
         try:
             row = [float(word) for word in line.split()]
@@ -144,7 +77,7 @@ def _read_rows(path: Path, width: int) -> Array:
         if len(row) not in (0, 5, width) or not np.isfinite(row).all():
             raise FlickerError(f"{path}, line {number}: needs {width} numbers")
         if max(row[1:5], default=0) > 2:
-            raise FlickerError(f"{path}, line {number}: must be in shares of the picture")
+            raise FlickerError(f"{path}, line {number}: must be normalised, from 0 to 1")
         if row:
             rows.append(row + [0] * (width - len(row)))
     return np.array(rows).reshape(-1, width)
@@ -198,7 +131,7 @@ def save_yolo(dataset: Dataset, folder: Path) -> None:
         "flip_idx": [order.index(skeleton.mirrored[joint]) for joint in order],
         "names": {0: "person"},
         "kpt_names": {0: list(names)},
-        "flicker_format": _FORMAT_VERSION,
+        "flicker_format": FORMAT_VERSION,
         "flicker_skeleton": asdict(skeleton),
     }
     text = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False)
@@ -206,8 +139,8 @@ def save_yolo(dataset: Dataset, folder: Path) -> None:
 
 
 def _line(box: Array, joints: Array, size: Array) -> str:
-    shares = (joints + 0.5) / size
-    inside = ((shares >= 0) & (shares <= 1)).all(1, keepdims=True)
-    keypoints = np.where(inside, np.column_stack([shares, np.full(len(joints), _VISIBLE)]), 0)
+    normalised = (joints + 0.5) / size
+    inside = ((normalised >= 0) & (normalised <= 1)).all(1, keepdims=True)
+    keypoints = np.where(inside, np.column_stack([normalised, np.full(len(joints), _VISIBLE)]), 0)
     values = [0, *box_centre(box) / size, *(box[2:] - box[:2]) / size, *keypoints.ravel()]
     return " ".join(f"{round(value, 6):g}" for value in values) + "\n"

@@ -159,9 +159,30 @@ def test_yolo_as_other_tools_write_it():
         ({"settings": "train: gone\nkpt_shape: [17, 3]"}, "there is no"),
         ({"settings": "train: train\nkpt_shape: [12, 3]"}, "kpt_names"),
         ({"line": "0 .5 .5"}, "line 1: needs 39 numbers"),
-        ({"line": "0 100 80 50 90"}, "line 1: must be in shares"),
+        ({"line": "0 100 80 50 90"}, "line 1: must be normalised"),
     ],
 )
 def test_a_fault_in_yolo_is_named(fault, message):
     with pytest.raises(FlickerError, match=message):
         load_dataset(write_yolo(**fault))
+
+
+def test_yolo_as_cvat_exports_it():
+    settings = "names:\n  0: body\npath: .\nTrain: val.txt\nkpt_shape:\n- 17\n- 2\n"
+    folder = write_yolo(settings)
+    (folder / "val.txt").write_text("data/train/images/a.png\n")
+    (person,) = load_dataset(folder).people
+    assert (person.picture, person.split) == (folder / "train/images/a.png", Split.TRAIN)
+
+
+@pytest.mark.parametrize("key", ["0", "'0'", "person"])
+def test_yolos_keypoints_are_named_under_any_key_of_their_class(key):
+    settings = "train: train\nnames: {'0': person}\nkpt_shape: [2, 2]\n"
+    settings += f"kpt_names:\n  {key}: [nose, left_eye]"
+    (person,) = load_dataset(write_yolo(settings, "0 .5 .5 .5 .5 .5 .25 .75 .25")).people
+    assert person.joints[[10, 8]].tolist() == [[99.5, 39.5], [149.5, 39.5]]
+
+
+def test_ordinary_yaml_aliases_are_followed():
+    settings = "train: &all train\nval: *all\nkpt_shape: [17, 2]"
+    assert len(load_dataset(write_yolo(settings)).people) == 1

@@ -10,7 +10,7 @@ from PIL import Image
 
 from flicker.datasets import Dataset, Person, Split, load_dataset
 from flicker.datasets.coco import save_coco
-from flicker.datasets.dataset import Footage
+from flicker.datasets.dataset import Footage, Region
 from flicker.datasets.flic import save_flic
 from flicker.datasets.portraits import portrait
 from flicker.datasets.yolo import save_yolo
@@ -132,3 +132,21 @@ def test_a_portrait_draws_the_skeletons_bones():
     )
     thighs = np.s_[115:120]
     assert (upper[thighs].any(), whole[thighs].any()) == (False, True)
+
+
+def test_coco_has_every_field_that_cvats_importer_requires():
+    """The fields and types are those of `_CocoExtractor` in CVAT's fork of Datumaro."""
+    dataset = dataset_of(WHOLE_BODY)
+    crowd = {dataset.people[0].picture: [Region.of(np.array([0.0, 0, 20, 30]))]}
+    save_coco(replace(dataset, regions=crowd), Path("a.json"))
+    document = json.loads(Path("a.json").read_text())
+    required = {
+        "categories": {"id": int, "name": str, "keypoints": list, "skeleton": list},
+        "images": {"id": int, "file_name": str, "width": int, "height": int},
+        "annotations": dict.fromkeys(("id", "image_id", "category_id", "iscrowd"), int)
+        | dict.fromkeys(("keypoints", "segmentation", "bbox"), list),
+    }
+    assert len(document["annotations"]) == 3
+    for kind, fields in required.items():
+        for record in document[kind]:
+            assert {name: type(record.get(name)) for name in fields} == fields

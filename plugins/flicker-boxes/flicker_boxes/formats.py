@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import unicodedata
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from flicker import FlickerError
 from flicker.datasets.coco import read_json
-from flicker.datasets.tables import Row, as_name, read_table, read_text
+from flicker.datasets.tables import Row, as_name, read_lines, read_table
 
 _ALIASES = {
     alias: name
@@ -71,9 +72,8 @@ def read_boxes(path: Path) -> list[Box]:
     if path.suffix.lower() == ".json":
         boxes = list(_coco(path))
     else:
-        lines = read_text(path).replace('"', "").splitlines()
-        start = _start_of_mot(lines)
-        boxes = list(_csv(path) if start is None else _mot(path, lines, start))
+        start = _start_of_mot(list(itertools.islice(_unquoted_lines(path), _MOST_TITLES)))
+        boxes = list(_csv(path) if start is None else _mot(path, start))
     if not boxes:
         raise FlickerError(f"{path}: has no boxes of people")
     unscored = [box for box in boxes if math.isnan(box.score)]
@@ -129,6 +129,10 @@ def _csv(path: Path) -> Iterator[Box]:
             yield _box(row, first=0)
 
 
+def _unquoted_lines(path: Path) -> Iterator[str]:
+    return (line.replace('"', "").removesuffix("\n") for line in read_lines(path))
+
+
 def _cells(line: str, like: str) -> list[str]:
     """A line's cells, if it is separated as the other is."""
     separator = next((each for each in ";,\t" if each in like), None)
@@ -137,7 +141,7 @@ def _cells(line: str, like: str) -> list[str]:
 
 def _start_of_mot(lines: list[str]) -> int | None:
     """The first line of numbers, if no more than titles, `sep=` or MOT's own header precede it."""
-    for number, line in enumerate(lines[:_MOST_TITLES]):
+    for number, line in enumerate(lines):
         if re.fullmatch(r"\s*\d[\d.]*(?:[,;\s]+[-+.\d][-+.\deE]*){3}.*", line):
             above = (_cells(other, line) for other in lines[:number] if "bb_left" not in other)
             width = min(len(_cells(line, line)), 6)
@@ -149,16 +153,16 @@ def _mot_people(path: Path) -> Collection[int]:
     """The classes of people: as `labels.txt` names them, or else as in MOT's ground truth."""
     if not (labels := labels_beside(path)).is_file() or labels == path:
         return _MOT_PEOPLE
-    names = [as_name(line) for line in read_text(labels).splitlines() if line.strip()]
+    names = [as_name(line) for line in read_lines(labels) if line.strip()]
     people = [number for number, name in enumerate(names, 1) if name in _PEOPLE]
     if not people and len(names) > 1:
         raise FlickerError(f"{labels}: names no class of people; call them person there")
     return [-1, *(people or [1])]
 
 
-def _mot(path: Path, lines: list[str], start: int) -> Iterator[Box]:
+def _mot(path: Path, start: int) -> Iterator[Box]:
     people = _mot_people(path)
-    for number, line in enumerate(lines[start:], start + 1):
+    for number, line in itertools.islice(enumerate(_unquoted_lines(path), 1), start, None):
         if not any(cells := _cells(line, line)):
             continue
         row = Row(f"{path}, line {number}", dict(zip(_MOT_COLUMNS, cells, strict=False)), True)
