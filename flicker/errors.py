@@ -8,11 +8,22 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 
 
 class FlickerError(Exception):
-    """Something went wrong that the user can mend. The message is one line that names the cause."""
+    """An error that the user can fix, such as a missing or damaged file.
+
+    Args:
+        *args: The message: one line that names the cause.
+
+    Example:
+        >>> try:
+        ...     flicker.open_results("missing.poses.h5")
+        ... except flicker.FlickerError as error:
+        ...     print(error)
+        missing.poses.h5: no such file
+    """
 
 
 class UsageError(FlickerError, ValueError):
-    """An option or an argument makes no sense, whatever the files hold."""
+    """An option or an argument is invalid, whatever the files contain."""
 
 
 def reason(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Speed: the throughput of a film over numbers of workers, and the sweep of the cascade.
+"""Measuring speed: a film's throughput by number of workers, and the cascade's trade-off.
 
 Comparisons with other tools are outside the package, in `benchmarks/`.
 """

@@ -17,14 +17,15 @@ from flicker.evaluation.metrics import Comparison
 from flicker.pictures import read_picture
 from flicker.skeleton import ELBOWS, WRISTS
 
-#: None stands for all modes.
+#: None means no cascade, so that all modes are parsed.
 _ALPHAS = (None, 0.0, 0.25, 0.5, 0.75, 1.0)
-#: Settings take turns on blocks of people, so that a change in the machine's speed meets them all.
+#: The settings take turns on blocks of this many people, so that any drift in the machine's speed
+#: affects them equally.
 _BLOCK = 32
 
 
 def sweep(dataset: Dataset, models: Sequence[str], *, progress: bool = False) -> dict[str, Any]:
-    """Each model with and without armlets at each alpha, on the people's given torsos."""
+    """Time and score each model at each alpha, with and without armlets, on the given torsos."""
     estimators = {
         (name + suffix, alpha): PoseEstimator(model, refine, alpha=alpha, cascade=alpha is not None)
         for name, model in zip(models, map(load_model, models), strict=True)

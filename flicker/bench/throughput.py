@@ -1,4 +1,4 @@
-"""How fast films go through: each stage's time, the scaling over cores, and start-up."""
+"""Measuring a film's throughput: each stage's time, the scaling over cores, and start-up."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from flicker.results import Results, open_results
 from flicker.video.sample import write_sample
 
 FORMAT, FORMAT_VERSION = "flicker-bench", 1
-_FEWEST_FRAMES = 16
+_MIN_FRAMES = 16
 _PACKAGES = ("av", "numba", "numpy", "onnxruntime")
 
 
@@ -57,7 +57,7 @@ def measure(
     compiling: bool = True,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """Run a film, or the sample, once for each number of workers on as many cores.
+    """Run a film, or the sample film, once for each number of workers, on that many cores.
 
     Args:
         settings: `model`, `detector`, `detector_options`, `refine`, and the `seconds` to run.
@@ -80,17 +80,17 @@ def measure(
         (frames, people), times = results.lengths(), results.frames["time"]
         stages = dict(_stages(results))
         size = [int(results.frames[side][0]) for side in ("width", "height")]
-    alone = trials[1]["seconds_per_frame"]
-    if frames < _FEWEST_FRAMES:
+    one_core = trials[1]["seconds_per_frame"]
+    if frames < _MIN_FRAMES:
         raise FlickerError(f"{film or 'the sample'}: {frames} frame(s) are too few to time")
     scaling = [
         {
             "workers": count,
             "frames_per_second": 1 / each["seconds_per_frame"],
             "times_real_time": times[-1] / (frames - 1) / each["seconds_per_frame"],
-            "speed_up": alone / each["seconds_per_frame"],
-            "efficiency": alone / each["seconds_per_frame"] / count,
-            "serial_share": each["parent_seconds_per_frame"] / alone,
+            "speed_up": one_core / each["seconds_per_frame"],
+            "efficiency": one_core / each["seconds_per_frame"] / count,
+            "serial_share": each["parent_seconds_per_frame"] / one_core,
             "peak_mb": each["peak_mb"],
         }
         for count, each in sorted(trials.items())
@@ -101,6 +101,7 @@ def measure(
 
 
 def _run(request: Mapping[str, Any], **environment: str) -> dict[str, Any]:
+    """Time one run in a new process, with `trial.py`."""
     command, began = (
         [sys.executable, "-m", "flicker.bench.trial", json.dumps(request)],
         time.time(),
@@ -116,24 +117,27 @@ def _run(request: Mapping[str, Any], **environment: str) -> dict[str, Any]:
 
 
 def _stages(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The seconds of each stage and of all, for an image and for a person."""
+    """The seconds per image and per person, for each stage and for their sum."""
     rows = results.frames["index"].searchsorted(results.people["frame"])
     people = np.bincount(rows, minlength=len(results.frames["index"]))
     timings = {**results.timings, "all": np.sum(list(results.timings.values()), axis=0)}
     for stage, seconds in timings.items():
         yield (
             stage,
-            {"image": _spread(seconds), "person": _spread((seconds / np.maximum(people, 1))[rows])},
+            {
+                "image": _percentiles(seconds),
+                "person": _percentiles((seconds / np.maximum(people, 1))[rows]),
+            },
         )
 
 
-def _spread(seconds: Array) -> dict[str, float]:
+def _percentiles(seconds: Array) -> dict[str, float]:
     median, high = np.percentile(seconds, [50, 95]).tolist() if len(seconds) else (np.nan, np.nan)
     return {"median": median, "p95": high}
 
 
 def read_report(path: Path) -> dict[str, Any]:
-    """An earlier report."""
+    """Read and check an earlier report."""
     report = read_json(path)
     if not isinstance(report, dict) or report.get("format") != FORMAT:
         raise FlickerError(f"{path}: is not a report of `flicker bench`")
@@ -146,7 +150,7 @@ def read_report(path: Path) -> dict[str, Any]:
 
 
 def _speeds(report: Mapping[str, Any]) -> dict[str, float]:
-    """Figures for which more is faster."""
+    """Each of a report's timings as a rate, so that higher is faster."""
     stages = report.get("stages", {}).items()
     seconds = {name: stage["image"]["median"] for name, stage in stages}
     for row in report.get("scaling", ()):
@@ -157,7 +161,7 @@ def _speeds(report: Mapping[str, Any]) -> dict[str, float]:
 
 
 def compare(report: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
-    """How many times as fast each figure has become, and what else differs between the two."""
+    """Each timing's speed-up over an earlier report, and the conditions that differ from it."""
     now, then = _speeds(report), _speeds(earlier)
     keys = ("cpu", "cores", "input", "frames", "settings")
     return {

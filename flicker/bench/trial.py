@@ -34,7 +34,7 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
     settings = replace(settings, selection=Selection(end=request["seconds"]))
     job = replace(whole, settings=settings, seconds=min(whole.seconds, request["seconds"]))
     began = time.process_time()
-    film_digest(film)  # of all the film, so the stretch is charged with its share
+    film_digest(film)  # hashes the whole film, so only the timed part's share is counted
     digesting = (time.process_time() - began) * job.seconds / (whole.seconds or 1)
     stored: list[tuple[float, float]] = []
     with closing(ProcessPool(settings, workers)) as pool:
@@ -42,7 +42,7 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
         pool.start()
         ready_at, ready = time.time(), set[int | None]()
         while len(ready) < workers:
-            ready |= {worker for _, worker in pool.attempt(_report_in, range(workers))}
+            ready |= {worker for _, worker in pool.attempt(_warm_up_worker, range(workers))}
         began, used = time.time(), time.process_time()
         outcome = process_film(
             pool, job, lambda _: stored.append((time.time(), time.process_time()))
@@ -50,7 +50,7 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
         ended = time.time()
     if outcome.status is Status.FAILED:
         return {"problem": outcome.problem}
-    # A worker does the closing pass, but alone, so all of its time is serial too.
+    # One worker does the closing pass alone, so its time counts as serial too.
     serial = digesting + stored[-1][1] - used + ended - stored[-1][0]
     return {
         "first_frame_at": ready_at + stored[0][0] - began,
@@ -60,7 +60,8 @@ def _trial(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _report_in(*_: object) -> int:
+def _warm_up_worker(*_: object) -> int:
+    """Compile the closing pass in a worker, and return its process id."""
     from flicker.pipeline.closing import warm_up
 
     warm_up()
@@ -69,7 +70,7 @@ def _report_in(*_: object) -> int:
 
 
 def _peak_mb(workers: int) -> float:
-    """An upper bound: each process at its own peak, with shared pages counted in all."""
+    """An upper bound on memory: the sum of the processes' peaks, shared pages included."""
     if sys.platform == "win32":
         return math.nan
     import resource

@@ -60,12 +60,12 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Upper-body poses from films, on ordinary CPUs."""
+    """Human poses from films, on ordinary CPUs."""
 
 
 def main() -> None:
-    """Run a command. Exit with 1 if something failed, 2 for a wrong call and 130 if stopped."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job scheduler's polite stop
+    """Run a command. Exit with 1 if something failed, 2 for wrong usage and 130 if interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # handle it like Ctrl-C
     try:
         app(prog_name="flicker")
     except FlickerError as error:

@@ -27,7 +27,7 @@ def command(
     detector: options.DetectorName = "builtin",
     detector_options: options.DetectorOptions = None,
     refine: options.Refine = True,
-    compiling: Annotated[bool, Option(help="Also time a start with no cached kernels.")] = True,
+    compiling: Annotated[bool, Option(help="Also time a start that compiles kernels.")] = True,
     images: options.Images = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the report as JSON.")

@@ -48,15 +48,17 @@ def command(
     armlets: Annotated[
         Armlets | None, Option(help="Score a model's armlets alone, up to this stage.")
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the curves here.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Plot accuracy against radius.")
+    ] = None,
     errors: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write each person's errors here.")
     ] = None,
     worst: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Draw the worst people here.")
+        Path | None, Option(metavar="FILE.png", help="Draw the people with most error.")
     ] = None,
     split: Annotated[
-        Part | None, Option(help="The part to score. [default: test, or all of a file without]")
+        Part | None, Option(help="The part to score. [default: test, or all if none is stated]")
     ] = None,
     swap: Annotated[
         bool, Option(help="Forgive mistaking front for back, as the paper does.")
@@ -205,14 +207,14 @@ def _print(report: dict[str, Any]) -> None:
         word = "found" if report["detect"] else "answered"
         say(f"{word}: {answered:,} of {people:,} ({answered / people:.1%}); the rest are wrong")
     for key, label in (
-        ("false_people_per_picture", "false people a picture: {:.3f}"),
+        ("false_people_per_picture", "false people per picture: {:.3f}"),
         (
             "drawn_wrists",
             "drawn wrists that are right: {0[precision]:.1f}%; "
             "right wrists that are drawn: {0[recall]:.1f}%",
         ),
         ("calibration_error", "calibration error: {:.3f}"),
-        ("ms_per_person", "time a person: {:.2f} ms"),
+        ("ms_per_person", "time per person: {:.2f} ms"),
     ):
         if key in report:
             say(label.format(report[key]))

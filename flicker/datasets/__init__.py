@@ -1,6 +1,6 @@
-"""Labelled pictures in and out: one module for each of FLIC's, COCO's and YOLO's layouts.
+"""Reading and writing labelled pictures, with one module each for FLIC, COCO and YOLO.
 
-`dataset.py` is the value that they all read into, and `load_dataset` chooses among them.
+All three are read into the `Dataset` of `dataset.py`. `load_dataset` chooses the reader.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ _LOADERS = {".mat": load_flic, ".json": load_coco, ".yaml": load_yolo, ".yml": l
 
 
 def load_dataset(path: Path, images: Path | None = None) -> Dataset:
-    """Read a file of labels, or what a folder holds: one such file, or a COCO file for each part.
+    """Read labelled people, with the skeleton that their file states or implies.
 
     Args:
-        path: The file or the folder.
+        path: A file of labels, or a folder with one such file or with a COCO file for each part.
         images: The folder of the pictures, if it isn't in a usual place.
     """
     if not path.exists():
@@ -56,7 +56,10 @@ def _labels_in(folder: Path) -> list[Path]:
 
 
 def _joined(folder: Path, parts: Sequence[Dataset]) -> Dataset:
-    """Several files as one dataset. A picture that two parts list is only in the later part."""
+    """Join several files into one dataset, with the largest of their skeletons.
+
+    A picture that is listed in two parts goes to test before validation, and to that before train.
+    """
     skeleton = max((part.skeleton for part in parts), key=len)
     if not all(set(part.skeleton.names) <= set(skeleton.names) for part in parts):
         raise FlickerError(f"{folder}: its files have different joints; name one of them")

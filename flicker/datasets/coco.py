@@ -1,4 +1,4 @@
-"""COCO keypoint files."""
+"""Reading and writing datasets as COCO keypoint files."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _SPLIT_BY_LAST_DIGIT = {0: Split.TEST, 5: Split.TEST, 1: Split.VALIDATION}
 _LAST_DIGITS = {Split.TEST: 0, Split.VALIDATION: 1, Split.TRAIN: 2}
 _COCOS_OWN = re.compile(r"person_keypoints_(train|val)20(14|17)")
 _FORMAT_VERSION = 3
-#: Above every person's id.
+#: Regions are numbered from here, above every person's id.
 _FIRST_REGION_ID = 10_000_001
 
 
@@ -40,13 +40,9 @@ def read_json(path: Path) -> Any:
 def load_coco(path: Path, images: Path | None = None) -> Dataset:
     """Read a COCO keypoint file. Joints are found by name, and torsos come from the labels.
 
-    An image's part is its `split`, or else the one that the file's name says. In COCO's own files,
-    and where neither says, ids that end in 0 or 5 are for testing and those in 1 for validation.
-
-    An image's `exhaustive` says whether everyone in it has a box; without it, that holds for the
-    images with any box. An annotation's `unknown_keypoints` name the unlabelled joints that may
-    well show, its `unreviewed_keypoints` those that are a model's, and its `outside_keypoints`
-    place joints beyond the picture's edge.
+    An image's part is its `split`, or else the one in the file's name. In COCO's own files, and
+    where neither is given, ids that end in 0 or 5 are for testing and those that end in 1 for
+    validation. docs/evaluation.md lists the keys that flicker adds to the format.
     """
     document = read_json(path)
     try:
@@ -58,7 +54,7 @@ def load_coco(path: Path, images: Path | None = None) -> Dataset:
 
 
 def named_split(path: Path) -> Split | None:
-    """The part that a whole file is by its name or its folder's, as `val.json` or `test/a.json`."""
+    """The part that a file's name or its folder's states, as in `val.json` or `test/a.json`."""
     if _COCOS_OWN.fullmatch(path.stem):
         return None
     named = {SPLIT_NAMES[w] for w in re.findall("[a-z]+", path.stem.lower()) if w in SPLIT_NAMES}
@@ -80,7 +76,7 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
     pictures = {number: images / name for number, name in files.items()}
     named = None if version else named_split(path)
     splits = {pictures[number]: _split(image, named) for number, image in listed.items()}
-    people, smallest = [], 1 if version else MIN_TORSO
+    people, min_torso = [], 1 if version else MIN_TORSO
     boxes: dict[Path, list[Array]] = {}
     regions: dict[Path, list[Region]] = {}
     for label in document["annotations"]:
@@ -92,7 +88,7 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
         if region:
             boxes.setdefault(picture, []).append(region.box)
         if label.get("keypoints") and not int(label.get("iscrowd", 0)):
-            people.append(_person(label, names, skeleton, picture, splits[picture], smallest))
+            people.append(_person(label, names, skeleton, picture, splits[picture], min_torso))
         elif region:
             regions.setdefault(picture, []).append(region)
     empty = []
@@ -121,7 +117,7 @@ def _parse(path: Path, document: Any, images: Path | None) -> Dataset:
 
 
 def _stated_skeleton(info: Record) -> Skeleton | None:
-    """The skeleton of a file that flicker wrote. Those that state none have the upper body."""
+    """The skeleton of a file that flicker wrote, or None. Older files have the upper body."""
     if "flicker_skeleton" in info:
         return Skeleton(**info["flicker_skeleton"])
     exported = str(info.get("description")).endswith("model-labelled by flicker")
@@ -195,11 +191,11 @@ def _joints(label: Any, names: list[str], skeleton: Skeleton) -> Array:
 def save_coco(dataset: Dataset, path: Path) -> None:
     """Write people from films, and their pictures' regions as crowds, which other tools ignore.
 
-    An image's id also tells its part, by the last digit, as in COCO's own files.
+    The last digit of an image's id encodes its part, as `load_coco` assumes for COCO's own files.
     """
     images, labels = [], []
     skeleton = dataset.skeleton
-    spare_ids, nothing = itertools.count(_FIRST_REGION_ID), np.full((len(skeleton), 2), np.nan)
+    region_ids, no_joints = itertools.count(_FIRST_REGION_ID), np.full((len(skeleton), 2), np.nan)
     for picture, rows in dataset.by_picture().items():
         first = dataset.people[rows[0]]
         assert first.footage is not None
@@ -210,7 +206,8 @@ def save_coco(dataset: Dataset, path: Path) -> None:
         labels += [_label(dataset.people[row], image, skeleton) for row in rows]
         for region in dataset.regions.get(picture, ()):
             labels.append(
-                _boxed(next(spare_ids), image, nothing, region.box, skeleton) | {"iscrowd": 1}
+                _annotation(next(region_ids), image, no_joints, region.box, skeleton)
+                | {"iscrowd": 1}
             )
     info = {"description": "Poses from films", "flicker_format": _FORMAT_VERSION}
     write_coco(path, info, images, sorted(labels, key=lambda label: label["id"]), skeleton)
@@ -227,18 +224,20 @@ def _label(person: Person, image: Record, skeleton: Skeleton) -> Record:
             for joint in np.flatnonzero(outside)
         },
     }
-    label = _boxed(person.id, image, person.joints, person.region.box, skeleton)
+    label = _annotation(person.id, image, person.joints, person.region.box, skeleton)
     return label | {key: value for key, value in details.items() if value}
 
 
-def _boxed(number: int, image: Record, joints: Array, box: Array, skeleton: Skeleton) -> Record:
+def _annotation(
+    number: int, image: Record, joints: Array, box: Array, skeleton: Skeleton
+) -> Record:
     return annotation(
         number, image, joints.round(2), VISIBLE * is_inside(joints, image), box, skeleton
     )
 
 
 def _find_images(path: Path, example: str) -> Path:
-    """The first of the usual places that has the picture `example`."""
+    """The first of the usual image folders that holds the picture named `example`."""
     here, subset = path.parent, path.stem.rpartition("_")[2]  # val2017, or CVAT's `default`
     above = path.absolute().parent.parent
     places = [here / "images", here, here / subset]

@@ -1,4 +1,4 @@
-"""Labelled people, whatever the layout that they were read from."""
+"""The `Dataset` value: labelled people, independent of the file format they came from."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from flicker.poses import MODEL_LABELLED, Array, torso_of, upper_body_box
 from flicker.skeleton import HIPS, SHOULDERS, UPPER_BODY, Skeleton
 
 #: How far the head reaches above the torso, in torso heights.
-_HEAD = 0.75
+_HEAD_HEIGHT = 0.75
 
 
 class Split(StrEnum):
@@ -35,7 +35,7 @@ SPLIT_NAMES = {
 
 
 class Footage(NamedTuple):
-    """Where a picture is from, and its size. `hits` are FLIC's `poselet_hit_idx`."""
+    """A picture's film, frame and size. `hits` are FLIC's `poselet_hit_idx`."""
 
     film: str
     frame: int
@@ -45,7 +45,11 @@ class Footage(NamedTuple):
 
 
 class Region(NamedTuple):
-    """A box around someone without labelled joints, or around a `crowd` of any number of them."""
+    """A person's box and area.
+
+    In `Dataset.regions`, it marks unlabelled people for training and scoring to ignore. A `crowd`
+    may hold any number of them.
+    """
 
     box: Array
     area: float
@@ -53,7 +57,7 @@ class Region(NamedTuple):
 
     @classmethod
     def of(cls, box: Array) -> Region:
-        """A box in which nothing is known."""
+        """A crowd region with the box's own area."""
         return cls(box, float((box[2:] - box[:2]).prod()))
 
 
@@ -68,10 +72,10 @@ class Person:
         torso: The given torso box; NaN if there is none.
         split: The part of the dataset, or None for a person who belongs to none.
         scored: Whether the person is large and complete enough to be scored or parsed.
-        origin: Who made the label, if the dataset says.
-        footage: The frame of film, in FLIC's layout.
-        unknown: The NaN joints of which the labels say nothing. Other NaN joints don't show.
-        unreviewed: The joints of a reviewed person that are still a model's.
+        origin: Who made the label, or `model-labelled`; empty if the file doesn't say.
+        footage: The film and frame, which only FLIC's layout stores.
+        unknown: The NaN joints that may be visible. The other NaN joints are known to be hidden.
+        unreviewed: The joints of a reviewed person that a model placed and nobody has checked.
         box, area: The person's extent, if the labels give it.
         review_id: Their number on the review page, if that isn't `id`.
     """
@@ -92,7 +96,7 @@ class Person:
 
     @property
     def region(self) -> Region:
-        """The given box and area, or else those of the upper body as far as it is in the frame."""
+        """The given box and area, or else those of the labelled joints, clipped to the frame."""
         box = self.box
         if box is None:
             size = (self.footage.width, self.footage.height) if self.footage else None
@@ -101,12 +105,12 @@ class Person:
 
 
 def body_box(joints: Array, torso: Array, size: tuple[int, int] | None) -> Array:
-    """The box around one pose and its head. `torso` stands in where the joints don't give one."""
+    """The box around one pose and its head. `torso` is used if the joints give none."""
     if not np.isnan(own := torso_of(joints)).any():
         torso = own
     box = upper_body_box(joints[None], ~np.isnan(joints[None, :, 0]), torso[None])[0]
-    if np.isnan(joints[SHOULDERS]).any():  # so the head's place is open: leave room above
-        above = np.array([0, (torso[3] - torso[1]) * _HEAD])
+    if np.isnan(joints[SHOULDERS]).any():  # the head can't be placed, so leave room above
+        above = np.array([0, (torso[3] - torso[1]) * _HEAD_HEIGHT])
         box = np.append(np.fmin(box[:2], torso[:2] - above), np.fmax(box[2:], torso[2:]))
     return box if size is None else np.clip(box, 0, np.tile(size, 2))
 
@@ -119,13 +123,13 @@ class Dataset:
         path: The file of labels.
         layout: `flic`, `coco` or `yolo`.
         people: Everyone with a label.
-        boxes: For each picture, whole-person boxes (K x 4) of everyone in it, labelled or not.
+        boxes: For each picture, a whole-person box (K x 4) for everyone in it, labelled or not.
             A picture without an entry may have unlabelled people anywhere.
         pictures: The pictures by their ids, in a layout that has any.
         empty: The training pictures that are known to show nobody.
-        regions: For each picture, those who are in it but not in `people`.
+        regions: For each picture, the boxes of anyone who is in it but not in `people`.
         splits: The part of each picture, in a layout that lists pictures without people too.
-        states_splits: False if the labels name no parts, so that they were made up from the ids.
+        states_splits: False if the file names no parts, so that they were assigned by image id.
         skeleton: The joints that each person has.
     """
 
@@ -171,12 +175,14 @@ class Dataset:
         return replace(self, people=tuple(p for p in self.people if p.scored))
 
     def reviewed(self) -> Dataset:
-        """Without the labels that are only a model's. Raises if that leaves nobody.
+        """The dataset without unreviewed model labels. Raises if that leaves nobody.
 
         Model-labelled people become regions. A reviewed person's unreviewed joints become unknown,
-        but for shoulders and hips, which give the person's place and size.
+        except shoulders and hips, which give the person's place and size.
         """
-        people = tuple(_reviewed(p) for p in self.people if p.origin != MODEL_LABELLED)
+        people = tuple(
+            _without_unreviewed_joints(p) for p in self.people if p.origin != MODEL_LABELLED
+        )
         if self.people and not people:
             raise FlickerError(
                 f"{self.path}: these people are model-labelled and unreviewed; review and merge "
@@ -200,14 +206,14 @@ class Dataset:
         return np.stack([person.torso for person in self.people])
 
     def by_picture(self) -> dict[Path, list[int]]:
-        """For each picture, the positions in `people` of those who are in it."""
+        """For each picture, the indices in `people` of those who are in it."""
         rows: dict[Path, list[int]] = {}
         for row, person in enumerate(self.people):
             rows.setdefault(person.picture, []).append(row)
         return rows
 
 
-def _reviewed(person: Person) -> Person:
+def _without_unreviewed_joints(person: Person) -> Person:
     if not (dropped := sorted(set(person.unreviewed) - {*SHOULDERS, *HIPS})):
         return person
     joints = person.joints.copy()

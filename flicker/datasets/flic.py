@@ -37,7 +37,7 @@ def load_flic(path: Path, images: Path | None = None) -> Dataset:
     """Read `examples.mat`, counting coordinates from 0.
 
     The training people of every sixth film in name order are the validation part, unless flicker
-    wrote the file and named them. Those who share a frame with a test person belong to no part.
+    wrote the file and stated that part. A training person in a test frame belongs to no part.
     """
     images = images or path.parent / "images"
     rows, origins, details = _read_examples(path)
@@ -99,20 +99,20 @@ def _with_details(dataset: Dataset, rows: Array, details: dict[str, Any], images
     """Add what `save_flic` stores beside the examples."""
     skeleton = Skeleton(**details["skeleton"]) if "skeleton" in details else UPPER_BODY
     people, extra = [], _without_column(skeleton)
-    for person, row, more in zip(dataset.people, rows, details["people"], strict=True):
+    for person, row, stored in zip(dataset.people, rows, details["people"], strict=True):
         joints = _joints(row, skeleton)
-        joints[extra] = np.reshape(more.get("extra_joints", []), (len(extra), 2))
-        if not {*more["unknown"], *more["unreviewed"]} <= set(range(len(skeleton))):
+        joints[extra] = np.reshape(stored.get("extra_joints", []), (len(extra), 2))
+        if not {*stored["unknown"], *stored["unreviewed"]} <= set(range(len(skeleton))):
             raise ValueError("no such joint")
-        held_out = more["validation"] and person.split is Split.TRAIN
+        held_out = stored["validation"] and person.split is Split.TRAIN
         people.append(
             replace(
                 person,
                 joints=joints,
                 split=Split.VALIDATION if held_out else person.split,
-                review_id=int(more["id"]),
-                unknown=tuple(more["unknown"]),
-                unreviewed=tuple(more["unreviewed"]),
+                review_id=int(stored["id"]),
+                unknown=tuple(stored["unknown"]),
+                unreviewed=tuple(stored["unreviewed"]),
             )
         )
     boxes, regions = (
@@ -124,7 +124,7 @@ def _with_details(dataset: Dataset, rows: Array, details: dict[str, Any], images
 
 
 def _with_boxes(dataset: Dataset, boxes: dict[Path, Array]) -> Dataset:
-    """Add everyone's boxes. Those around no labelled neck are regions."""
+    """Add the boxes of `people.csv`. A box that holds no labelled person's neck is a region."""
     regions = dict(dataset.regions)
     for picture, rows in dataset.by_picture().items():
         if (found := boxes.get(picture)) is not None:
@@ -144,7 +144,7 @@ def _footage(row: Array) -> Footage | None:
 
 
 def save_flic(dataset: Dataset, path: Path) -> None:
-    """Write `examples` as FLIC has it, each row's `origins`, and further `details` as JSON text."""
+    """Write `examples` in FLIC's form, each row's `origins`, and all else as JSON in `details`."""
     people, skeleton = dataset.people, dataset.skeleton
     in_columns, extra = skeleton.indices(_COLUMN_NAMES), _without_column(skeleton)
     columns = [_COLUMN_NAMES.index(skeleton.names[joint]) for joint in in_columns]
@@ -192,7 +192,7 @@ def _read_examples(path: Path) -> tuple[Array, list[str], str]:
     try:
         wanted = ["examples", "origins", "details", "flicker_format"]
         contents = scipy.io.loadmat(path, squeeze_me=True, variable_names=wanted)
-    except Exception as error:  # scipy raises a dozen kinds, by where the file is broken
+    except Exception as error:  # scipy's exception depends on where the file is broken
         raise FlickerError(f"{path}: is not a MATLAB 5 to 7 file ({reason(error)})") from error
     rows: Array = np.ravel(contents.get("examples", []))
     if missing := [name for name in _FIELDS if name not in (rows.dtype.names or ())]:

@@ -9,10 +9,10 @@ from flicker.pictures import list_pictures
 
 
 def load_negatives(folder: Path, *splits: Split) -> list[Path]:
-    """The pictures of the given splits.
+    """The folder's pictures that belong to the given splits.
 
-    In name order, every fifth from the first is for testing and every tenth from the second for
-    validation.
+    In name order, every fifth picture is for testing, starting with the first. Every tenth is for
+    validation, starting with the second.
     """
     return [path for i, path in enumerate(list_pictures(folder)) if _split_of(i) in splits]
 

@@ -12,7 +12,7 @@ from flicker.poses import Array, Poses, box_centre, box_height
 from flicker.rendering.drawing import draw_poses
 from flicker.skeleton import UPPER_BODY, Skeleton
 
-#: In torso heights: the portrait's least side, and the margin around a joint that widens it.
+#: In torso heights: the portrait's minimum side, and the margin that it leaves around any joint.
 _SIDE, _MARGIN = 2.6, 0.2
 
 
@@ -23,7 +23,12 @@ def portrait(
     side: int,
     skeleton: Skeleton = UPPER_BODY,
 ) -> Image.Image:
-    """The person around a torso box, with poses (J x 2) under the numbers of their colours."""
+    """Crop the person around a torso box, and draw poses on them.
+
+    Args:
+        poses: The joints (J x 2) to draw, keyed by the index of their colour.
+        side: The portrait's width and height in pixels.
+    """
     centre, height = box_centre(torso), max(float(box_height(torso)), 1)
     joints = np.array(list(poses.values())).reshape(len(poses), -1, 2)
     reach = np.nan_to_num(np.abs(joints - centre)).max(initial=0) + _MARGIN * height

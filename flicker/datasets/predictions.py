@@ -1,4 +1,4 @@
-"""Other programs' predictions for a dataset's people."""
+"""Reading another program's predictions for a dataset's people."""
 
 from __future__ import annotations
 
@@ -63,11 +63,13 @@ def load_predictions(path: Path, dataset: Dataset) -> Predictions:
 def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
     """Joints (J x 2, NaN if not given) by person's id, from a CSV with a row for each.
 
-    Coordinates count as the dataset's own do: from 1 for FLIC and from 0 for COCO.
+    Pixels are counted as in the dataset's own file: from 1 for FLIC, and otherwise from 0.
     """
     people = {person.id: person for person in dataset.people}
     if len(people) < len(dataset.people):
-        raise FlickerError(f"{dataset.path}: has an annotation's id twice; name one file of it")
+        raise FlickerError(
+            f"{dataset.path}: uses an annotation id twice; name just one of its files"
+        )
     first_pixel = 1 if dataset.layout == "flic" else 0
     found: dict[int, Array] = {}
     columns = None
@@ -92,7 +94,7 @@ def load_table(path: Path, dataset: Dataset) -> dict[int, Array]:
 
 
 def joint_columns(path: Path, row: Row, skeleton: Skeleton = UPPER_BODY) -> dict[int, str]:
-    """For each joint that has an `_x` and a `_y` column, the start of their names."""
+    """For each joint that has an `_x` and a `_y` column, those columns' prefix."""
     columns = {}
     for joint, full_name in enumerate(skeleton.names):
         for name in (_FLIC_NAMES.get(full_name, full_name), as_name(full_name)):

@@ -59,7 +59,7 @@ def load_yolo(path: Path, images: Path | None = None) -> Dataset:
 
 
 def labels_path(picture: Path) -> Path:
-    """The picture's path with `labels` for its last folder named `images`, as a text file."""
+    """A picture's label file: its path with the last `images` replaced by `labels`, and `.txt`."""
     parts = list(picture.absolute().with_suffix(".txt").parts)
     if "images" in parts:
         parts[-1 - parts[::-1].index("images")] = "labels"
@@ -84,7 +84,7 @@ def _read_rows(path: Path, width: int) -> Array:
 
 
 def _size(picture: Path) -> Array:
-    """The upright width and height, without decoding."""
+    """A picture's width and height after EXIF rotation, read without decoding it."""
     try:
         with Image.open(picture) as image:
             turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
@@ -117,15 +117,15 @@ def save_yolo(dataset: Dataset, folder: Path) -> None:
         assert first.split is not None
         size = np.array([first.footage.width, first.footage.height])
         people = [(dataset.people[row].region.box, dataset.people[row].joints) for row in rows]
-        nothing = np.full((len(skeleton), 2), np.nan)
-        people += [(region.box, nothing) for region in dataset.regions.get(picture, ())]
+        no_joints = np.full((len(skeleton), 2), np.nan)
+        people += [(region.box, no_joints) for region in dataset.regions.get(picture, ())]
         path = folder / "labels" / FOLDERS[first.split] / f"{picture.stem}.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(_line(box, joints[order], size) for box, joints in people))
     present = {person.split for person in dataset.people}
     parts = {name: f"images/{name}" for split, name in FOLDERS.items() if split in present}
     if "train" in parts:
-        parts.setdefault("val", parts["train"])  # YOLO needs one, and the test part must not be it
+        parts.setdefault("val", parts["train"])  # YOLO requires `val`; never use the test part
     settings = parts | {
         "kpt_shape": [len(skeleton), 3],
         "flip_idx": [order.index(skeleton.mirrored[joint]) for joint in order],

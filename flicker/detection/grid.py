@@ -1,4 +1,4 @@
-"""How the built-in detector's output cells stand for torsos.
+"""How torsos are encoded in the built-in detector's output grid.
 
 A cell fires when a neck (the middle of the shoulders) is near, since a close-up shows the neck
 when the torso's centre is out of frame. Its other values place that person's torso and give its
@@ -22,28 +22,32 @@ def cell_centres(rows: Array, columns: Array) -> Array:
 
 
 def encode(torso: Array, angle: float, centres: Array) -> Array:
-    """A torso as seen from cell centres (K x 2): offset in heights, log height, upward vector."""
+    """The regression targets (K x 5) of a torso, for cells with these centres (K x 2).
+
+    They are the offset to the torso's centre in torso heights, its log height, and its upward
+    unit vector.
+    """
     height = box_height(torso)
     shape = np.tile([np.log(height / _USUAL_HEIGHT), *upward(angle)], (len(centres), 1))
     return np.hstack([(box_centre(torso) - centres) / height, shape])
 
 
 @kernel
-def decode(maps: Array, least: float, turns: int, width: int, height: int) -> Array:
+def decode(maps: Array, min_score: float, turns: int, width: int, height: int) -> Array:
     """The inverse of `encode`: the neck, the pelvis and the score (K x 5) of each cell that fires.
 
     Args:
-        maps: The network's, for a thumbnail after so many `turns` of `np.rot90`. Those of version
-            1 lack the upward vector.
-        least: The least score.
+        maps: The network's output. A version 1 detector's has no upward vector.
+        min_score: The minimum score.
+        turns: How many times `np.rot90` was applied to the network's input.
         width, height: The size of the picture, in whose pixels the points are given.
     """
     _, rows, columns = maps.shape
-    votes, count, least_logit = np.empty((rows * columns, 5)), 0, np.log(least / (1 - least))
+    votes, count, min_logit = np.empty((rows * columns, 5)), 0, np.log(min_score / (1 - min_score))
     for row in range(rows):
         for column in range(columns):
             cell = maps[:, row, column]
-            if cell[0] < least_logit:
+            if cell[0] < min_logit:
                 continue
             size = _USUAL_HEIGHT * np.exp(cell[3]) / STRIDE
             up_x, up_y = (cell[4], cell[5]) if len(cell) > 4 else (0.0, -1.0)

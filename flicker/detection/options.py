@@ -1,4 +1,4 @@
-"""A detector's options: the keyword arguments of whatever makes it."""
+"""A detector's options: the keyword arguments of its class or factory function."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ import numpy as np
 
 from flicker.errors import UsageError
 
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def split_options(texts: Iterable[str] | None) -> dict[str, str]:
-    """Options from `KEY=VALUE` texts."""
+    """Parse options given as `KEY=VALUE` strings."""
     options = {}
     for text in texts or ():
         key, equals, value = text.partition("=")
@@ -29,7 +29,7 @@ def split_options(texts: Iterable[str] | None) -> dict[str, str]:
 
 
 def parameters_of(factory: Callable[..., object]) -> dict[str, inspect.Parameter]:
-    """The arguments that can be given by name."""
+    """The factory's parameters that can be passed as keywords."""
     try:
         signature = inspect.signature(factory, eval_str=True)
     except NameError:  # an annotation that only type checkers can resolve
@@ -41,7 +41,7 @@ def parameters_of(factory: Callable[..., object]) -> dict[str, inspect.Parameter
 def typed_options(
     name: str, factory: Callable[..., object], options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Check the options' names, and turn texts into the types that the factory declares."""
+    """Check the options' names, and convert strings to the types that the factory declares."""
     parameters = parameters_of(factory)
     if unknown := sorted(options.keys() - parameters.keys()):
         known = ", ".join(parameters) or "none"
@@ -69,9 +69,9 @@ def _typed(value: Any, parameter: inspect.Parameter) -> Any:
     if Path in kinds and str not in kinds:
         return Path(text).expanduser().absolute()
     if bool in kinds:
-        if text.lower() not in _TRUTHS:
+        if text.lower() not in _BOOLEANS:
             raise UsageError(f"the detector option {parameter.name} is true or false, not {text!r}")
-        return _TRUTHS[text.lower()]
+        return _BOOLEANS[text.lower()]
     for kind, words in ((float, "a number"), (int, "a whole number")):
         if kind in kinds:
             try:

@@ -26,7 +26,7 @@ def detector_names() -> list[str]:
 
 
 class Installed(NamedTuple):
-    """A detector, with its first line of documentation or the reason why it is broken."""
+    """An installed detector. `about` is its docstring's first line, or why it can't be loaded."""
 
     name: str
     package: str
@@ -49,7 +49,7 @@ def describe_detectors() -> list[Installed]:
 
 
 def resolve(name: StrPath, options: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
-    """The installed detector that a name means, and its options checked and typed.
+    """Check a detector's name and options. Returns its entry point's name, and typed options.
 
     The path of an `.onnx` file means the built-in detector with those weights.
     """
@@ -67,7 +67,7 @@ def resolve(name: StrPath, options: Mapping[str, Any] | None = None) -> tuple[st
 def load_detector(
     name: StrPath = DEFAULT_DETECTOR, options: Mapping[str, Any] | None = None
 ) -> Detector:
-    """Make a detector, as `resolve` understands its name and options."""
+    """Create a detector from its name or its weights' path, and its options."""
     name, options = resolve(name, options)
     with _loading(name):
         detector = _factory(name)(**options)
@@ -80,7 +80,7 @@ def load_detector(
 
 
 def describe_for_identity(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """What decides a detector's answers besides its options: version, defaults, further files."""
+    """What affects a detector's output besides its options: its version, defaults and files."""
     with _loading(name):
         factory, package = _factory(name), _entry(name).dist
         files = factory.files_read(**options) if hasattr(factory, "files_read") else []

@@ -1,4 +1,4 @@
-"""What a person detector is to flicker."""
+"""The interface that a person detector implements."""
 
 from __future__ import annotations
 
@@ -35,26 +35,37 @@ def checked_boxes(boxes: ArrayLike) -> Array:
     return array
 
 
-def _one_each(values: ArrayLike, boxes: Array, what: str, least: float, most: float) -> Array:
+def _one_per_box(values: ArrayLike, boxes: Array, what: str, low: float, high: float) -> Array:
     with suppress(TypeError, ValueError):
         array = np.array(values, np.float32)
-        if array.shape == (len(boxes),) and ((array >= least) & (array <= most)).all():
+        if array.shape == (len(boxes),) and ((array >= low) & (array <= high)).all():
             return array
     raise UsageError(f"{len(boxes)} boxes need as many {what}")
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """The people of one picture. Lists are converted to arrays, and both are checked.
+    """The N people that a detector found in one picture.
 
-    Attributes:
-        boxes: N x 4 torsos as x1, y1, x2, y2: centred between mid-shoulders and mid-hips, as tall
-            as their distance and two thirds as wide. They may reach outside the picture.
+    The arguments become attributes of the same names. Lists are converted to float32 arrays.
+
+    Args:
+        boxes: N x 4 torsos as x1, y1, x2, y2. A torso box is centred between mid-shoulders and
+            mid-hips, as tall as their distance and two thirds as wide. It may reach outside the
+            picture.
         scores: N, from 0 to 1.
-        whole_people: Whether each box holds all that shows of a person instead. flicker then
-            finds the torso in it.
+        whole_people: True if each box surrounds a whole person instead. flicker then finds the
+            torso in it.
         angles: N, each torso's direction from hips to shoulders, in radians clockwise from
             upright; None if unknown.
+
+    Raises:
+        FlickerError: If a box is empty, or a value is out of range or has the wrong shape.
+
+    Example:
+        >>> found = flicker.Detections([[80, 60, 120, 120]], [0.9])
+        >>> len(found), found.boxes.shape
+        (1, (1, 4))
     """
 
     boxes: Array
@@ -64,11 +75,13 @@ class Detections:
 
     def __post_init__(self) -> None:
         boxes = checked_boxes(self.boxes)
-        scores = _one_each(self.scores, boxes, "scores, each from 0 to 1", 0, 1)
+        scores = _one_per_box(self.scores, boxes, "scores, each from 0 to 1", 0, 1)
         object.__setattr__(self, "boxes", boxes)
         object.__setattr__(self, "scores", scores)
         if self.angles is not None:
-            angles = _one_each(self.angles, boxes, "angles, each in radians", -math.tau, math.tau)
+            angles = _one_per_box(
+                self.angles, boxes, "angles, each in radians", -math.tau, math.tau
+            )
             object.__setattr__(self, "angles", angles)
 
     def __len__(self) -> int:
@@ -76,7 +89,20 @@ class Detections:
 
 
 class Place(NamedTuple):
-    """Where a picture is from: its file, and its frame's index, which is 0 for a still."""
+    """The file and the frame that a picture is from.
+
+    A detector whose `detect` has a parameter named `place` is given one with each picture.
+
+    Args:
+        path: The film's or the still picture's file.
+        frame: The frame's index from 0; 0 for a still picture.
+
+    Example:
+        >>> from pathlib import Path
+        >>> place = flicker.Place(Path("movie.mp4"), 12)
+        >>> place.path.name, place.frame
+        ('movie.mp4', 12)
+    """
 
     path: Path
     frame: int = 0
@@ -84,13 +110,37 @@ class Place(NamedTuple):
 
 @runtime_checkable
 class Detector(Protocol):
-    """Finds people. No answer may depend on earlier calls: workers share out the frames.
+    """The protocol of a person detector. Any object with a `detect` method implements it.
 
-    A `detect` that also has a parameter named `place` is given the `Place`, or None if unknown.
-    If a detector has the attribute `interpolate_seconds`, it is not asked about the frames between
-    two that are at most so far apart and show the same people in nearly the same places.
+    A result must not depend on earlier calls, because frames are divided among worker processes.
+
+    Two things are optional. If `detect` has a parameter named `place`, it is given the picture's
+    `Place`, or None if that is unknown. If the detector has an attribute `interpolate_seconds`,
+    flicker skips it between two frames that are at most that far apart and show the same people
+    in nearly the same places.
+
+    Example:
+        >>> class Centred:
+        ...     def detect(self, image):
+        ...         y, x = np.array(image.shape[:2]) / 2
+        ...         return flicker.Detections([[x - 20, y - 30, x + 20, y + 30]], [1.0])
+        >>> estimator = flicker.PoseEstimator(detector=Centred())
+        >>> estimator(np.zeros((160, 200, 3), np.uint8)).torso.tolist()
+        [[80.0, 50.0, 120.0, 110.0]]
     """
 
     def detect(self, image: Array) -> Detections:
-        """The people in an RGB picture: height x width x 3, uint8. It must not be changed."""
+        """Find the people in a picture.
+
+        Args:
+            image: A read-only RGB array, height x width x 3, uint8.
+
+        Returns:
+            Their boxes and scores, which may be empty.
+
+        Example:
+            >>> from flicker.detection import load_detector
+            >>> len(load_detector("builtin").detect(np.zeros((160, 200, 3), np.uint8)))
+            0
+        """
         ...

@@ -1,5 +1,6 @@
 """Scoring poses against labels.
 
-`predictors.py` gets the answers, `metrics.py` and `average_precision.py` measure them, `report.py`
-gathers the figures, and `mistakes.py` and `plot.py` show them.
+`parts.py` chooses whom to score, and `predictors.py` predicts their joints. `metrics.py` and
+`average_precision.py` measure the predictions, `report.py` gathers the figures, and `mistakes.py`
+and `plot.py` show them.
 """

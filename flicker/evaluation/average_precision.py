@@ -49,22 +49,23 @@ def average_precision(
     """AP over the thresholds 0.5 to 0.95, AP at 0.5 and at 0.75, and average recall, in percent.
 
     Args:
-        counted: Those of the dataset's people who must be found. The others, like its regions,
-            make a pose neither right nor wrong.
+        found: The predicted poses in each picture.
+        counted: The people who must be found. A pose that matches anyone else, or one of the
+            dataset's regions, is ignored.
     """
     rows, wanted = dataset.by_picture(), {p for p in counted if not np.isnan(p.joints).all()}
     order = {picture: number for number, picture in dataset.pictures.items()}
-    nothing = np.full((len(dataset.skeleton), 2), np.nan)
-    nobody = ScoredPoses(np.empty((0, *nothing.shape)), np.empty(0))
+    no_joints = np.full((len(dataset.skeleton), 2), np.nan)
+    nobody = ScoredPoses(np.empty((0, *no_joints.shape)), np.empty(0))
     scores, outcomes = [], []
     for picture in sorted({**rows, **dataset.splits}, key=lambda p: (order.get(p, 0), p)):
         poses = found.get(picture, nobody)
         best = np.argsort(-poses.scores, kind="stable")[:_MAX_POSES]
         people = [dataset.people[row] for row in rows.get(picture, ())]
-        truths = [(p.joints, p.region, p in wanted) for p in people]
-        truths += [(nothing, region, False) for region in dataset.regions.get(picture, ())]
+        labels = [(p.joints, p.region, p in wanted) for p in people]
+        labels += [(no_joints, region, False) for region in dataset.regions.get(picture, ())]
         scores.append(poses.scores[best])
-        outcomes.append(_outcomes(poses.joints[best], truths, dataset.skeleton))
+        outcomes.append(_outcomes(poses.joints[best], labels, dataset.skeleton))
     ranked = np.hstack(outcomes)[:, np.argsort(-np.concatenate(scores), kind="stable")]
     right, wrong = (np.cumsum(ranked == outcome, axis=1) for outcome in (1, -1))
     precisions = right / np.maximum(right + wrong, 1)
@@ -79,21 +80,32 @@ def average_precision(
 
 
 def _outcomes(
-    poses: Array, truths: Sequence[tuple[Array, Region, bool]], skeleton: Skeleton
+    poses: Array, labels: Sequence[tuple[Array, Region, bool]], skeleton: Skeleton
 ) -> Array:
-    """For each threshold and each pose, best first: 1 if right, -1 if wrong and 0 if ignored."""
+    """Match one picture's poses to its labels greedily, as pycocotools does.
+
+    Args:
+        poses: K x J x 2, highest score first.
+        labels: Each label's joints, its region, and whether it must be found.
+
+    Returns:
+        Thresholds x K: 1 for a true positive, -1 for a false one, and 0 for an ignored pose.
+    """
     outcomes = np.full((len(_THRESHOLDS), len(poses)), -1)
-    if not truths:
+    if not labels:
         return outcomes
     similarities = np.stack(
-        [similarity(poses, joints, region, skeleton) for joints, region, _ in truths], 1
+        [similarity(poses, joints, region, skeleton) for joints, region, _ in labels], 1
     )
-    counts = np.array([counted for _, _, counted in truths])
-    crowds = np.array([region.crowd for _, region, _ in truths])
-    free = np.ones((len(_THRESHOLDS), len(truths)), bool)
+    counts = np.array([counted for _, _, counted in labels])
+    crowds = np.array([region.crowd for _, region, _ in labels])
+    free = np.ones((len(_THRESHOLDS), len(labels)), bool)
     for pose, values in enumerate(similarities):
-        merits = np.where(free & (values >= _THRESHOLDS[:, None]), values + counts, 0)
-        levels = np.flatnonzero(merits.any(1))
-        taken = len(truths) - 1 - merits[levels, ::-1].argmax(1)  # the last of equals, as COCO does
+        # Adding `counts` prefers any label that must be found to an ignored one.
+        preference = np.where(free & (values >= _THRESHOLDS[:, None]), values + counts, 0)
+        levels = np.flatnonzero(preference.any(1))
+        taken = (
+            len(labels) - 1 - preference[levels, ::-1].argmax(1)
+        )  # the last of equals, as COCO does
         outcomes[levels, pose], free[levels, taken] = counts[taken], crowds[taken]
     return outcomes

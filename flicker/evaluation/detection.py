@@ -8,17 +8,17 @@ from scipy.optimize import linear_sum_assignment
 from flicker.poses import Array, box_height, overlap, torso_of
 from flicker.skeleton import NOSE
 
-#: A detection finds a person if it overlaps the torso box of the labelled joints this much.
+#: A detection finds a person if its IoU with the labelled joints' torso box is at least this.
 MIN_OVERLAP = 0.3
 #: Two labels are of one person if their noses are this near, in torso heights.
 _SAME_NOSE = 0.1
 
 
 def match(labels: Array, detected: Array) -> Array:
-    """For each label (N x J x 2), the row of its detection (K x 4 torsos) or -1.
+    """For each label (N x J x 2), the index of its detection among K x 4 torsos, or -1.
 
-    A detection finds one person at most. FLIC labels some people twice in a frame, and then it
-    counts for each of their labels that it overlaps.
+    A detection finds one person at most. But FLIC labels some people twice in a frame, and then
+    their detection matches each of their labels that it overlaps.
     """
     torsos = torso_of(labels)
     overlaps = overlap(torsos[:, None], detected[None])

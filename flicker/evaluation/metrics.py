@@ -1,4 +1,4 @@
-"""Accuracy at a radius, AUC and PCP, by the MODEC authors' protocol (section 6.2)."""
+"""Accuracy at a radius, AUC and PCP, by the MODEC paper's protocol (section 6.2)."""
 
 from __future__ import annotations
 
@@ -51,9 +51,10 @@ def limbs(skeleton: Skeleton) -> dict[str, Limb]:
 
 
 def facing_front(joints: Array, labels: Array) -> Array:
-    """Poses (N x J x 2) with the arms, but not the hips, swapped for those who face away.
+    """Swap the arms, but not the hips or legs, of the poses (N x J x 2) that face away.
 
-    That is where every left arm joint lies left of its twin, among the pairs that are labelled.
+    A pose faces away if each left arm joint lies left of the right one in the picture. Only the
+    pairs of joints that `labels` has are compared.
     """
     known = ~np.isnan(labels[:, LEFT_ARM, 0] + labels[:, RIGHT_ARM, 0])
     crossed = joints[:, LEFT_ARM, 0] < joints[:, RIGHT_ARM, 0]
@@ -96,7 +97,7 @@ class Comparison:
 
     @property
     def errors(self) -> Array:
-        """N x J distances in hundredths of that from the left shoulder to the right hip."""
+        """N x J distances, in percent of the torso's diagonal (left shoulder to right hip)."""
         return np.asarray(100 * self.distances / diagonals(self.labels)[:, None])
 
     def accuracy(self, joints: list[int], radius: float) -> float:
@@ -109,24 +110,24 @@ class Comparison:
         return np.array([self.accuracy(joints, radius) for radius in RADII.tolist()])
 
     def auc(self, joints: list[int]) -> float:
-        """The trapezoid mean of the curve."""
+        """The area under the accuracy curve, divided by the range of radii."""
         return float(np.trapezoid(self.curve(joints), RADII) / (RADII[-1] - RADII[0]))
 
     def limb_errors(self, limb: Limb) -> Array:
-        """N x 2, the worse end's distance over the limb's labelled length; NaN if unlabelled."""
+        """N x 2, each limb's larger end error divided by its length; NaN if unlabelled."""
         near, far = limb
         length = np.linalg.norm(self.labels[:, near] - self.labels[:, far], axis=-1)
         worse = np.maximum(self.distances[:, near], self.distances[:, far])
         return np.asarray(worse / np.maximum(length, 1e-9))
 
     def pcp(self, limb: Limb, threshold: float = 0.5) -> float:
-        """The percentage of limbs with both ends within `threshold` of the limb's length."""
+        """The percentage of limbs with both ends within `threshold` limb lengths."""
         errors = self.limb_errors(limb)
         return _percent(errors <= threshold, ~np.isnan(errors))
 
 
 def calibration_error(confidence: Array, errors: Array, bins: int = 10) -> float:
-    """The mean gap between confidence and the share within radius 20, over bins of confidence."""
+    """Expected calibration error: the mean gap between confidence and accuracy at radius 20."""
     counted = np.isfinite(errors)
     gaps = confidence[counted] - (errors[counted] <= RADII[-1])
     slots = np.minimum(confidence[counted] * bins, bins - 1).astype(int)

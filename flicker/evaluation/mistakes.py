@@ -17,10 +17,10 @@ from flicker.poses import Array, torso_of
 from flicker.rendering.drawing import contact_sheet
 
 _TILES, _TILE_SIDE, _COLUMNS = 24, 256, 6
-#: The numbers of the colours in which labels and predictions are drawn: green and pink.
+#: The indices of the colours in which labels and predictions are drawn: green and pink.
 _LABEL, _PREDICTION = 2, 3
-#: An error counts up to this much in a person's mean, as does a joint without an answer.
-_WORST = 100
+#: Errors are capped at this in a person's mean. A joint without a prediction counts as this too.
+_MAX_ERROR = 100
 
 
 def _ranked(dataset: Dataset, predicted: Array, swap: bool) -> tuple[Array, Array, Array]:
@@ -28,12 +28,12 @@ def _ranked(dataset: Dataset, predicted: Array, swap: bool) -> tuple[Array, Arra
     errors = compare(dataset, predicted, swap=swap).errors
     if (answered := np.isfinite(predicted[..., 0]).any(0)).any():
         errors[:, ~answered] = np.nan
-    means = np.ma.masked_invalid(np.minimum(errors, _WORST)).mean(1).filled(np.nan)
+    means = np.ma.masked_invalid(np.minimum(errors, _MAX_ERROR)).mean(1).filled(np.nan)
     return errors, means, np.argsort(-means, kind="stable")
 
 
 def save_errors(dataset: Dataset, predicted: Array, path: Path, *, swap: bool) -> None:
-    """Write a row a person, worst first. A joint's cell is empty without a label."""
+    """Write a CSV with one row per person, worst first. An unlabelled joint's cell is empty."""
     errors, means, order = _ranked(dataset, predicted, swap)
     oks = similarities(dataset, predicted)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
@@ -44,7 +44,9 @@ def save_errors(dataset: Dataset, predicted: Array, path: Path, *, swap: bool) -
         for row in order:
             person = dataset.people[row]
             name = person.picture.name
-            name = f"./{name}" if name.startswith(("=", "+", "-", "@")) else name  # not a formula
+            name = (
+                f"./{name}" if name.startswith(("=", "+", "-", "@")) else name
+            )  # or it's a formula
             cells = ["" if math.isnan(e) else f"{e:.2f}" for e in (means[row], *errors[row])]
             ids = person.id, person.review_id or person.id
             table.writerow([*ids, name, person.split, f"{oks[row]:.4f}", *cells])

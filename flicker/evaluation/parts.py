@@ -1,4 +1,4 @@
-"""Choosing whom to score, and accounting for everyone else."""
+"""Choosing whom to score, and counting those who are left out."""
 
 from __future__ import annotations
 
@@ -12,7 +12,14 @@ ALL = "all"
 
 
 class Chosen(NamedTuple):
-    """A dataset's `part` by its name, those of it who are `scored`, and why the others aren't."""
+    """The people to score.
+
+    Attributes:
+        name: The split's name, or `ALL`.
+        part: Everyone in that split.
+        scored: Those of them who are large and complete enough to be scored.
+        left_out: How many of the dataset's people are not scored, by reason.
+    """
 
     name: str
     part: Dataset
@@ -38,7 +45,7 @@ def choose(everyone: Dataset, name: str, *, model_labels: bool) -> Chosen:
 def default_split(dataset: Dataset, *, fitted: bool) -> str:
     """The test part, or else the validation part.
 
-    A file that is one part by its name, or that states no parts, is scored whole.
+    A file is scored whole if its name states one part, or if it states no parts at all.
 
     Args:
         fitted: Whether the method to be scored may have been trained on this dataset.

@@ -15,7 +15,7 @@ _SUFFIXES = (".png", ".jpg", ".pdf", ".svg")
 
 
 def check_plot(path: Path, *, overwrite: bool) -> None:
-    """Raise now if plotting would, before an evaluation is spent on it."""
+    """Raise if the plot can't be written, so that this is known before a long evaluation."""
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"{path}: a plot's name must end in {', '.join(_SUFFIXES)}")
     require_extra("plot", "matplotlib")

@@ -1,4 +1,7 @@
-"""The ways of answering for a dataset's people: a model, a file, or a baseline."""
+"""Predicting the joints of a dataset's people with a model, a file or a baseline.
+
+The dataset must already have the skeleton of what predicts: see `Dataset.with_skeleton`.
+"""
 
 from __future__ import annotations
 
@@ -28,9 +31,10 @@ from flicker.poses import Array, Poses, box_centre, box_height, torso_of
 
 @dataclass(eq=False)
 class Answers:
-    """Joints for N people (N x J x 2, NaN where there is no answer), and how they were got.
+    """The predictions for a dataset's N people.
 
     Attributes:
+        joints: N x J x 2; NaN where there is no prediction.
         confidence: N x J, if the method has any.
         seconds: N, the processor time from a torso to a pose, if measured.
         found: Everyone whom a detector found, by picture.
@@ -43,7 +47,7 @@ class Answers:
 
     @classmethod
     def none(cls, dataset: Dataset) -> Answers:
-        """No answer for anyone."""
+        """Answers in which every joint is NaN."""
         return cls(np.full((len(dataset.people), len(dataset.skeleton), 2), np.nan))
 
 

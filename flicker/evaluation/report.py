@@ -28,7 +28,7 @@ from flicker.skeleton import SHOULDERS, UPPER_BODY, WRISTS
 
 
 def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:
-    """Predictions against a dataset's labels, less any joints that are only a model's."""
+    """Compare predictions with a dataset's labels, leaving out unreviewed joints."""
     comparison = Comparison.of(predicted, dataset.joints, swap=swap)
     for row, person in enumerate(dataset.people):
         comparison.distances[row, list(person.unreviewed)] = np.nan
@@ -50,7 +50,7 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
     if nobody has a label for it, as with FLIC's knees.
 
     Args:
-        swap: Follow the authors' protocol, which forgives mistaking front for back.
+        swap: Follow the MODEC paper's protocol, which forgives mistaking front for back.
     """
     labels, skeleton = dataset.joints, dataset.skeleton
     comparison = compare(dataset, answers.joints, swap=swap)
@@ -100,7 +100,7 @@ def _drawn_wrists(dataset: Dataset, confidence: Array, errors: Array) -> dict[st
 
 
 def _own_sides(predicted: Array, labels: Array) -> dict[str, float]:
-    """How often the shoulders are nearer their labels as named than exchanged."""
+    """How often left and right are correct: swapping the shoulders would increase their error."""
     ours, true = predicted[:, SHOULDERS], labels[:, SHOULDERS]
     named, exchanged = (np.linalg.norm(ours - t, axis=-1).sum(1) for t in (true, true[:, ::-1]))
     right, back = named < exchanged, true[:, 0, 0] < true[:, 1, 0]
@@ -128,7 +128,7 @@ def submitted_poses(predictions: Predictions) -> dict[Path, ScoredPoses]:
 def detected_poses(
     estimator: PoseEstimator, answers: Answers, pictures: Iterable[Path]
 ) -> dict[Path, ScoredPoses]:
-    """Everyone whom a model finds, each scored by the detection and the mean confidence."""
+    """Everyone whom a model finds, scored by detection score times mean confidence."""
     found = {}
     for path in pictures:
         if (poses := answers.found.get(path)) is None:

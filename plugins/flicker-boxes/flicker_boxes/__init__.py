@@ -19,7 +19,7 @@ class BoxesDetector:
 
     Args:
         path: The file.
-        threshold: The least score, in the file's own units; by default all boxes count.
+        threshold: The minimum score, in the file's own units; by default all boxes count.
         torsos: Whether the boxes are torsos, and not whole people.
     """
 
@@ -36,11 +36,11 @@ class BoxesDetector:
 
     @staticmethod
     def files_read(path: Path, **_: object) -> list[Path]:
-        """The other files on which the answers depend."""
+        """The files besides `path` that affect the detections."""
         return [labels_beside(path)] if path.suffix.lower() != ".json" else []
 
     def check_films(self, films: Sequence[Path]) -> None:
-        """Refuse to lay one film's boxes on another."""
+        """Raise if the file has no boxes for these films, or can't tell two of them apart."""
         names = Counter(self._name_of(film) for film in films)
         for name, count in names.items():
             if count > 1 and name in self._films:
@@ -50,7 +50,7 @@ class BoxesDetector:
             raise FlickerError(f"{self._path}: has no boxes for {films[0].name}")
 
     def _name_of(self, film: Path) -> str | None:
-        """What the file calls a film: exactly its name, or else that name spelled another way."""
+        """A film's name in the file: an exact match, or one that differs in case or Unicode."""
         for name in (film.name, film.stem):
             spellings = [name] if name in self._films else self._spellings.get(folded(name), [])
             if len(spellings) > 1:
@@ -68,6 +68,6 @@ class BoxesDetector:
             raise ValueError(f"{self._path} has no boxes with frames for {place.path.name}")
         found = frames.get(place.frame) or frames.get(None, [])
         size = np.tile(image.shape[1::-1], 2)
-        boxes = [size * box.corners - 0.5 if box.in_shares else box.corners for box in found]
+        boxes = [size * box.corners - 0.5 if box.normalised else box.corners for box in found]
         scores = np.clip([box.score for box in found], 0, 1)
         return Detections(np.array(boxes), scores, whole_people=not self._torsos)

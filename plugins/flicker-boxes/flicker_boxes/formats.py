@@ -36,10 +36,10 @@ _MOT_PEOPLE = (-1, 1, 2, 7)
 _PEOPLE = frozenset(
     "person persons people pedestrian human man woman child static_person person_on_vehicle".split()
 )
-_MOST_TITLES = 20
-#: If no box of a file reaches further than this, they are in shares of the frame.
-_LARGEST_SHARE = 2.0
-#: A film's frame as a picture: as flicker and FLIC name it, or as CVAT does.
+_MAX_TITLE_LINES = 20
+#: If no coordinate in a file exceeds this, they are fractions of the frame's size, not pixels.
+_MAX_NORMALISED = 2.0
+#: The file name of a film's frame, as flicker and FLIC write it, or as CVAT does.
 _FRAME_NAME = re.compile(r"(?:(.+)-(?=\d{8}\.)|frame_)(\d+)\.\w+")
 
 
@@ -50,41 +50,42 @@ class Box(NamedTuple):
     frame: int | None
     corners: tuple[float, float, float, float]
     score: float
-    #: Its line, and the number that its file gives the first pixel.
+    #: Its file and line, for messages.
     place: str
+    #: The first pixel's coordinate in its file: 0 or 1.
     first: int
-    #: Whether the corners are shares of the frame's width and height, and not pixels.
-    in_shares: bool = False
+    #: Whether the corners are fractions of the frame's width and height, and not pixels.
+    normalised: bool = False
 
 
 def folded(name: str) -> str:
-    """A name without its letter case and Unicode form, which file systems and tools change."""
+    """A name normalised for letter case and Unicode form, which file systems and tools change."""
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 
 def labels_beside(path: Path) -> Path:
-    """Where CVAT's MOT export names its classes, one a line."""
+    """The file in which CVAT's MOT export names its classes, one per line."""
     return path.with_name("labels.txt")
 
 
 def read_boxes(path: Path) -> list[Box]:
-    """All of a file's boxes. One on a picture that is a film's frame is listed under both."""
+    """All of a file's boxes. A box on a frame's picture is listed for its film as well."""
     if path.suffix.lower() == ".json":
         boxes = list(_coco(path))
     else:
-        start = _start_of_mot(list(itertools.islice(_unquoted_lines(path), _MOST_TITLES)))
+        start = _start_of_mot(list(itertools.islice(_unquoted_lines(path), _MAX_TITLE_LINES)))
         boxes = list(_csv(path) if start is None else _mot(path, start))
     if not boxes:
         raise FlickerError(f"{path}: has no boxes of people")
     unscored = [box for box in boxes if math.isnan(box.score)]
     if 0 < len(unscored) < len(boxes):
         raise FlickerError(f"{unscored[0].place}: the score is missing, though others have one")
-    in_shares = all(max(box.corners) <= _LARGEST_SHARE for box in boxes)
+    normalised = all(max(box.corners) <= _MAX_NORMALISED for box in boxes)
     folders: dict[str, PureWindowsPath] = {}
     listed = []
     for box in boxes:
-        x1, y1, x2, y2 = (at - (0 if in_shares else box.first) for at in box.corners)
-        box = box._replace(corners=(x1, y1, x2, y2), in_shares=in_shares)
+        x1, y1, x2, y2 = (at - (0 if normalised else box.first) for at in box.corners)
+        box = box._replace(corners=(x1, y1, x2, y2), normalised=normalised)
         box = box._replace(score=1.0) if unscored else box
         if box.name is not None:
             whole = PureWindowsPath(box.name)  # which takes both kinds of slash
@@ -98,7 +99,7 @@ def read_boxes(path: Path) -> list[Box]:
 
 
 def _box(row: Row, first: int) -> Box:
-    """`first` is the number of the first frame and of the first pixel."""
+    """A row's box. `first` is the number that the file gives its first frame and pixel."""
     x1, y1 = row.number("x1"), row.number("y1")
     x2 = row.number("x2") if "x2" in row.cells else x1 + row.number("width")
     y2 = row.number("y2") if "y2" in row.cells else y1 + row.number("height")
@@ -134,13 +135,16 @@ def _unquoted_lines(path: Path) -> Iterator[str]:
 
 
 def _cells(line: str, like: str) -> list[str]:
-    """A line's cells, if it is separated as the other is."""
+    """Split a line with the separator that the line `like` uses."""
     separator = next((each for each in ";,\t" if each in like), None)
     return [cell.strip() for cell in line.strip(",; \t").split(separator)]
 
 
 def _start_of_mot(lines: list[str]) -> int | None:
-    """The first line of numbers, if no more than titles, `sep=` or MOT's own header precede it."""
+    """The index of a MOT file's first row, or None if the lines are not MOT's.
+
+    Only titles, Excel's `sep=` or MOT's own header may come before that row.
+    """
     for number, line in enumerate(lines):
         if re.fullmatch(r"\s*\d[\d.]*(?:[,;\s]+[-+.\d][-+.\deE]*){3}.*", line):
             above = (_cells(other, line) for other in lines[:number] if "bb_left" not in other)
@@ -174,7 +178,7 @@ def _mot(path: Path, start: int) -> Iterator[Box]:
 
 
 def _coco(path: Path) -> Iterator[Box]:
-    """A dataset names its pictures. In a list of results, an image's id is a frame's index."""
+    """The boxes of a COCO dataset, or of a results list whose image ids are frame indices."""
     document: Any = read_json(path)
     try:
         names, people, labels = None, {1}, document

@@ -8,17 +8,17 @@ from PIL import Image
 
 from flicker import Detections
 
-_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 class DetrDetector:
     """Finds whole people with facebook/detr-resnet-50. Slow, but good in crowds.
 
     Args:
-        threshold: The least score of a person.
+        threshold: The minimum score of a person.
         size: The longer side that pictures are scaled to.
         model: The name on Hugging Face, or a folder with its files.
-        interpolate_seconds: How long flicker may go without asking; 0 detects in every frame.
+        interpolate_seconds: The longest gap between detections; 0 detects in every frame.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class DetrDetector:
         extent = np.array(image.shape[1::-1])
         width, height = np.maximum(extent * self._size // extent.max(), 32).tolist()
         scaled = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
-        centres, sizes, scores = self._network((np.asarray(scaled, "f4") / 255 - _MEAN) / _SPREAD)
+        centres, sizes, scores = self._network((np.asarray(scaled, "f4") / 255 - _MEAN) / _STD)
         boxes = np.hstack([centres - sizes / 2, centres + sizes / 2]) * np.tile(extent, 2) - 0.5
         sure = scores >= self._threshold
         return Detections(boxes[sure], scores[sure], whole_people=True)

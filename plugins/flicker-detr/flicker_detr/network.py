@@ -1,4 +1,4 @@
-"""The published weights, on transformers' own ResNet so that timm and torchvision aren't needed."""
+"""DETR's weights, loaded into transformers' own ResNet so that timm isn't needed."""
 
 from __future__ import annotations
 
@@ -46,8 +46,8 @@ class Detr:
         self._person = config.label2id["person"]
 
     def __call__(self, pixels: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each query's centre and size as shares of the picture, and its chance to be a person."""
+        """Each query's normalised centre and size, and its probability of being a person."""
         with torch.inference_mode():
-            answer = self._model(pixel_values=torch.from_numpy(pixels).permute(2, 0, 1)[None])
-        boxes, chances = answer.pred_boxes[0].float(), answer.logits[0].float().softmax(1)
-        return boxes[:, :2].numpy(), boxes[:, 2:].numpy(), chances[:, self._person].numpy()
+            output = self._model(pixel_values=torch.from_numpy(pixels).permute(2, 0, 1)[None])
+        boxes, probabilities = output.pred_boxes[0].float(), output.logits[0].float().softmax(1)
+        return boxes[:, :2].numpy(), boxes[:, 2:].numpy(), probabilities[:, self._person].numpy()
