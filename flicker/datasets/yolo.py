@@ -98,7 +98,7 @@ def _points(keypoints: Array) -> Array:
     if keypoints.shape[1] > 2:
         labelled = keypoints[:, 2] > 0
     else:
-        labelled = keypoints.any(1) & (keypoints >= 0).all(1)
+        labelled = (keypoints.max(1) > 0) & (keypoints.min(1) >= 0)
     return np.where(labelled[:, None], keypoints[:, :2], np.nan)
 
 

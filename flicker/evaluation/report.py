@@ -55,7 +55,7 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
     labels, skeleton = dataset.joints, dataset.skeleton
     comparison = compare(dataset, answers.joints, swap=swap)
     given = np.isfinite(answers.joints.sum(-1))
-    labelled = ~np.isnan(labels[..., 0]).all(0)
+    labelled = np.isfinite(labels[..., 0]).sum(0) > 0
     labelled[: len(UPPER_BODY)] = True
     known = labelled & (given.any(0) | ~given.any())
 

@@ -65,7 +65,7 @@ def mpii(folder: Path) -> Iterator[Picture]:
     paths = [path for path in list_pictures(folder / "images") if path.name in rows]
     for position, path in enumerate(paths):
         points = np.reshape([rows[path.name].number(column) for column in _MPII_COLUMNS], (-1, 2))
-        label = _label(points - 1, (points > 0).all(1), _LIMB_JOINTS)
+        label = _label(points - 1, points.min(1) > 0, _LIMB_JOINTS)
         yield Picture(path, split_at(position), [label], exhaustive=False)
 
 
