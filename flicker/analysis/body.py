@@ -1,7 +1,7 @@
-"""The words that gestures are written in: arms, conditions and movements.
+"""The building blocks of gesture rules: arms, graded conditions and measures of movement.
 
-Places are complex numbers in torsos from the neck, with `.imag` up and `.real` outwards on the
-arm's own side. An unsure joint is NaN, which fails every condition that it enters.
+A position is a complex number in torso heights from the neck. `.imag` points up, and `.real`
+outwards on the arm's own side. A joint with a low confidence is NaN, which fails every condition.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from flicker.skeleton import EYES, LEFT_ARM, NOSE, RIGHT_ARM
 
 
 class Arm:
-    """One arm of every pose. The right one is mirrored, so that a rule serves both."""
+    """One arm in every pose. The right arm is mirrored, so that one rule serves both."""
 
     def __init__(self, bodies: Bodies, joints: list[int]) -> None:
         self._bodies, self._joints = bodies, joints
@@ -44,21 +44,22 @@ class Arm:
 
     @property
     def confidence(self) -> Array:
+        """The wrist's confidence."""
         return self._bodies.confidence(self._joints[2])
 
     @property
     def reach(self) -> Array:
-        """From the shoulder to the wrist."""
+        """The vector from the shoulder to the wrist."""
         return self.wrist - self.shoulder
 
     @property
     def forearm(self) -> Array:
-        """From the elbow to the wrist."""
+        """The vector from the elbow to the wrist."""
         return self.wrist - self.elbow
 
     @property
     def elevation(self) -> Array:
-        """The degrees by which the wrist is above the shoulder, from -90 to 90."""
+        """The angle of `reach` above the horizontal, from -90 to 90 degrees."""
         return np.degrees(np.arctan2(self.reach.imag, abs(self.reach.real)))
 
     @property
@@ -68,7 +69,7 @@ class Arm:
 
 
 class Body:
-    """What a gesture is judged on."""
+    """All the poses of a film, as gesture rules see them."""
 
     def __init__(self, bodies: Bodies, timeline: Timeline) -> None:
         self.left, self.right = Arm(bodies, LEFT_ARM), Arm(bodies, RIGHT_ARM)
@@ -76,41 +77,41 @@ class Body:
 
     @property
     def between_wrists(self) -> Array:
-        """From the right wrist to the left."""
+        """The vector from the right wrist to the left."""
         return self.left.wrist - _mirrored(self.right.wrist)
 
     def both(self, rule: Callable[[Arm], Array]) -> Array:
-        """A rule's score for the arm that keeps it worse, lowered by doubt about the wrist."""
+        """The lower of the two arms' scores for a rule, each times its wrist's confidence."""
         return np.minimum(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
 
     def either(self, rule: Callable[[Arm], Array]) -> Array:
-        """A rule's score for the arm that keeps it better, lowered by doubt about the wrist."""
+        """The higher of the two arms' scores for a rule, each times its wrist's confidence."""
         return np.fmax(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
 
     def dip(self, series: Array, seconds: float) -> Array:
-        """How far a series falls to each row and rises again after it, within so many seconds."""
+        """The depth of the valley at each row: how far the series rises on both sides of it."""
         before, after = (self._timeline.extreme(np.fmax, series, s) for s in (-seconds, seconds))
         return np.minimum(before, after) - series
 
     def most_nearby(self, series: Array, seconds: float) -> Array:
-        """The most of a series within so many seconds of each row."""
+        """The moving maximum of a series, over `seconds` before and after each row."""
         ahead = self._timeline.extreme(np.fmax, series, seconds)
         return self._timeline.extreme(np.fmax, ahead, -seconds)
 
     def without_spikes(self, series: Array) -> Array:
-        """The median of each row and its neighbours, where frames come quickly enough for that."""
+        """A median filter of three rows. At low frame rates it changes nothing."""
         rows = self._timeline.rows_in(0.04)
         before, after = (self._timeline.shifted(series, n) for n in (-rows, rows))
         return np.clip(series, np.minimum(before, after), np.maximum(before, after))
 
     @property
     def facing(self) -> Array:
-        """A factor for ranking, never 0: low unless both eyes show."""
+        """A positive factor for ranking, which is low unless both eyes are visible."""
         return np.maximum(np.minimum(*map(self._bodies.confidence, EYES)), 0.1)
 
     @property
     def trunk_stillness(self) -> Array:
-        """A factor for ranking, never 0: low while someone jumps or bends, and so swings arms."""
+        """A positive factor for ranking, which is low while the person jumps or bends."""
         height = self._bodies.neck.imag
         moved = self.most_nearby(height, 0.4) + self.most_nearby(-height, 0.4)
         return 1 / (1 + (moved / abs(self._bodies.spine) / 0.3) ** 2)
@@ -121,10 +122,10 @@ def _mirrored(places: Array) -> Array:
 
 
 def grade(value: Array, barely: float, clearly: float) -> Array:
-    """A condition: above 0 for a value past `barely`, and nearing 1 past `clearly`."""
+    """A soft condition: 0 when the value is at `barely`, and close to 1 from `clearly` on."""
     return np.tanh((value - barely) * (2 / (clearly - barely)))
 
 
 def all_of(*conditions: Array) -> Array:
-    """The weakest of the conditions."""
+    """The soft AND of conditions: their minimum."""
     return reduce(np.minimum, conditions)

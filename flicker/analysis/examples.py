@@ -1,4 +1,4 @@
-"""From what a user gives as `like` to one pose."""
+"""Reads the example pose that a user gives as `like`."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def example_file(like: StrPath) -> Path:
 
 
 def _split(text: str) -> tuple[Path, str | None]:
-    """A path, and what follows its `@`. Paths and names may hold that sign too."""
+    """Split `PATH@REST` into its parts. Paths and track names may also contain `@`."""
     if not os.path.isfile(text):
         for sign in re.finditer("@", text):
             path = text[: sign.start()]
@@ -65,7 +65,7 @@ def _estimate(picture: Array) -> Poses:
 
 
 def _at_time(results: Results, time: str, track: str) -> Poses:
-    """The people, or those of a track, in the nearest frame that has any, if that is near."""
+    """The people, or one track's, in the frame nearest to a time. Raises if none is near."""
     from flicker.video.selection import format_time, parse_time
 
     seconds, frames = parse_time(time), results.frames

@@ -1,6 +1,6 @@
-"""The gestures. Each gives every pose a score up to 1, which is above 0 where it holds.
+"""The gestures. Each scores every pose up to 1, and above 0 where the gesture is made.
 
-Lengths are in torsos: a shoulder is about 0.35 from the neck, an arm 1.1 long, the hips 1 down.
+Lengths are in torso heights. A shoulder is about 0.35 from the neck, and an arm is 1.1 long.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from flicker.analysis.body import Arm, Body, all_of, grade
 from flicker.errors import UsageError
 from flicker.poses import Array
 
-#: Where the middle of the head usually is, and a wrist whose hand rests on the hip.
+#: The usual positions of the head's centre, and of a wrist whose hand rests on the hip.
 _HEAD, _WAIST = 0.4j, 0.35 - 0.8j
 
 
@@ -72,7 +72,7 @@ def hand_to_face(body: Body) -> Array:
 
 
 def hands_together(body: Body) -> Array:
-    """The wrists are close and not crossed. In profile, one could just be behind the other."""
+    """The wrists are close and not crossed. Profile views don't count, since they hide the gap."""
     gap = body.between_wrists
     close = all_of(grade(abs(gap), 0.35, 0.1), grade(gap.real, -0.15, 0))
     return body.both(lambda arm: all_of(close, grade(arm.shoulder.real, 0.15, 0.3)))
@@ -136,7 +136,7 @@ MOVEMENTS = ("wave", "clap")
 
 
 def gesture_name(text: str) -> str:
-    """A gesture's name, from any letter case and with spaces or underscores for hyphens."""
+    """Normalise a gesture's name, accepting any case, and spaces or underscores for hyphens."""
     name = re.sub(r"[\s_]+", "-", str(text).strip().lower())
     if name not in GESTURES:
         raise UsageError(f"there is no gesture {text!r}; the gestures are {', '.join(GESTURES)}")

@@ -1,4 +1,4 @@
-"""How like a given pose others are."""
+"""Scores how similar poses are to an example pose."""
 
 from __future__ import annotations
 
@@ -12,15 +12,15 @@ from flicker.poses import Array, Poses
 from flicker.results.motion import Bodies
 from flicker.skeleton import EYES, HIPS, LEFT_ARM, NOSE, RIGHT_ARM, Skeleton
 
-#: A joint counts in full from this confidence.
-_SURE = 0.6
-#: In torsos: a limb that looks this short points at the camera, and its direction counts half.
-_STUB = 0.1
+#: A joint has its full weight from this confidence on.
+_FULL_CONFIDENCE = 0.6
+#: A limb this short, in torso heights, points at the camera, so its direction counts half.
+_FORESHORTENED = 0.1
 _LEG_JOINTS = ("hip", "knee", "ankle")
 
 
 class _Feature(NamedTuple):
-    """A place or a direction in each pose, and the difference at which a match counts half."""
+    """A position or a direction in each pose. A difference of `tolerance` is half a match."""
 
     values: Array
     confidence: Array | float
@@ -28,12 +28,15 @@ class _Feature(NamedTuple):
     tolerance: float
 
     @property
-    def sureness(self) -> Array:
-        return np.where(np.isnan(self.values), 0, np.minimum(self.confidence / _SURE, 1))
+    def reliability(self) -> Array:
+        return np.where(np.isnan(self.values), 0, np.minimum(self.confidence / _FULL_CONFIDENCE, 1))
 
 
 def _features(bodies: Bodies, legs: list[list[int]]) -> Iterator[_Feature]:
-    """Limbs tell poses apart. Their directions hold even where a torso's size is misjudged."""
+    """The features that are compared.
+
+    Limb directions weigh more than joints, because they hold even if the torso's size is wrong.
+    """
 
     def joint(number: int, weight: float, tolerance: float) -> _Feature:
         return _Feature(bodies.place(number), bodies.confidence(number), weight, tolerance)
@@ -41,7 +44,7 @@ def _features(bodies: Bodies, legs: list[list[int]]) -> Iterator[_Feature]:
     def limb(start: _Feature, end: _Feature) -> _Feature:
         way = end.values - start.values
         confidence = np.minimum(start.confidence, end.confidence)
-        return _Feature(way * (1 / (abs(way) + _STUB)), confidence, 2, 0.5)
+        return _Feature(way * (1 / (abs(way) + _FORESHORTENED)), confidence, 2, 0.5)
 
     for arm in (LEFT_ARM, RIGHT_ARM):
         shoulder, elbow, wrist = map(joint, arm, (0.5, 1, 1), (0.3, 0.35, 0.4))
@@ -55,10 +58,10 @@ def _features(bodies: Bodies, legs: list[list[int]]) -> Iterator[_Feature]:
 
 
 def likeness(pose: Poses, bodies: Bodies, skeleton: Skeleton, *, mirror: bool) -> Array:
-    """From 0 to 1 for each of the bodies: the weighted share of one pose that it matches.
+    """For each of the bodies, the weighted fraction of the pose's features that it matches.
 
-    What is unsure in the pose is left out. What is unsure in a body doesn't match. Legs count
-    only if the pose's skeleton and the bodies' `skeleton` both have them.
+    Low-confidence joints of the pose are left out, and those of a body don't match. Legs count only
+    if the pose's skeleton and the bodies' `skeleton` both have them.
     """
     views = Poses.concatenate([pose, _mirrored(pose)] if mirror else [pose])
     examples = Bodies(views.columns(), np.arange(len(views)))
@@ -68,10 +71,10 @@ def likeness(pose: Poses, bodies: Bodies, skeleton: Skeleton, *, mirror: bool) -
     example_legs, found_legs = legs if all(legs) else ([], [])
     features = _features(examples, example_legs), _features(bodies, found_legs)
     for example, found in zip(*features, strict=True):
-        weights = example.weight * example.sureness[:, None]
+        weights = example.weight * example.reliability[:, None]
         offsets = found.values - example.values[:, None]
         nearness = 1 / (1 + (offsets.real**2 + offsets.imag**2) / example.tolerance**2)
-        matched += weights * found.sureness * np.fmax(nearness, 0)
+        matched += weights * found.reliability * np.fmax(nearness, 0)
         possible += weights
     return (matched / possible).max(0)
 

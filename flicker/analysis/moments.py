@@ -1,4 +1,4 @@
-"""From a score for every pose to the stretches of tracks that are worth showing."""
+"""Turns a score for every pose into the stretches of tracks that are hits."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from flicker.poses import Array
 from flicker.results.motion import LONGEST_GAP, Timeline, starts_of
 
-#: In seconds: what holds for less is taken for an error of the pose model.
+#: A gesture that lasts fewer seconds is taken for an error of the pose model.
 _SHORTEST = 0.12
-#: A peak lasts while scores keep this share of it.
+#: A peak lasts while the score stays above this fraction of its maximum.
 _SHARE_OF_PEAK = 0.85
 
 
@@ -25,21 +25,21 @@ class Stretches(NamedTuple):
 
 
 def held_stretches(timeline: Timeline, scores: Array) -> Stretches:
-    """Where scores stay above 0 for a while. Each is rated by its best fifth of a second."""
+    """The stretches in which the score stays above 0, rated by their best fifth of a second."""
     scores = np.fmax(scores, 0)
-    found, counts = _joined(timeline, np.flatnonzero(scores), _steadied(timeline, scores))
+    found, counts = _joined(timeline, np.flatnonzero(scores), _moving_mean(timeline, scores))
     return Stretches(*(column[counts >= timeline.rows_in(_SHORTEST)] for column in found))
 
 
 def peak_stretches(timeline: Timeline, scores: Array, least: float) -> Stretches:
-    """The surroundings of the peaks among the scores that reach `least`, however brief."""
+    """The stretches around each peak of at least `least`, however brief."""
     rows = np.flatnonzero(scores >= least)
     wide, counts = _joined(timeline, rows, scores)
     near_peak = scores[rows] >= _SHARE_OF_PEAK * wide.score.repeat(counts)
     return _joined(timeline, rows[near_peak], scores)[0]
 
 
-def _steadied(timeline: Timeline, scores: Array) -> Array:
+def _moving_mean(timeline: Timeline, scores: Array) -> Array:
     """The mean score around each row. Rows beyond a run count as 0."""
     reach = timeline.rows_in(0.1)
     around = (np.fmax(timeline.shifted(scores, rows), 0) for rows in range(-reach, reach + 1))
@@ -47,7 +47,7 @@ def _steadied(timeline: Timeline, scores: Array) -> Array:
 
 
 def _joined(timeline: Timeline, rows: Array, scores: Array) -> tuple[Stretches, Array]:
-    """Rows as stretches that span short gaps, and how many of the rows each has."""
+    """Group rows into stretches, bridging short gaps. Also returns each stretch's row count."""
     gaps = np.append(0, timeline.time[rows[1:]] - timeline.end[rows[:-1]])[: len(rows)]
     starts = starts_of(timeline.run[rows], (gaps > LONGEST_GAP).cumsum())
     counts, peaks = np.diff(starts, append=len(rows)), np.maximum.reduceat(scores[rows], starts)

@@ -1,4 +1,4 @@
-"""`flicker.find`: the best moments of many films, one film in memory at a time."""
+"""`flicker.find`, which ranks the moments of many films with one film in memory at a time."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ from flicker.skeleton import Skeleton
 Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
 
 DEFAULT_TOP = 20
-#: Poses less alike than this are no hit.
+#: Poses with a lower likeness are not hits.
 _LEAST_LIKENESS = 0.4
 
 
 @dataclass(frozen=True)
 class Moment:
-    """A stretch of one track that answers a search.
+    """A stretch of one track that matches a search.
 
     Attributes:
         results, film: The path of the results file, and the film's name.
@@ -45,6 +45,11 @@ class Moment:
         score: Above 0 and up to 1; higher is clearer.
         name: The track's name, if it has one.
         frame: The index of the best frame.
+
+    Example:
+        >>> (moment,) = flicker.find("movie.poses.h5", like="movie.poses.h5@2.5", top=1)
+        >>> moment.film, moment.track, moment.frame
+        ('movie.mp4', 1, 60)
     """
 
     results: str
@@ -82,14 +87,14 @@ class Search:
         self._pose = None if like is None else example_pose(like)
         self._top = top or (None if like is None else DEFAULT_TOP)
         self._mirror, self._tracks = mirror, None if track is None else _listed(track)
-        self._unmet = self._tracks or []
+        self._unseen_tracks = self._tracks or []
         self._best: list[Moment] = []
 
     def add(self, results: Results) -> None:
         """Search a film."""
         select = partial(results.select_tracks, missing_ok=True)
         tracks = None if self._tracks is None else select(self._tracks)
-        self._unmet = [track for track in self._unmet if not select(track)]
+        self._unseen_tracks = [track for track in self._unseen_tracks if not select(track)]
         if tracks != []:
             self._best += self._moments_of(results, tracks)
         if self._top:
@@ -97,8 +102,8 @@ class Search:
 
     def best(self) -> list[Moment]:
         """The moments so far, best first."""
-        if self._unmet:
-            raise UsageError(f"none of the results has the track {self._unmet[0]!r}")
+        if self._unseen_tracks:
+            raise UsageError(f"none of the results has the track {self._unseen_tracks[0]!r}")
         return sorted(self._best, key=lambda moment: -moment.score)
 
     def _stretches(self, bodies: Bodies, timeline: Timeline, skeleton: Skeleton) -> Stretches:
@@ -112,7 +117,7 @@ class Search:
         frames = results.read("frames", ("index", "time", "shot"))
         people = results.read("people", ("frame", "track", "torso", "angle", "confidence", joints))
         timeline = Timeline(frames, people, frame_ends(frames, results.read("shots")))
-        with np.errstate(all="ignore"):  # unsure joints are NaN
+        with np.errstate(all="ignore"):  # low-confidence joints are NaN
             bodies = Bodies(people, timeline.order, joints)
             found = self._stretches(bodies, timeline, results.skeleton)
         ranks = np.argsort(-found.score, kind="stable")
@@ -145,16 +150,26 @@ def find(
     mirror: bool = True,
     track: Tracks | None = None,
 ) -> list[Moment]:
-    """The moments at which someone makes a gesture or has a pose, best first.
+    """Find the moments at which someone makes a gesture or has a pose like an example.
 
     Args:
         results: Results files, folders of them, or open `Results`.
-        gesture: A name such as `arms-raised`.
-        like: A picture's path, an RGB array, `"RESULTS@TIME[#TRACK]"` or `Poses`. Of several
-            people, the largest is meant.
-        top: The most moments to return. By default all of a gesture, and 20 like a pose.
-        mirror: Whether the pose's mirror image matches too.
+        gesture: A gesture's name, such as `arms-raised`. Give either this or `like`.
+        like: A picture's path, an RGB array, `"RESULTS@TIME[#TRACK]"` or `Poses`. If it shows
+            several people, the largest is used.
+        top: The most moments to return. The default is all for a gesture, and 20 for `like`.
+        mirror: Whether the example's mirror image matches too.
         track: Search only the tracks with these numbers or names.
+
+    Returns:
+        The moments, best first.
+
+    Example:
+        >>> flicker.find("movie.poses.h5", gesture="arms-raised")
+        []
+        >>> moments = flicker.find("movie.poses.h5", like="movie.poses.h5@0.5")
+        >>> moments[0].track, round(moments[0].score, 2)
+        (0, 1.0)
     """
     search = Search(gesture, like, top, mirror, track)
     for film in _opened(results):
@@ -171,7 +186,7 @@ def gesture_moments(results: Results) -> dict[str, list[Moment]]:
 
 
 def _listed(given: Any) -> list[Any]:
-    """One thing or many, as a list."""
+    """Wrap a single value in a list, or make a list of an iterable."""
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     return list(given) if several else [given]
 

@@ -1,4 +1,4 @@
-"""What `shots`, `tracks` and `find` share: going over a shelf, and putting out rows."""
+"""What `shots`, `tracks` and `find` share: querying many results files, and writing the rows."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ TABLE_SUFFIXES, GALLERY_SUFFIXES = (".csv", ".json"), (".png", ".jpg", ".jpeg", 
 
 
 class Answer:
-    """The way of one command's rows to stdout or a file.
+    """Collects one command's rows from many results files, and prints or writes them.
 
     Attributes:
-        paths: The results files that are asked.
-        film_labels: After `ask`, a name for each file's film that no other film in the answer has.
-        status: The exit status: 1 once one of them has failed.
+        paths: The results files to query.
+        film_labels: After `ask`, a distinct label for each file's film, by the file's path.
+        status: The exit status, which is 1 once any file has failed.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Answer:
             check_output(output, overwrite=overwrite)
 
     def ask(self, question: Callable[[Results], Iterable[Any] | None]) -> list[Any]:
-        """Every file's rows. One that fails is named, and stops nothing unless all do."""
+        """Collect the rows of every file. A failing file is reported; if all fail, exit with 1."""
         from flicker.cli.batch import Batch
         from flicker.results.library import film_labels
 
@@ -73,11 +73,11 @@ class Answer:
         line: Callable[[Any], dict[str, object]],
         draw: Callable[[Path], None] | None = None,
     ) -> None:
-        """Write or print rows of a dataclass.
+        """Write or print the rows, which are instances of the dataclass `kind`.
 
         Args:
-            line: A row's cells in a table for reading, by their headings.
-            draw: Writes an output that is no table.
+            line: Gives a row's cells for the printed table, by their headings.
+            draw: Writes an output that is not a table, such as a contact sheet.
         """
         from flicker.files import writing
 
@@ -100,7 +100,7 @@ class Answer:
 
 
 def _print_lines(lines: list[dict[str, object]]) -> None:
-    """A table of unbroken lines. `print_table` would take a minute over a shelf's shots."""
+    """Print aligned columns without wrapping. `print_table` is too slow for thousands of rows."""
     from rich.cells import cell_len
 
     columns = []

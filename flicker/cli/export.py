@@ -36,7 +36,7 @@ def command(
     ] = None,
     track: options.Tracks = None,
     min_confidence: Annotated[
-        float | None, Option(min=0, max=1, help="Leave out joints that are less sure.")
+        float | None, Option(min=0, max=1, help="Leave out joints with a lower confidence.")
     ] = None,
     units: Annotated[
         Units, Option(help="In tables: pixels, or torso heights from between the shoulders.")

@@ -25,7 +25,10 @@ def command(
     gesture: Annotated[str | None, Option(metavar="NAME", help=_GESTURES)] = None,
     like: Annotated[
         str | None,
-        Option(metavar="PICTURE|RESULTS@TIME[#TRACK]", help="The pose of the largest person here."),
+        Option(
+            metavar="PICTURE|RESULTS@TIME[#TRACK]",
+            help="Find poses like the largest person's here.",
+        ),
     ] = None,
     mirror: Annotated[bool, Option(help="Let that pose's mirror image match too.")] = True,
     track: options.Tracks = None,

@@ -1,4 +1,4 @@
-"""Reports on stdout and messages on stderr. Users' text is never taken for markup."""
+"""Prints reports to stdout and messages to stderr. Users' text is never read as markup."""
 
 from __future__ import annotations
 
@@ -15,26 +15,26 @@ import typer
 from flicker.errors import printable
 
 _UNLIMITED_WIDTH = 10_000
-#: The true stdout, while it is reserved for a report.
+#: The real stdout, while `reserve_stdout` keeps it for a JSON report.
 _reports: list[TextIO] = []
 
 
 def complain(message: str) -> None:
-    """One line on stderr."""
+    """Print one line to stderr."""
     print(f"flicker: {printable(message)}", file=sys.stderr)
 
 
 def say(line: object) -> None:
-    """One line on stdout."""
+    """Print one line to stdout."""
     print(printable(line))
 
 
 def reserve_stdout(context: typer.Context, as_json: bool) -> bool:
-    """With `--json`, send to stderr whatever else prints: plugins, their libraries, workers."""
+    """With `--json`, redirect all other output to stderr, including plugins' and workers'."""
     if as_json:
         _reports.append(sys.stdout)
         context.call_on_close(_reports.pop)
-        if sys.stdout is sys.__stdout__:  # for good, since C libraries flush when the process ends
+        if sys.stdout is sys.__stdout__:  # never undone, since C libraries flush at exit
             _reports[-1] = context.with_resource(os.fdopen(os.dup(1), "w"))
             os.dup2(2, 1)
         context.with_resource(redirect_stdout(sys.stderr))
@@ -42,12 +42,12 @@ def reserve_stdout(context: typer.Context, as_json: bool) -> bool:
 
 
 def print_json(report: Any) -> None:
-    """A report on stdout."""
+    """Print a report to the real stdout."""
     print(as_json_text(report), file=_reports[-1] if _reports else None)
 
 
 def as_json_text(report: Any) -> str:
-    """A report as strict JSON, in which a figure that doesn't exist is null."""
+    """Format a report as strict JSON, with null for NaN and infinity."""
 
     def strict(value: Any) -> Any:
         if isinstance(value, dict):
@@ -60,7 +60,7 @@ def as_json_text(report: Any) -> str:
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, with numbers to the right."""
+    """Print aligned columns, with numbers aligned to the right."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -86,7 +86,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
 
 @contextmanager
 def resumable(*, overwrite: bool = False) -> Iterator[None]:
-    """Turn Ctrl-C into a line that says how to go on."""
+    """Turn Ctrl-C into a message that says how to resume."""
     try:
         yield
     except KeyboardInterrupt:

@@ -27,7 +27,8 @@ def command(
     track: options.Tracks = None,
     video: options.Video = None,
     min_confidence: Annotated[
-        float | None, Option(min=0, max=1, help="Hide joints that are less sure. [default: 0.3]")
+        float | None,
+        Option(min=0, max=1, help="Hide joints with a lower confidence. [default: 0.3]"),
     ] = None,
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,

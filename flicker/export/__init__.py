@@ -1,5 +1,5 @@
 """Results in the formats of other tools, one module a format.
 
-`formats.py` lists the formats and writes each whole or not at all. `subset.py` is what they all
-start from: the chosen people of one film, with the options of the export.
+`formats.py` lists the formats and writes each atomically. Every writer takes a `Subset`, which
+holds the chosen people of one film and the export's options.
 """

@@ -1,7 +1,6 @@
 """COCO keypoints: an image for each frame and an annotation for each person.
 
-COCO's tools assume its own 17 joints, so ours take their places among them, and any
-others follow.
+COCO's tools assume its own 17 keypoints, so a file always lists those first, in COCO's order.
 """
 
 from __future__ import annotations
@@ -27,7 +26,7 @@ from flicker.video.seeking import frames_at
 
 Record: TypeAlias = dict[str, Any]
 
-#: What follows `picture_stem` in the names of a film's pictures.
+#: The pattern of a picture's name after its `picture_stem`.
 PICTURES = r"-\d{8}\.jpg"
 PICTURE_FOLDER = "images"
 _JPEG_QUALITY = 92
@@ -114,7 +113,7 @@ def annotation(
 
 
 def is_inside(joints: Array, image: Record) -> Array:
-    """Which joints (... x 2) lie in a picture."""
+    """Which joints (... x 2) lie inside an image."""
     return np.asarray(((joints >= 0) & (joints < (image["width"], image["height"]))).all(-1))
 
 
@@ -216,7 +215,7 @@ def _annotations(film: Subset) -> Iterator[Record]:
 
 
 def box_around(joints: Array, torso: Array, width: int, height: int) -> list[float]:
-    """x, y, width and height of what the frame shows of the joints and the torso."""
+    """The COCO box (x, y, width, height) around the joints and the torso, clipped to the image."""
     points = np.clip(np.vstack([joints, torso.reshape(2, 2)], dtype=float), 0, [width, height])
     low = points.min(0)
     return np.append(low, np.maximum(points.max(0) - low, 1)).round(2).tolist()

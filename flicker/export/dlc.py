@@ -1,7 +1,7 @@
 """DeepLabCut's multi-animal CSV.
 
-Its readers take a row's place for its frame, and it has columns for every individual in every row.
-So a table starts at the film's first frame, and what it costs is its empty cells.
+Its readers take a row's position as the frame number, so every table starts at the film's first
+frame. Every row has columns for every individual, so a table can be mostly empty cells.
 """
 
 from __future__ import annotations
@@ -16,11 +16,12 @@ from flicker.export.subset import Subset
 from flicker.export.tables import csv_cell
 from flicker.poses import Array
 
-#: What follows a film's name in the names of its files.
+#: The pattern of a file's name after the film's name.
 FILES = r"-(shot\d{4,}\.csv|shots\.csv|tracks\.tsv)"
 
 _COORDINATES = ("x", "y", "likelihood")
-#: A table a shot may take so many cells, or so many for each that is filled.
+#: A film gets one table for each shot if those have at most this many cells in all, or at most this
+#: many for each filled cell.
 _FREE_CELLS, _CELLS_PER_FILLED = 10_000_000, 10
 
 
@@ -41,7 +42,7 @@ def save_dlc(film: Subset, folder: Path, name: str) -> None:
 
 
 def _shots(film: Subset, people: dict[str, Array]) -> Iterator[tuple[int, slice, int]]:
-    """Each shot with people: its number, their rows, and the index after its last frame."""
+    """Yield each shot that has people: its number, their rows, and its last frame's index + 1."""
     shots = film.frames["shot"][people["row"]]
     for shot in np.unique(shots).tolist():
         last = film.frames["index"][film.frames["shot"].searchsorted(shot, "right") - 1]

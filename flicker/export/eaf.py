@@ -35,12 +35,12 @@ class Annotation(NamedTuple):
     text: str
 
 
-#: Annotations by their tier's participant, if it has one, and by what the tier shows.
+#: The annotations of each tier, by its participant (empty for shots) and its subject.
 Tiers: TypeAlias = dict[tuple[str, str], list[Annotation]]
 
 
 def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
-    """Write the tiers, linked to the film or to where it was."""
+    """Write the tiers, linked to `video`, or to the film's recorded path if that is None."""
     root = Element(
         "ANNOTATION_DOCUMENT",
         {

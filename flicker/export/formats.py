@@ -1,4 +1,4 @@
-"""The formats that there are, and writing each whole or not at all."""
+"""The list of export formats, and writing each atomically."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from flicker.skeleton import Skeleton
 
 
 class Format(NamedTuple):
-    """What a format's outputs are called, and which of the `Options` it takes."""
+    """The suffix of a format's outputs, and the fields of `Options` that it takes."""
 
     suffix: str
     options: tuple[str, ...]
@@ -43,11 +43,13 @@ FORMATS = {
 }
 #: The formats that can hold many films in one file.
 TABLES, _TABLE_SUFFIXES = ("csv", "wide", "parquet"), (".csv", ".parquet")
-#: Those that are a folder of files: what writes them, and what follows the film's name in theirs.
+#: The formats that are a folder of files: each one's writer, and the pattern of its files' names
+#: after the film's name.
 _FOLDERS: dict[str, tuple[Callable[[Subset, Path, str], None], str]] = {
     "dlc": (dlc.save_dlc, dlc.FILES),
     "openpose": (openpose.save_openpose, openpose.FILES),
 }
+#: The formats that read the film, and what they lack if it can't be found.
 _WITHOUT_FILM = {
     "sleap": "without it, joints are for the frames as a player shows them",
     "eaf": "without it, ELAN will ask for it, and times count from its first frame",
@@ -69,7 +71,7 @@ def check_options(to: str, options: Options) -> None:
 def plan_exports(
     inputs: Sequence[Path], files: dict[Path, Path], to: str, output: str | None
 ) -> dict[Path, Path]:
-    """The export of each results file. Tables share one if the output names a file."""
+    """Choose the output of each results file. Tables share one if `output` names a file."""
     is_file = output and not output.endswith(("/", os.sep)) and not os.path.isdir(output)
     if output and is_file and to in TABLES and Path(output).suffix.lower() in _TABLE_SUFFIXES:
         return dict.fromkeys(files, Path(output))
@@ -169,7 +171,10 @@ def _protect(output: Path, results: Results, *others: Path) -> None:
 
 @contextmanager
 def _writing_folder(folder: Path, pattern: str, *, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary folder. If the block succeeds, its files replace those that match."""
+    """Yield a temporary folder whose files are moved into `folder` if the block succeeds.
+
+    They replace all the files there whose names match `pattern`.
+    """
     existed = folder.is_dir()
     if os.path.lexists(folder) and not existed:
         raise FlickerError(f"{folder}: this export is many files, and needs a folder")

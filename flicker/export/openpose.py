@@ -1,4 +1,4 @@
-"""OpenPose's JSON: a file for each frame, with our joints in their places among BODY_25."""
+"""OpenPose's JSON: a file for each frame, with the joints in the order of BODY_25."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from flicker.export.subset import Subset, numbered
 from flicker.poses import Array
 from flicker.skeleton import HIPS, SHOULDERS
 
-#: What follows a film's name in the names of its files.
+#: The pattern of a file's name after the film's name.
 FILES = r"_\d{12}_keypoints\.json"
 
 _BODY_25 = (
@@ -52,7 +52,7 @@ def _person(track: int, pose: Sequence[float]) -> dict[str, object]:
 
 
 def _body_25(film: Subset, joints: Array, confidence: Array) -> list[list[float]]:
-    """For each person x, y and confidence of 25 points, with zeros for those not found."""
+    """Each person's 25 points as a flat list of x, y and confidence. Missing points are zeros."""
     points = np.zeros((len(joints), len(_BODY_25), 3))
     for place, pair in _MIDPOINTS.items():
         points[:, place, :2], points[:, place, 2] = (

@@ -1,8 +1,7 @@
 """SLEAP's `.slp`.
 
-sleap-io writes a file of one instance, which settles all that changes between the format's
-revisions. Its three tables are then filled from arrays, since an object a person takes too much
-memory for a film.
+The format has many revisions, so sleap-io writes a template with one instance. Its three tables are
+then refilled from arrays, because a Python object for each pose would take too much memory.
 """
 
 from __future__ import annotations
@@ -25,10 +24,11 @@ from flicker.video.seeking import frames_at
 
 
 def save_sleap(film: Subset, path: Path, video: Path | None) -> None:
-    """Write predicted instances with their tracks. Unsure joints are marked as not visible.
+    """Write predicted instances with their tracks. Low-confidence joints are marked invisible.
 
     Args:
-        video: The film, whose stored pixels SLEAP draws on. Without it, joints stay as they are.
+        video: The film, which tells how to map joints to the pixels that SLEAP shows. Without it,
+            they are written unchanged.
     """
     people = film.in_every_frame()
     tracks, people["track"] = numbered(film.individuals(shared=False), people["track"])
@@ -82,7 +82,7 @@ def _template(path: Path, source: str, tracks: list[str], ours: Skeleton) -> byt
 
 
 def _emptied(file: h5py.File, name: str, length: int) -> tuple[h5py.Dataset, Array]:
-    """A table of the template made anew with so many rows, and the first row that it had."""
+    """Recreate a table of the template with `length` rows. Also returns its old first row."""
     example = file[name][:1]
     del file[name]
     return file.create_dataset(name, (length,), example.dtype), example
@@ -111,10 +111,10 @@ def _fill_instances(file: h5py.File, people: dict[str, Array], joint_count: int)
 
 
 def _as_sleap_shows(joints: Array, sizes: Array, first: Frame) -> Array:
-    """Joints (N x J x 2) in frames of these sizes (N x 2), moved to SLEAP's picture of them.
+    """Map joints (N x J x 2) in frames of these sizes (N x 2) to the picture that SLEAP shows.
 
-    Its usual reader, OpenCV, turns the stored pixels and scales all frames to the first one's size.
-    It doesn't crop, stretch or mirror them.
+    SLEAP's default reader, OpenCV, rotates the stored pixels and scales all frames to the first
+    one's size. It doesn't crop, stretch or mirror them.
     """
     display, stored = first.display, np.array(first.stored_size)
     shares = (joints + 0.5) / sizes[:, None]

@@ -1,4 +1,4 @@
-"""The people of one film that an export takes."""
+"""The people of one film that are exported, and the export's options."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ class Options:
 
 
 class Subset:
-    """Some tracks of a results file, or all.
+    """Some or all of the tracks of a results file.
 
     Attributes:
-        people: Their columns, and `row`, which is each one's row of `frames`.
-        names: The names of those tracks that have one.
-        film: The film's name, for tables.
+        people: The tracks' rows of `results.people`, with a column `row` that indexes `frames`.
+        names: The names of the tracks that have one.
+        film: The film's label in tables.
     """
 
     def __init__(
@@ -78,7 +78,10 @@ class Subset:
         return np.asarray(confidence >= (MIN_CONFIDENCE if least is None else least))
 
     def neighbours(self) -> tuple[Array, Array]:
-        """The rows of each one's track in the processed frames before and after; else its own."""
+        """For each row, its track's rows in the previous and the next processed frame.
+
+        Where the track is not seen in that frame, the row's own index is given.
+        """
         order = self.people["track"].argsort(kind="stable")
         steps = np.diff([self.people["track"][order], self.people["row"][order]])
         linked = (steps[0] == 0) & (steps[1] == 1)
@@ -87,10 +90,11 @@ class Subset:
         return before, after
 
     def in_every_frame(self) -> dict[str, Array]:
-        """The people, with more rows for the frames that `--every` passed over.
+        """The people, with interpolated rows for the frames that `--every` skipped.
 
-        Clients that take a row for a frame need them for speeds. They lie on the straight line
-        between a track's poses in consecutive processed frames, with the lower confidence.
+        Readers that have no times need adjacent frames to compute speeds. A new row lies on the
+        straight line between a track's poses in consecutive processed frames, and has the lower of
+        their confidences.
         """
         people, (_, following) = self.people, self.neighbours()
         counts = np.maximum(people["frame"][following] - people["frame"], 1)
@@ -143,5 +147,5 @@ def numbered(labels: dict[int, str], tracks: Array) -> tuple[list[str], Array]:
 
 
 def blocks(count: int) -> Iterator[slice]:
-    """Slices that cover so many rows, each small enough to turn into text. At least one."""
+    """Split `count` rows into slices that are small enough to convert at once; at least one."""
     return (slice(start, min(start + _BLOCK, count)) for start in range(0, count or 1, _BLOCK))

@@ -17,13 +17,13 @@ from flicker.skeleton import SHOULDERS
 
 #: The version of the Parquet file's columns.
 FORMAT_VERSION = 1
-#: The columns of whole numbers that an empty frame lacks, which tables hold as floats.
+#: The integer columns that are empty for a frame without people, and so are held as floats.
 _OPTIONAL_INTEGERS = ("track",)
 _TIDY_START = ("film", "frame", "time", "shot", "track", "score")
 
 
 def as_text(cell: str) -> str:
-    """A name as a cell that no spreadsheet will run as a formula."""
+    """Prefix a cell with `'` if a spreadsheet would otherwise run it as a formula."""
     is_formula = cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
     return f"'{cell}" if is_formula else cell
 
@@ -65,16 +65,16 @@ def _tidy(film: Subset) -> Iterator[Table]:
     for rows in blocks(len(film)):
         table = {name: whole[name][rows].repeat(len(names)) for name in _TIDY_START}
         table["joint"] = np.tile(np.array(names, object), rows.stop - rows.start)
-        table["x"], table["y"] = _places(film, "joints", rows).reshape(-1, 2).T
+        table["x"], table["y"] = _joints_in_units(film, "joints", rows).reshape(-1, 2).T
         table["confidence"] = people["confidence"][rows].ravel()
-        table["x_raw"], table["y_raw"] = _places(film, "joints_raw", rows).reshape(-1, 2).T
+        table["x_raw"], table["y_raw"] = _joints_in_units(film, "joints_raw", rows).reshape(-1, 2).T
         table["name"] = whole["name"][rows].repeat(len(names))
         wanted = film.is_wanted(table["confidence"])
         yield {name: column[wanted] for name, column in table.items()}
 
 
 def _wide(film: Subset, joint_names: Sequence[str]) -> Iterator[Table]:
-    places, confidence = _places(film, "joints", slice(None)), film.people["confidence"]
+    places, confidence = _joints_in_units(film, "joints", slice(None)), film.people["confidence"]
     places = np.where(film.is_wanted(confidence)[..., None], places, np.nan)
     table = _person_table(film) | joint_columns(
         film.skeleton, joint_names, x=places[..., 0], y=places[..., 1], confidence=confidence
@@ -105,7 +105,7 @@ def _with_empty_frames(film: Subset, table: Table) -> Table:
     return {n: np.append(column, known.get(n, unknown))[order] for n, column in table.items()}
 
 
-def _places(film: Subset, column: str, rows: slice) -> Array:
+def _joints_in_units(film: Subset, column: str, rows: slice) -> Array:
     """Joints in the export's units: pixels, or torso heights from mid-shoulders."""
     joints = film.people[column][rows]
     if film.options.units == "pixels":
@@ -118,7 +118,7 @@ def _from_neck(joints: Array) -> Array:
 
 
 def _speeds(film: Subset) -> Array:
-    """Units a second (N x J), from the track's poses in the processed frames on either side."""
+    """Each joint's speed (N x J) in units a second, from the adjacent processed frames."""
     people, (before, after) = film.people, film.neighbours()
     joints, times = people["joints"], film.frames["time"][people["row"]]
     spans = np.where(before == after, np.nan, times[after] - times[before])
@@ -151,6 +151,6 @@ def _cells(name: str, column: Array) -> list[str]:
 
 
 def csv_cell(text: str) -> str:
-    """A user's text as a cell of a CSV file."""
+    """Escape and quote a user's text for a CSV file."""
     text = as_text(text)
     return '"{}"'.format(text.replace('"', '""')) if set(text) & set(',;"\r\n\t') else text

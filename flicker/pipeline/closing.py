@@ -1,4 +1,4 @@
-"""The closing pass: a film's stored rows become shots, tracks and smooth joints in its results."""
+"""The closing pass, which turns a film's stored rows into shots, tracks and smoothed joints."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from flicker.tracking.rows import FRAME_ROW, Stretch, person_row
 
 
 def write_tracks(stored: Iterable[Rows], writer: ResultsWriter, *, smoothing: bool) -> None:
-    """Write the results of a film."""
+    """Track the stored rows of a film, and write every group of its results."""
     stretches = (Stretch(rows.frames, rows.people) for rows in stored)
     shots = _writing_shots(find_shots(stretches, writer.skeleton), writer)
     for (frames, people), joints in track_people(shots, writer.skeleton, smooth=smoothing):

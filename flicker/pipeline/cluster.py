@@ -31,7 +31,7 @@ def process_on_cluster(
     settings = jobs[0].settings
     if not is_shipped(settings.model):
         settings = replace(settings, model=os.path.abspath(settings.model))
-    settings.estimator()  # a fault in the settings is one message, not one a film
+    settings.estimator()  # reports bad settings once, instead of once for each film
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
@@ -47,7 +47,7 @@ def process_on_cluster(
             job = tasks[task]
             try:
                 outcome = replace(task.result(), film=job.film, output=job.output)
-            except Exception as error:  # whatever the cluster did to the task
+            except Exception as error:  # any failure of the task or of its worker
                 outcome = job.failed(error)
             outcomes[job] = bar.finish(job, outcome)
     return [outcomes[job] for job in jobs]
@@ -55,7 +55,7 @@ def process_on_cluster(
 
 def _process(job: Job, workers: int) -> Outcome:
     wait_until_free(job.output, _LOCK_SECONDS)
-    if multiprocessing.current_process().daemon:  # as under Dask's nanny: it may have no children
+    if multiprocessing.current_process().daemon:  # Dask's daemon workers can't start processes
         workers = 0
     with closing(new_pool(job.settings, workers)) as pool:
         return process_film(pool, job)

@@ -1,4 +1,4 @@
-"""A film's unfinished result: whose rows may be taken up, and whose file may be replaced."""
+"""A film's unfinished result: when stored rows may be resumed, and when a file may be replaced."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ from flicker.tracking.rows import FRAME_ROW, person_row
 from flicker.video.selection import format_time
 from flicker.video.source import Source
 
-#: Rows are only ever continued by the code that began them. The skeleton is no part of
-#: this: it follows from the model, which is compared with the other settings.
-_CODE = f"{__version__} {FRAME_ROW} {person_row(UPPER_BODY)}"
+#: A journal is resumed only by the release and row layout that began it. The skeleton is not part
+#: of this: it follows from the model, which is compared with the other settings.
+_ROW_FORMAT = f"{__version__} {FRAME_ROW} {person_row(UPPER_BODY)}"
 
 
 def is_finished(job: Job) -> bool:
-    """Whether the job's result is there. Raises if something else is, and must stay."""
+    """Whether the job's result exists. Raises if another file is there and must be kept."""
     if not os.path.lexists(job.output) or _may_replace(job):
         return False
     if not job.output.is_file():
@@ -45,19 +45,19 @@ def is_finished(job: Job) -> bool:
     if other := other or (None if is_film_of(results, job.film) else ANOTHER_FILM):
         raise FlickerError(f"{job.output}: was made from {other}; use --overwrite to replace it")
     if (header := read_header(job.output)) and not difference(header, results.attrs["settings"]):
-        with suppress(FlickerError):  # of a run that was killed at its very end
+        with suppress(FlickerError):  # remove the journal of a run that was killed as it finished
             Journal(job.output).close(remove=True)
     return True
 
 
 def _may_replace(job: Job) -> bool:
-    """Whether the user asks for that now, or did when the journal was begun beside this file."""
+    """Whether `--overwrite` is given now, or was given for this file when the journal began."""
     replaces = read_header(job.output).get("replaces")
     return job.overwrite or (job.output.exists() and replaces == film_stamp(job.output))
 
 
 def stored_rows(output: Path, skeleton: Skeleton) -> Iterator[Rows]:
-    """The segments in a result's journal, for as long as each follows on from the one before."""
+    """The segments in a result's journal, up to the first that doesn't follow the one before."""
     expected = None
     for record in itertools.islice(read_records(output), 1, None):
         rows = Rows.from_bytes(record, skeleton)
@@ -68,7 +68,7 @@ def stored_rows(output: Path, skeleton: Skeleton) -> Iterator[Rows]:
 
 
 class Closing(NamedTuple):
-    """What the closing pass needs: whose journal to read, where to write, and what to add."""
+    """The closing pass's input: the result's path, the file to write, and what to store in it."""
 
     output: Path
     temporary: Path
@@ -78,7 +78,7 @@ class Closing(NamedTuple):
 
 
 class Draft:
-    """The rows of a job so far, in a journal that it holds until it is closed.
+    """A job's rows so far, in a journal that stays locked until the draft is closed.
 
     Attributes:
         last: The rows of the last stored segment.
@@ -91,7 +91,7 @@ class Draft:
         job.output.parent.mkdir(parents=True, exist_ok=True)
         check_output(job.output, overwrite=True)
         self._journal = Journal(job.output)
-        self._worth_keeping, self._segments = True, 0
+        self._keep_journal, self._segments = True, 0
         self._failed: list[int] = []
         self._damage: str | None = None
         self.last: Rows | None = None
@@ -103,23 +103,23 @@ class Draft:
         return read_skeleton(self._job.settings.model)
 
     def resume(self) -> None:
-        """Take up the stored rows, or start again. Raises if they are of another job."""
+        """Continue from the stored rows, or start again. Raises if they belong to another job."""
         job, journal = self._job, self._journal
         self._replaces = job.output.exists() and _may_replace(job)
         header = {} if job.overwrite else json.loads(next(journal.records(), "{}"))
-        ours = header.get("code") == _CODE
-        wanted = self._identity if ours else {"film_digest": self._identity["film_digest"]}
+        same_format = header.get("code") == _ROW_FORMAT
+        wanted = self._identity if same_format else {"film_digest": self._identity["film_digest"]}
         if header and (other := difference(header, wanted)):
             raise FlickerError(
                 f"{journal.path}: was begun from {other}; use --overwrite to start again"
             )
-        self._worth_keeping = False
-        for rows in stored_rows(job.output, self._skeleton) if ours else ():
+        self._keep_journal = False
+        for rows in stored_rows(job.output, self._skeleton) if same_format else ():
             self._note(rows)
         self.resumed = self._selected
-        journal.keep(1 + self._segments if ours else 0)
-        if not ours:
-            header = {"code": _CODE, "replaces": self._replaces and film_stamp(job.output)}
+        journal.keep(1 + self._segments if same_format else 0)
+        if not same_format:
+            header = {"code": _ROW_FORMAT, "replaces": self._replaces and film_stamp(job.output)}
             journal.append(json.dumps(self._identity | header).encode())
 
     def append(self, rows: Rows) -> None:
@@ -128,48 +128,48 @@ class Draft:
         self._note(rows)
 
     def _note(self, rows: Rows) -> None:
-        self.last, self._damage, self._worth_keeping = rows, self._damage or rows.damage, True
+        self.last, self._damage, self._keep_journal = rows, self._damage or rows.damage, True
         self._failed += rows.frames["index"][rows.frames["failed"]].tolist()
         self._selected += int(rows.frames["selected"].sum())
         self._segments += 1
 
     @contextmanager
     def publishing(self, source: Source) -> Iterator[Closing]:
-        """For the closing pass. What it writes becomes the result, and then the journal goes."""
+        """Yield the closing pass's input. On success, the file that it wrote becomes the result."""
         job, damage = self._job, self._damage or source.damage
         self._check(source)
         attributes: dict[str, object] = {
             "damaged": damage is not None,
             "damage": damage or "",
-            "source": _text(job.film.absolute()),
+            "source": _storable(job.film.absolute()),
             "source_stamp": self._stamp,
             "flicker_version": __version__,
-            "model": _text(job.settings.model),
-            "detector": _text(job.settings.detector),
+            "model": _storable(job.settings.model),
+            "detector": _storable(job.settings.detector),
             "settings": json.dumps(self._identity),
         }
         with writing(job.output, overwrite=job.overwrite or self._replaces) as temporary:
             paths = job.output.absolute(), temporary.absolute()
             yield Closing(*paths, self._skeleton, self._failed, attributes)
-        self._worth_keeping = False
+        self._keep_journal = False
 
     def _check(self, source: Source) -> None:
         film, output = self._job.film, self._job.output
         if film_digest(film) != self._identity["film_digest"]:
-            self._worth_keeping = False
+            self._keep_journal = False
             raise FlickerError(f"{film}: changed while it was being read; run it again")
         if not self._selected:
-            self._worth_keeping = False
+            self._keep_journal = False
             length = f" of its {format_time(source.duration)}" if source.duration else ""
             raise FlickerError(f"{film}: has no frame in the chosen stretch{length}")
         if sum(1 for _ in stored_rows(output, self._skeleton)) != self._segments:
             raise FlickerError(f"{output}: another run wrote to it too; run it again")
 
     def close(self) -> None:
-        """Let go of the journal. It stays if it holds rows that no result has yet."""
-        self._journal.close(remove=not self._worth_keeping)
+        """Unlock the journal, and delete it unless a later run can resume from it."""
+        self._journal.close(remove=not self._keep_journal)
 
 
-def _text(name: Path | str) -> str:
+def _storable(name: Path | str) -> str:
     """A path as HDF5 can store it, even if the file system's bytes aren't UTF-8."""
     return os.fsencode(name).decode(errors="replace")

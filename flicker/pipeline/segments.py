@@ -20,23 +20,25 @@ from flicker.video.reader import Bookmark
 from flicker.video.selection import Selection
 from flicker.video.source import Source
 
-#: Segments hold this many frames to process, counted from the film's first. Their bounds decide
-#: which frames the detector sees, so they follow from the film alone.
+#: A segment holds this many frames to process, counted from the start of the film. Its bounds
+#: decide which frames the detector sees, so they must depend on the film alone.
 GROUP = 32
-#: A segment ends sooner at so many frames in all, or bytes: the eighth of 1080p, or the fourth if
-#: that has 10 bits.
+#: A segment ends earlier at this many frames, skipped ones included, or this many bytes. That is
+#: eight frames of 1080p, or four at 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
 
 
 @dataclass
 class Segment:
-    """Frames for one worker. Those that only serve to find cuts are thinned.
+    """Consecutive frames for one worker.
+
+    Frames that only serve to find cuts are thinned: reduced to a thumbnail.
 
     Attributes:
         film: The file that they are from.
         context: The frames just before the segment, thinned.
         frames, decode_seconds: The segment's own frames, and the time spent reading each.
-        resume: Where to start reading to make the context of the next segment.
+        resume: Where to start reading to get the context of the next segment.
         damage: What was known to be wrong with the film by the end of the segment.
     """
 
@@ -48,14 +50,14 @@ class Segment:
     damage: str | None = None
 
     def singles(self) -> Iterator[Segment]:
-        """The same work as a segment for each frame."""
+        """Split the segment into segments of one frame each."""
         context = self.context
         for frame, seconds in zip(self.frames, self.decode_seconds, strict=True):
             yield Segment(self.film, context, [frame], [seconds])
             context = [*context, frame.thin()][-LOOK_BACK:]
 
     def blank_rows(self) -> Array:
-        """The frames' rows as far as they are known without looking at a pixel."""
+        """The frames' rows, with only the fields that need no pixels filled in."""
         rows = np.zeros(len(self.frames), FRAME_ROW)
         for row, frame in zip(rows, self.frames, strict=True):
             row["index"], row["time"], row["selected"] = frame.index, frame.time, not frame.thinned
@@ -66,7 +68,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """What a segment became: `FRAME_ROW`s, `person_row`s, and the segment's own notes."""
+    """The result of a segment: its frames' and people's rows, and its `resume` and `damage`."""
 
     frames: Array
     people: Array
@@ -75,12 +77,12 @@ class Rows:
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
-        """The rows of consecutive segments, without their notes."""
+        """Concatenate the rows of consecutive segments, leaving `resume` and `damage` empty."""
         frames = concatenate([part.frames for part in parts])
         return cls(frames, concatenate([part.people for part in parts]))
 
     def to_bytes(self) -> bytes:
-        """A line of JSON, then the rows."""
+        """Serialise for the journal: a line of JSON, then the rows' bytes."""
         notes = json.dumps([len(self.frames), self.resume, self.damage]).encode()
         return b"".join([notes, b"\n", self.frames.tobytes(), self.people.tobytes()])
 
@@ -97,14 +99,14 @@ class Rows:
 def cut_into_segments(
     source: Source, frames: Iterator[Frame], selection: Selection, done: int = -1
 ) -> Iterator[Segment]:
-    """The segments of consecutive frames of a source. Those up to the index `done` are context."""
+    """Group consecutive frames into segments. Frames up to index `done` serve only as context."""
     recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=LOOK_BACK)
     segment, size, began = None, 0, time.perf_counter()
     for frame in frames:
         if selection.has_ended(frame.time):
             break
         if not selection.has_begun(frame.time):
-            source.damage = None  # outside the stretch, it harms nothing
+            source.damage = None  # damage before the selected stretch doesn't matter
             began = time.perf_counter()
             continue
         kept = frame if frame.index % selection.every == 0 else frame.thin()

@@ -1,4 +1,4 @@
-"""`flicker.stream`."""
+"""Tracked poses from frames that the caller supplies."""
 
 from __future__ import annotations
 
@@ -24,15 +24,25 @@ _OPTIONS = {"model", "refine", "detector", "detector_options", "alpha", "cascade
 def stream(
     frames: Iterable[Array], fps: float = 25, *, smooth: bool = True, **options: Any
 ) -> Iterator[tuple[int, Poses]]:
-    """The index and the tracked, smoothed poses of each of any frames, as `run` finds them.
+    """Find, track and smooth the poses in any sequence of frames, as `run` does for a file.
 
-    It works in this process. A frame's poses come by the time that 8 seconds of frames and 50 more
-    have been read after it, since shots, tracks and sides are decided with that much in view.
+    The work is done in this process. Shots, tracks and sides depend on later frames, so a frame's
+    poses are yielded with a delay of at most 8 seconds of frames plus 50 frames.
 
     Args:
         frames: RGB pictures, height x width x 3, uint8. Each is copied, so one array may be reused.
         fps: The frames a second.
-        options: Those of `PoseEstimator`.
+        smooth: Whether to smooth the joints over time.
+        options: Keyword arguments for `PoseEstimator`.
+
+    Returns:
+        An iterator over each frame's index and its `Poses`.
+
+    Example:
+        >>> from skimage.data import astronaut
+        >>> frames = [astronaut()] * 3
+        >>> [(index, poses.track.tolist()) for index, poses in flicker.stream(frames, fps=25)]
+        [(0, [0]), (1, [0]), (2, [0])]
     """
     if not (isinstance(fps, Real) and 0 < float(fps) < math.inf):
         raise UsageError(f"fps must be a number over 0, not {fps!r}")

@@ -19,9 +19,9 @@ from flicker.video.changes import LEAST_CHANGE, changes, outline
 from flicker.video.display import Display
 from flicker.video.frames import Frame
 
-#: In fast action every frame changes much. One is abrupt if it does so many times more than the
-#: frame before or the one after.
-_STANDS_OUT = 1.4
+#: In fast action every frame changes a lot. A frame is a possible cut only if it changes this many
+#: times more than the frame before it or the one after.
+_CUT_RATIO = 1.4
 
 
 class Worker:
@@ -39,12 +39,12 @@ class Worker:
         outline(thumbnail)
 
     def process(self, segment: Segment) -> Rows:
-        """The rows of a segment."""
+        """Find the poses in a segment."""
         return process(segment, self._estimator)
 
 
 def process(segment: Segment, estimator: PoseEstimator) -> Rows:
-    """The rows of a segment."""
+    """Measure how much each frame of a segment changes, and find the poses in the selected ones."""
     rows = segment.blank_rows()
     thumbnails = [frame.thumbnail() for frame in (*segment.context, *segment.frames)]
     own = range(len(segment.context), len(thumbnails))
@@ -55,15 +55,15 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     def read(position: int) -> Pyramid:
         frame, began = segment.frames[chosen[position]], time.perf_counter()
         pyramid = frame.pyramid()
-        _ = pyramid.shown  # which converts the pixels, a part of decoding
+        _ = pyramid.shown  # converts the pixels now, so that this counts as decoding
         rows["decode"][chosen[position]] += time.perf_counter() - began
         return pyramid
 
-    jolts = _jolts(rows).cumsum()
+    cuts_so_far = possible_cuts(rows).cumsum()
     indices = rows["index"][chosen]
     clip = Clip(
         rows["time"][chosen].tolist(),
-        (np.diff(jolts[chosen], prepend=0) > 0).tolist(),
+        (np.diff(cuts_so_far[chosen], prepend=0) > 0).tolist(),
         read,
         [Place(segment.film, index) for index in indices.tolist()],
     )
@@ -73,10 +73,10 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     return Rows(rows, people, segment.resume, segment.damage)
 
 
-def _jolts(rows: Array) -> Array:
-    """Whether each frame may be of another shot than the one before."""
+def possible_cuts(rows: Array) -> Array:
+    """Whether each frame may begin a new shot."""
     steps = np.concatenate([[0], np.nan_to_num(rows["changes"][:, 0]), [0]])
-    least = np.maximum(LEAST_CHANGE, _STANDS_OUT * np.minimum(steps[:-2], steps[2:]))
+    least = np.maximum(LEAST_CHANGE, _CUT_RATIO * np.minimum(steps[:-2], steps[2:]))
     resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
     return (steps[1:-1] > least) | resized
 

@@ -1,4 +1,4 @@
-"""Pictures of results: overlays on films, and contact sheets.
+"""Pictures of results: overlays, contact sheets, pages and reels.
 
-`drawing.py` draws a pose, and the rest choose frames and write files.
+`drawing.py` draws poses. The other modules choose frames and write files.
 """

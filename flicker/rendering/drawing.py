@@ -17,17 +17,30 @@ from flicker.skeleton import FACE, HIPS, Skeleton
 
 _COLOURS = ("#00e5ff", "#ffb300", "#76ff03", "#ff4fa3", "#b388ff", "#ff5722", "#ffff66", "#448aff")
 _SHEET_COLUMNS = 4
-#: The usual fonts of Linux, macOS and Windows. They have more scripts than Pillow's own.
+#: The usual fonts of Linux, macOS and Windows. They cover more scripts than Pillow's own.
 _FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
 _LONGEST_LABEL = 24
 
 
 def draw(image: Array, poses: Poses, min_confidence: float = MIN_CONFIDENCE) -> Array:
-    """A new RGB array with the poses drawn on it, and the numbers of those that have a track.
+    """Draw poses on a picture, with the track numbers of those that have one.
+
+    Joints on a person's left are white, and those on their right are black.
 
     Args:
-        image: Height x width x 3, uint8.
-        min_confidence: Joints that are less sure are left out, with their bones.
+        image: An RGB picture, height x width x 3, uint8. It is not changed.
+        poses: The people to draw.
+        min_confidence: Joints with a lower confidence are left out, with their bones. Joints with a
+            confidence of 0 are outside the frame, and are always left out.
+
+    Returns:
+        A new RGB array of the same size.
+
+    Example:
+        >>> poses = flicker.open_results("movie.poses.h5").at(0)
+        >>> picture = flicker.draw(np.zeros((480, 640, 3), np.uint8), poses)
+        >>> picture.shape, bool(picture.any())
+        ((480, 640, 3), True)
     """
     if not isinstance(image, np.ndarray | Image.Image):
         raise UsageError(f"the image must be an RGB array, not {type(image).__name__}")
@@ -48,10 +61,11 @@ def draw(image: Array, poses: Poses, min_confidence: float = MIN_CONFIDENCE) -> 
 def draw_poses(
     picture: Array, poses: Poses, colours: Array, min_confidence: float, labels: Sequence[str] = ()
 ) -> Image.Image:
-    """A copy of the picture with each person in the colour of a number, and with their label.
+    """As `draw`, without checking the arguments, and returning a Pillow image.
 
-    Joints on the person's left are white, and those on the right black. Joints under
-    `min_confidence` are left out, as are those with a confidence of 0, which are out of frame.
+    Args:
+        colours: For each person, a number that selects their colour.
+        labels: For each person, a text to write above their head.
     """
     image = Image.fromarray(picture)
     pen = ImageDraw.Draw(image)
@@ -90,7 +104,7 @@ def _joint_fills(skeleton: Skeleton) -> dict[int, str]:
 
 
 def draw_label(image: Image.Image, text: str, x: float, y: float, ink: str = "white") -> None:
-    """Write on a black patch that stands centred on a point, or as near as the picture allows."""
+    """Write text on a black box centred above a point, moved inside the picture if need be."""
     text = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 3]}..."
     size = max(min(image.size) // 28, 11)
     width, height = font_of_size(size).getlength(text) + size / 2, 1.4 * size
@@ -105,6 +119,7 @@ def draw_label(image: Image.Image, text: str, x: float, y: float, ink: str = "wh
 
 @cache
 def font_of_size(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """The first of `_FONTS` that is installed, or else Pillow's own."""
     for name in _FONTS:
         with suppress(OSError):
             return ImageFont.truetype(name, size)
@@ -112,7 +127,7 @@ def font_of_size(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], columns: int = 0) -> Image.Image:
-    """Captioned pictures in a grid, in cells of the first one's size."""
+    """Arrange captioned pictures in a grid whose cells have the first picture's size."""
     width, height = tiles[0][0].size
     columns = columns or (_SHEET_COLUMNS if width >= height else 3 * _SHEET_COLUMNS // 2)
     columns = min(len(tiles), columns)

@@ -1,4 +1,4 @@
-"""What sheets, pages and reels show: people at given frames, and the films that hold them."""
+"""Excerpts, which are the parts of tracks that sheets, pages and reels show, and their pictures."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A stretch of a track, the frame that shows it best, and two lines to say what it is."""
+    """A part of a track, the frame that shows it best, and two lines of caption."""
 
     results: str
     film: str
@@ -60,12 +60,12 @@ def _excerpt(row: Moment | Track, film: str, heading: str, details: str) -> Exce
 
 
 class FilmFinder:
-    """Finds the film of each result, and checks it once.
+    """Finds the film of each results file, and verifies it only once.
 
     Args:
-        moved: The film, or a folder with the films, if they aren't where they were.
+        moved: The film, or a folder with the films, if they have moved since the run.
         output: The file being written, which must not be one of the films.
-        progress: Whether `counted` shows a bar.
+        progress: Whether `counted` shows a progress bar.
     """
 
     def __init__(self, moved: Path | None, output: Path | None, *, progress: bool) -> None:
@@ -82,25 +82,28 @@ class FilmFinder:
         return self._films[results.path]
 
     def counted(self, items: Iterable[Item], total: int) -> Iterator[Item]:
-        """The items, with a bar that counts them."""
+        """Iterate over the items with a progress bar."""
         return iter(tqdm(items, total=total, leave=False, disable=None if self._progress else True))
 
 
 def pose_of(results: Results, track: int, index: int) -> Poses:
-    """A track's pose in a processed frame, or nobody."""
+    """A track's pose in a processed frame; empty if the track is not seen there."""
     poses = results.at(index)
     return poses.select(poses.track == track)
 
 
 def picture_of(results: Results, frame: Frame) -> Image.Image:
-    """A frame's picture at the size that its poses were found at."""
+    """A frame's picture, at the size in which its poses were found."""
     frames = results.frames
     row = frames["index"].searchsorted(frame.index, "right") - 1
     return as_processed(frame, (frames["width"][row], frames["height"][row]))
 
 
 def view(picture: Image.Image, pose: Poses, box: Array, size: tuple[int, int]) -> Image.Image:
-    """The part of a picture in a box of the size's shape, black beyond it, with the pose drawn."""
+    """Crop a picture to a box, resize that to `size`, and draw the pose on it.
+
+    The box should have the aspect ratio of `size`. Any part of it outside the picture is black.
+    """
     left, top, right, bottom = np.round(box).astype(int).tolist()
     part = picture.crop((left, top, right, bottom))
     scale = np.divide(size, part.size)

@@ -1,4 +1,4 @@
-"""A thumbnail of each excerpt, on a contact sheet or on a page that needs no server."""
+"""Thumbnails of excerpts, on a contact sheet or on a self-contained HTML page."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from flicker.video.seeking import frames_at
 from flicker.video.selection import format_time
 
 MOST_ON_A_SHEET = 2000
-#: In pixels: a thumbnail's side, the band for its two lines, and the gap between two.
+#: In pixels: a thumbnail's side, the height of its caption, and the gap between thumbnails.
 _SIDE, _BAND, _GAP = 216, 40, 4
 _BACKGROUND = "#16181c"
 
@@ -61,7 +61,7 @@ def write_gallery(path: Path, title: str, excerpts: Sequence[Excerpt], films: Fi
 def _thumbnails(
     excerpts: Sequence[Excerpt], films: FilmFinder
 ) -> Iterator[tuple[int, Image.Image]]:
-    """Each excerpt's place in the list and its picture, in the order that is quickest to read."""
+    """Yield each excerpt's index and thumbnail, film by film and in frame order."""
     wanted: dict[str, dict[int, list[int]]] = {}
     for number, excerpt in enumerate(excerpts):
         wanted.setdefault(excerpt.results, {}).setdefault(excerpt.frame, []).append(number)
@@ -79,7 +79,7 @@ def _thumbnails(
 
 
 def _square_around(pose: Poses, frame_size: tuple[int, int]) -> Array:
-    """A square with room around one person, as far inside the frame as it can be."""
+    """A square box around one person with a margin, kept inside the frame where it fits."""
     size = np.array(frame_size)
     box = np.clip(np.nan_to_num(pose.box[0]), 0, np.tile(size, 2))
     extent = (box[2:] - box[:2]).max()

@@ -1,4 +1,4 @@
-"""Results drawn on their film."""
+"""Overlays: results drawn on their film, as a video or a contact sheet."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from flicker.video.seeking import Playhead, frames_at
 from flicker.video.selection import Selection, format_time
 from flicker.video.writer import VIDEO_SUFFIXES, write_video
 
-#: How an overlay's name ends, unless it is given another. That of a photograph ends in `.png`.
+#: The default ending of an overlay's name. For a photograph, `.mp4` becomes `.png`.
 OVERLAY = ".overlay.mp4"
 _TILES, _TILE_SIDE = 24, 480
 
@@ -50,7 +50,7 @@ class Painter:
         self._colours = {track: first[name] for track, name in self._names.items()}
 
     def __call__(self, frame: Frame, side: int = 0) -> Image.Image:
-        """A frame with the poses of the last processed one, shrunk to a longest `side` if given."""
+        """Draw the latest processed frame's poses on a frame, shrunk to fit `side` if given."""
         frames = self.results.frames
         row = frames["index"].searchsorted(frame.index, "right") - 1
         image = as_processed(frame, (frames["width"][row], frames["height"][row]))
@@ -68,9 +68,9 @@ class Painter:
 
 
 def as_processed(frame: Frame, size: tuple[int, int]) -> Image.Image:
-    """A frame's picture at the size that results give for it.
+    """A frame's picture, at the size that the results store for it.
 
-    Stored results may be of a reading that ignored the film's crop or a change of its aspect.
+    Results of earlier releases may have ignored the film's crop or a change of its aspect ratio.
     """
     uncropped = replace(frame, display=frame.display._replace(crop=Margins()))
     image = Image.fromarray((uncropped if uncropped.size == size else frame).picture())
@@ -109,7 +109,11 @@ def render(
 
 
 def film_of(results: Results, given: Path | None = None) -> Path:
-    """The film that results were made from: the given one, one in a given folder, or as found."""
+    """Find the film that results were made from, and verify that it is the same.
+
+    Args:
+        given: The film, or a folder to search for it. By default, `find_film` looks for it.
+    """
     places = [given] if given else []
     if given and given.is_dir():
         places = [path for path in given.rglob("*") if path.name == results.film]
@@ -123,7 +127,7 @@ def film_of(results: Results, given: Path | None = None) -> Path:
 
 
 def find_film(results: Results) -> Path:
-    """The film where it was, or else beside its results."""
+    """Look for the film at its recorded path, and then beside its results."""
     recorded = Path(results.attrs["source"])
     for path in (recorded, results.path.with_name(results.film)):
         if path.exists():

@@ -20,23 +20,23 @@ from flicker.video.seeking import frames_from
 from flicker.video.selection import format_time
 from flicker.video.writer import MARK, write_video
 
-#: In seconds: what a clip shows on either side of its excerpt, and its least and greatest length.
+#: In seconds: the margin before and after an excerpt, and a clip's shortest and longest length.
 _MARGIN, _SHORTEST, _LONGEST = 0.5, 1.0, 10.0
-#: The reel's longer side in pixels, at least and at most.
+#: The limits of the reel's longer side, in pixels.
 _SIDES = 640, 1280
 _RATE = 25.0
 
 
 def write_reel(path: Path, excerpts: Sequence[Excerpt], films: FilmFinder) -> None:
-    """Write the clips in order and without sound, at the shape of the first film."""
+    """Write the clips in order, without sound, in the aspect ratio of the first film."""
     try:
-        pictures = _pictures(excerpts, films) if excerpts else _nothing()
+        pictures = _pictures(excerpts, films) if excerpts else _empty_reel()
         write_video(path, pictures, _RATE, comment=f"{MARK}reel")
     except av.FFmpegError as error:
         raise OSError(reason(error)) from error
 
 
-def _nothing() -> list[tuple[Image.Image, float]]:
+def _empty_reel() -> list[tuple[Image.Image, float]]:
     card = _captioned(Image.new("RGB", (640, 360)), "Nothing found")
     return [(card, 0.0), (card, _SHORTEST)]
 
@@ -46,7 +46,7 @@ def _pictures(
 ) -> Iterator[tuple[Image.Image, float]]:
     opened = functools.lru_cache(2)(open_results)
     for path in dict.fromkeys(excerpt.results for excerpt in excerpts):
-        films.film_of(opened(path))  # a missing film shouldn't show only after an hour's work
+        films.film_of(opened(path))  # report a missing film before any clip is encoded
     first = opened(excerpts[0].results).frames
     shape = np.array([first["width"][0], first["height"][0]])
     width, height = 2 * np.ceil(shape * np.clip(shape.max(), *_SIDES) / shape.max() / 2).astype(int)
@@ -65,7 +65,7 @@ def _pictures(
 
 
 def _rows_of_clip(results: Results, excerpt: Excerpt) -> list[int]:
-    """The rows of `frames` around a excerpt's best frame, within its shot."""
+    """The rows of `frames` around an excerpt's best frame, within its shot."""
     times, shots = results.frames["time"], results.frames["shot"]
     best = results.frames["index"].searchsorted(excerpt.frame)
     start, end = excerpt.start - _MARGIN, excerpt.end + _MARGIN
@@ -77,7 +77,7 @@ def _rows_of_clip(results: Results, excerpt: Excerpt) -> list[int]:
 def _clip(
     results: Results, film: Path, excerpt: Excerpt, rows: list[int], size: tuple[int, int]
 ) -> Iterator[tuple[Image.Image, float]]:
-    """The film's frames from the first row to the last, each with the latest pose and its time."""
+    """Yield the picture and time of each frame in the rows' range, with the latest pose drawn."""
     indices = results.frames["index"][rows]
     fps = results.attrs["settings"].get("fps")
     frames = frames_from(film, indices[0], results.frames["time"][rows[0]], fps)

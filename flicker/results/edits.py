@@ -1,7 +1,7 @@
 """The names that a user gave to tracks, and the tracks that they dropped.
 
-They are kept beside the results, under a digest of the tracks that they were made for. So a result
-that is made anew has them only if its tracks come out the same.
+Edits are stored in a file beside the results, keyed by a digest of the tracks. If the film is run
+again, they apply only if its tracks come out the same.
 """
 
 from __future__ import annotations
@@ -24,25 +24,25 @@ from flicker.results.journal import Journal, wait_until_free
 FORMAT, FORMAT_VERSION = "flicker-track-edits", 1
 _LONGEST_NAME = 200
 _MOST_BYTES = 16 << 20
-_PATIENCE_SECONDS = 10
+_LOCK_WAIT_SECONDS = 10
 _NUMBER, _NUMBERS = re.compile(r"\d{1,10}"), re.compile(r"[\d,\s]+")
 
-#: Tracks as users give them: numbers, names, or texts that list both between commas.
+#: Tracks as users give them: numbers, names, or comma-separated lists of both.
 Tracks: TypeAlias = int | str | Iterable[int | str]
 
 
 @dataclass(frozen=True)
 class Edits:
-    """The edits of one result. Methods take `numbers`, which are all of its tracks."""
+    """The edits of one results file. In its methods, `numbers` are all of the file's tracks."""
 
     names: dict[int, str] = field(default_factory=dict)
     dropped: frozenset[int] = frozenset()
 
     def shown(self, wanted: Tracks, numbers: Set[int], *, missing_ok: bool = False) -> list[int]:
-        """The wanted tracks that aren't dropped."""
+        """The numbers of the wanted tracks, without those that are dropped."""
         chosen: set[int] = set()
         for word in self._words(wanted):
-            tracks = self._called(word, numbers) if missing_ok else self._all(word, numbers)
+            tracks = self._matching(word, numbers) if missing_ok else self._required(word, numbers)
             if tracks <= self.dropped and not missing_ok:
                 raise UsageError(f"track {word} is dropped; `flicker tracks --restore` undoes that")
             chosen |= tracks
@@ -51,53 +51,54 @@ class Edits:
     def changed(
         self, numbers: Set[int], names: Mapping[Any, str], drop: Tracks, restore: Tracks
     ) -> Edits:
-        """These edits with more. Tracks go by the names that they had before."""
+        """A copy with further edits. Names in the arguments refer to the state before them."""
         if not isinstance(names, Mapping):
             raise UsageError('names are given like {(0, 3): "host"}')
         given: dict[int, str] = {}
         for tracks, name in names.items():
-            for track in self._all(tracks, numbers):
+            for track in self._required(tracks, numbers):
                 if given.setdefault(track, _checked_name(name)) != _checked_name(name):
                     raise UsageError(f"track {track} is given two names")
-        dropped, restored = self._all(drop, numbers), self._all(restore, numbers)
+        dropped, restored = self._required(drop, numbers), self._required(restore, numbers)
         if both := dropped & restored:
             raise UsageError(f"track {min(both)} is both dropped and restored")
         named = {track: name for track, name in sorted((self.names | given).items()) if name}
         return Edits(named, (self.dropped | dropped) - restored)
 
-    def _all(self, wanted: Tracks, numbers: Set[int]) -> set[int]:
+    def _required(self, wanted: Tracks, numbers: Set[int]) -> set[int]:
+        """The wanted tracks' numbers. Raises if a number or a name matches no track."""
         chosen: set[int] = set()
         for word in self._words(wanted):
-            if not (tracks := self._called(word, numbers)):
+            if not (tracks := self._matching(word, numbers)):
                 known = [f"{min(numbers)} to {max(numbers)}"] if numbers else ["none"]
                 known += sorted(set(self.names.values()))
                 raise UsageError(f"has no track {word!r}; its tracks are {', '.join(known)}")
             chosen |= tracks
         return chosen
 
-    def _called(self, word: str, numbers: Set[int]) -> set[int]:
+    def _matching(self, word: str, numbers: Set[int]) -> set[int]:
         if _NUMBER.fullmatch(word):
             return {int(word)} if int(word) in numbers else set()
         return {track for track, name in self.names.items() if name == word}
 
     def _words(self, wanted: Tracks) -> Iterator[str]:
-        """Single numbers and names. A comma parts them, unless it is in a name."""
+        """Split into single numbers and names, at commas unless the whole text is a name."""
         single = isinstance(wanted, str) or not isinstance(wanted, Iterable)
         for item in [wanted] if single else wanted:  # type: ignore[union-attr]
             if not isinstance(item, str | Integral):
                 raise UsageError(f"a track goes by its number or name, not {type(item).__name__}")
-            text = _tidy(str(item))
-            yield from [text] if text in self.names.values() else map(_tidy, text.split(","))
+            text = _normalised(str(item))
+            yield from [text] if text in self.names.values() else map(_normalised, text.split(","))
 
 
-def _tidy(text: str) -> str:
+def _normalised(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def _checked_name(name: str) -> str:
     if not isinstance(name, str):
         raise UsageError(f"a track's name is text, not {type(name).__name__}")
-    name = _tidy(name)
+    name = _normalised(name)
     if len(name) > _LONGEST_NAME:
         raise UsageError(f"a track's name has at most {_LONGEST_NAME} characters")
     if _NUMBERS.fullmatch(name):
@@ -145,9 +146,12 @@ def _checked_number(track: object) -> int:
 
 
 def update_edits(path: Path, digest: str, change: Callable[[Edits], Edits]) -> Edits:
-    """Change and return the stored edits of some tracks. Those of earlier runs stay in the file."""
-    wait_until_free(path, _PATIENCE_SECONDS)
-    lock = Journal(path)  # or one of two edits made at once would be lost
+    """Apply `change` to the edits stored under `digest`, save them and return them.
+
+    Edits under other digests, which belong to earlier runs, stay in the file.
+    """
+    wait_until_free(path, _LOCK_WAIT_SECONDS)
+    lock = Journal(path)  # without a lock, one of two simultaneous edits would be lost
     try:
         stored = load_edits(path)
         stored[digest] = change(stored.get(digest, Edits()))

@@ -1,7 +1,7 @@
-"""The file of an unfinished result: records that are only ever appended.
+"""The journal: an append-only file that holds the rows of an unfinished result.
 
-A killed HDF5 writer can leave nothing readable. Here each record has its length and checksum, so
-whatever a crash, a power cut or a full disk leaves is good up to the last whole record.
+An HDF5 file can be unreadable after its writer is killed. Each record of a journal has a length and
+a checksum, so after a crash, a power cut or a full disk it is valid up to the last complete record.
 """
 
 from __future__ import annotations
@@ -54,14 +54,14 @@ class Journal:
             raise InUseError(f"{output}: another run is writing it")
 
     def _is_still_named(self) -> bool:
-        """False if the previous holder finished, and removed the file, after it was opened."""
+        """Whether the open file is still at its path. The previous holder may have deleted it."""
         try:
             return os.path.samestat(os.fstat(self._file.fileno()), self.path.stat())
         except FileNotFoundError:
             return False
 
     def records(self) -> Iterator[bytes]:
-        """The whole records. Appending goes on after the last one that was asked for."""
+        """Iterate over the complete records, and note where the last one read ends."""
         self._end = 0
         with open(self._file.fileno(), "rb", closefd=False) as file:
             file.seek(0)
@@ -70,14 +70,14 @@ class Journal:
                 yield record
 
     def keep(self, count: int) -> None:
-        """Cut the file off after its first `count` records."""
+        """Truncate the file after its first `count` records."""
         self._end = 0
         for _ in zip(range(count), self.records(), strict=False):
             pass
         self._file.truncate(self._end)
 
     def append(self, record: bytes) -> None:
-        """Add a record. It is on the disk within seconds."""
+        """Add a record. The file is synced to disk every few seconds."""
         start = b"" if self._end else _MAGIC
         unwritten = memoryview(start + _HEADER.pack(len(record), zlib.crc32(record)) + record)
         self._end += len(unwritten)
@@ -93,7 +93,7 @@ class Journal:
             ) from error
 
     def close(self, *, remove: bool = False) -> None:
-        """Give up the lock. A journal is removed while still locked, where the system allows."""
+        """Release the lock. With `remove`, delete the file first, where the system allows that."""
         if self._file.closed:
             return
         if sys.platform == "win32":
@@ -115,13 +115,13 @@ def _records(file: BinaryIO, path: Path) -> Iterator[bytes]:
 
 
 def read_records(output: Path) -> Iterator[bytes]:
-    """The whole records of a result's journal, whoever holds it."""
+    """Iterate over the complete records of a result's journal, without taking its lock."""
     with journal_path(output).open("rb") as file:
         yield from _records(file, journal_path(output))
 
 
 def read_header(output: Path) -> dict[str, Any]:
-    """The first record of a result's journal, which says what it is of; empty if there is none."""
+    """The journal's first record, which identifies the film and settings; empty if it has none."""
     if journal_path(output).is_file():
         with suppress(OSError, FlickerError):
             return dict(json.loads(next(read_records(output), "{}")))

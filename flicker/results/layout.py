@@ -13,7 +13,7 @@ from flicker.skeleton import Skeleton
 
 FORMAT, FORMAT_VERSION = "flicker-results", 3
 SUFFIX = ".poses.h5"
-#: How a shot can begin. `frames/transition` holds places in this list.
+#: How a shot can begin. The `transition` columns hold indices into this.
 TRANSITIONS = ("start", "cut", "dissolve", "fade")
 _POSE_COLUMNS = tuple(Poses.blank().columns())
 
@@ -74,10 +74,10 @@ def poses_in(people: Mapping[str, Array] | Array, rows: Array | slice, skeleton:
 
 
 def cuts_only(shots: Array) -> Array:
-    """`frames/transition` for `frames/shot`, if every shot but the first began with a cut."""
+    """Make `frames/transition` from `frames/shot`, assuming a cut before each later shot."""
     return np.where(shots > 0, TRANSITIONS.index("cut"), TRANSITIONS.index("start")).astype("u1")
 
 
 def film_name(results: Path) -> str:
-    """`movie` for `movie.poses.h5`."""
+    """The name that outputs are based on: `movie` for `movie.poses.h5`."""
     return results.name.removesuffix(SUFFIX) if results.name.endswith(SUFFIX) else results.stem

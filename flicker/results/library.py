@@ -1,4 +1,4 @@
-"""From the files and folders of a command to its inputs, each with an output of its own."""
+"""Finding a command's input files, and giving each a distinct output path and label."""
 
 from __future__ import annotations
 
@@ -24,9 +24,15 @@ _FILE_SUFFIXES = frozenset(".h5 .hdf5 .csv .json .slp .parquet .eaf .mp4 .mov .m
 
 
 def expand(inputs: Sequence[Path], wanted: Callable[[Path], bool], what: str) -> dict[Path, Path]:
-    """The named files, and the wanted ones anywhere under the named folders, each once.
+    """List the given files, and the `wanted` files anywhere under the given folders.
 
-    Returns each file with its path below its folder. Hidden files and folders are left out.
+    Each file is listed once, and hidden files and folders are skipped.
+
+    Args:
+        what: What to call the wanted files in the error for a folder that has none.
+
+    Returns:
+        Each file's path, mapped to its path relative to the folder in which it was found.
     """
     found: dict[str, tuple[Path, Path]] = {}
     for given in inputs:
@@ -63,16 +69,17 @@ def plan_outputs(
     stem: Callable[[Path], str] = lambda path: path.stem,
     is_own: Callable[[Path, Path], bool] = lambda output, file: False,
 ) -> dict[Path, Path]:
-    """The output of each file, which no other has even ignoring case.
+    """Choose an output path for each file. No two are equal, even ignoring case.
 
-    It mirrors the file's path below its folder. Names that clash get their own suffix back, or
-    the folders above them.
+    An output mirrors its file's relative path. If names clash, they are extended with the file's
+    suffix or with its parent folders.
 
     Args:
-        inputs, files: What the user named, and what `expand` made of it.
-        output: A folder, or for a single file of input a name with a suffix and no closing slash.
-        is_own: Whether a path holds an earlier output of a file. That file then keeps the path,
-            whatever has come or gone beside it.
+        inputs, files: What the user named, and the result of `expand` for it.
+        output: A folder. For a single input file, a path that has a suffix and no trailing slash is
+            the output file itself.
+        is_own: Tells whether a path holds an earlier output of a file. The file then keeps that
+            path, even if other inputs have since been added or removed.
     """
     folder = Path() if output is None else checked_path(output, "the output")
     if not folder.is_dir():
@@ -82,42 +89,42 @@ def plan_outputs(
         if folder.exists() or (is_file and folder.suffix.lower() in _FILE_SUFFIXES):
             raise UsageError(f"{folder}: the output must be a folder here, not a file")
     choices = {
-        file: [folder / f"{name}{suffix}" for name in _names(file, below, stem)]
+        file: [folder / f"{name}{suffix}" for name in _candidate_names(file, below, stem)]
         for file, below in files.items()
     }
-    wanted = Counter(_folded(paths[0]) for paths in choices.values())
+    wanted = Counter(_comparable(paths[0]) for paths in choices.values())
     kept: dict[str, tuple[Path, Path]] = {}
     for file, paths in choices.items():
-        for path in paths[wanted[_folded(paths[0])] == 1 :]:
-            if _folded(path) not in kept and is_own(path, file):
-                kept[_folded(path)] = file, path
+        for path in paths[wanted[_comparable(paths[0])] == 1 :]:
+            if _comparable(path) not in kept and is_own(path, file):
+                kept[_comparable(path)] = file, path
                 break
-    return dict.fromkeys(files, folder) | _apart(choices, dict(kept.values()), suffix)
+    return dict.fromkeys(files, folder) | _resolve_clashes(choices, dict(kept.values()), suffix)
 
 
-def _names(file: Path, below: Path, stem: Callable[[Path], str]) -> Iterator[Path]:
-    """What a file's output may be called, plainest first: without and with its suffix, by turns."""
+def _candidate_names(file: Path, below: Path, stem: Callable[[Path], str]) -> Iterator[Path]:
+    """Possible names for a file's output, shortest first, each without and with its suffix."""
     above = Path(os.path.abspath(file)).parts[1 : -len(below.parts)]
     for start in range(len(above), -1, -1):
         name = Path(*above[start:], below)
         yield from (name.with_name(stem(name)), name)
 
 
-def _apart(
+def _resolve_clashes(
     choices: dict[Path, list[Path]], kept: dict[Path, Path], suffix: str
 ) -> dict[Path, Path]:
-    """Move the files that clash, but for the `kept`, down their choices until none do."""
+    """Move each clashing file on to its next choice until none clash. `kept` files stay put."""
     places, numbers = dict.fromkeys(choices.keys() - kept.keys(), 0), itertools.count(2)
     while True:
         chosen = kept | {file: choices[file][place] for file, place in places.items()}
         groups: dict[str, list[Path]] = {}
         for file in choices:
-            groups.setdefault(_folded(chosen[file]), []).append(file)
+            groups.setdefault(_comparable(chosen[file]), []).append(file)
         if len(groups) == len(choices):
             return chosen
         for group in (group for group in groups.values() if len(group) > 1):
             siblings = Counter(os.path.dirname(os.path.abspath(file)) for file in group)
-            twins = len({_folded(Path(os.path.abspath(file))) for file in group}) == 1
+            twins = len({_comparable(Path(os.path.abspath(file))) for file in group}) == 1
             for file in (file for file in group[twins:] if file in places):
                 beside = siblings[os.path.dirname(os.path.abspath(file))] > 1
                 places[file] += 1 if beside and places[file] % 2 == 0 else 2
@@ -126,14 +133,16 @@ def _apart(
                     choices[file], places[file] = [chosen[file].with_name(name)], 0
 
 
-def _folded(path: Path) -> str:
+def _comparable(path: Path) -> str:
+    """A path as file systems that ignore case and Unicode normalisation compare it."""
     return unicodedata.normalize("NFC", str(path)).casefold()
 
 
 def find_results(inputs: Sequence[Path]) -> dict[Path, Path]:
-    """The named results and those under the named folders, as `expand` gives them.
+    """List the given results files and those under the given folders, as `expand` does.
 
-    Unfinished results and folders that can't be read are among them, so that opening says why.
+    Unfinished results and unreadable folders are included, so that opening them reports the
+    problem.
     """
 
     def finished(path: Path) -> Path:
@@ -149,10 +158,12 @@ def find_results(inputs: Sequence[Path]) -> dict[Path, Path]:
 
 
 def film_labels(sources: dict[Path, str]) -> dict[Path, str]:
-    """For each results file the name of its film, with as much more as tells it from the others.
+    """Label each results file with its film's name, extended until no two labels are equal.
+
+    Films of one name get their parent folders. Two results of one film get the results' path.
 
     Args:
-        sources: The path of each one's film.
+        sources: The path of each results file's film.
     """
     parts = {source: PureWindowsPath(source).parts for source in sources.values()}  # either slash
     names = {source: parts[source][-1] for source in parts}

@@ -1,4 +1,4 @@
-"""A film's people as series in time, with their joints in the body's own frame."""
+"""Tracks as time series, and joints in body coordinates."""
 
 from __future__ import annotations
 
@@ -10,30 +10,30 @@ import numpy as np
 from flicker.poses import MIN_CONFIDENCE, Array, box_height
 from flicker.skeleton import SHOULDERS
 
-#: A track that is out of sight for longer, in seconds, is broken into runs.
+#: A track that is out of sight for more than this many seconds is split into runs.
 LONGEST_GAP = 0.5
 
 
 def frame_step(times: Array) -> float:
-    """The usual seconds from one processed frame to the next; 0 for a single picture."""
+    """The median time between processed frames, in seconds; 0 for a single picture."""
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
 def starts_of(*labels: Array) -> Array:
-    """The first row, and those in which any of these columns differs from the row before."""
+    """The first row of each run of rows in which all of these columns are constant."""
     changed = np.any([column[1:] != column[:-1] for column in labels], axis=0)
     return np.flatnonzero(np.append(True, changed)[: len(labels[0])])
 
 
 class Timeline:
-    """The rows of `people` put in order of track and time, which all series here follow.
+    """The rows of `people`, sorted by track and then time. A series has one value for each.
 
     Attributes:
-        order: The row of `people` that each is.
-        frame_rows: The row of `frames` that each is in.
-        track, time, end: Its track, and when its frame begins and ends.
-        run: A number that rows share if they are of one track with no long gap between them.
-        step: As `frame_step`.
+        order: The index of each row in `people`.
+        frame_rows: The index of each row's frame in `frames`.
+        track, time, end: Each row's track, and the times at which its frame begins and ends.
+        run: Each row's run. A run is a part of one track without a long gap.
+        step: The film's `frame_step`.
     """
 
     def __init__(
@@ -47,11 +47,11 @@ class Timeline:
         self.run = np.append(0, breaks.cumsum())[: len(self.order)].astype(np.int32)
 
     def rows_in(self, seconds: float) -> int:
-        """About how many rows make up so much time."""
+        """The number of processed frames in a duration, rounded."""
         return round(seconds / max(self.step, 1e-3)) if self.step else 0
 
     def shifted(self, series: Array, rows: int) -> Array:
-        """A series as it is so many rows later, or earlier if negative. NaN beyond the run."""
+        """Each row's value `rows` rows later (earlier if negative); NaN outside its run."""
         here, there = slice(0, -abs(rows) or None), slice(abs(rows), None)
         here, there = (here, there) if rows >= 0 else (there, here)
         moved = np.full_like(series, np.nan)
@@ -59,7 +59,11 @@ class Timeline:
         return moved
 
     def extreme(self, pick: np.ufunc, series: Array, seconds: float) -> Array:
-        """By `np.fmin` or `np.fmax`, a series' extreme over the next seconds, or the last."""
+        """The moving minimum or maximum over the next `seconds` (the last, if negative).
+
+        Args:
+            pick: `np.fmin` or `np.fmax`.
+        """
         reach, covered = self.rows_in(abs(seconds)), 0
         while covered < reach:
             rows = min(covered + 1, reach - covered)
@@ -68,9 +72,10 @@ class Timeline:
         return series
 
     def mean(self, series: Array, seconds: float) -> Array:
-        """A series' mean from so many seconds before each row to as many after. NaN stays NaN.
+        """The moving mean over `seconds` before and after each row. NaN stays NaN.
 
-        Rows count in pairs on either side, so that a steady trend is kept up to the run's ends.
+        A neighbour counts only together with its counterpart on the other side. The window is
+        therefore always centred, and a linear trend is preserved up to the ends of a run.
         """
         total, count = series.copy(), np.ones(len(series), np.float32)
         for rows in range(1, self.rows_in(seconds) + 1):
@@ -82,12 +87,17 @@ class Timeline:
 
 
 class Bodies:
-    """Poses as complex numbers in torsos from the neck: real towards their left, imaginary up.
+    """Poses in body coordinates, which don't depend on position, size, tilt or facing direction.
 
-    So a pose is the same wherever it is, however large, whichever way up, and from front or back.
+    A point is a complex number in torso heights from the neck. The real axis points to the person's
+    left, and the imaginary axis from the hips to the neck.
+
+    Args:
+        order: The rows of `people` to use.
+        joints: The name of the column that holds the joints.
 
     Attributes:
-        neck, spine: In pixels as x + iy: where the neck is, and the way to it from the hips.
+        neck, spine: The neck's position and the vector from the hips to it, in pixels as x + iy.
     """
 
     def __init__(self, people: Mapping[str, Array], order: Array, joints: str = "joints") -> None:
@@ -100,22 +110,22 @@ class Bodies:
 
     @cached_property
     def _to_body(self) -> tuple[Array, Array]:
-        """The factor that makes the spine `1j`, and the sign that makes their left positive."""
+        """The factor that maps the spine to `1j`, and the sign that makes the left positive."""
         factor = 1j / self.spine
         return factor, np.where((self._across * factor).real > 0, np.float32(1), np.float32(-1))
 
     def confidence(self, joint: int) -> Array:
-        """A joint's confidences."""
+        """A joint's confidence in each pose."""
         return self._confidence[:, joint][self._order]
 
     def offset(self, joint: int) -> Array:
-        """From the neck to a joint in the picture, in pixels; NaN where the joint is unsure."""
+        """The vector from the neck to a joint, in pixels; NaN where its confidence is low."""
         offsets = self._points[:, joint][self._order] - self.neck
         offsets[self.confidence(joint) < MIN_CONFIDENCE] = complex(np.nan, np.nan)
         return offsets
 
     def place(self, joint: int) -> Array:
-        """A joint's places in the body's frame; NaN where it is unsure."""
+        """A joint's position in body coordinates; NaN where its confidence is low."""
         factor, sign = self._to_body
         places = self.offset(joint) * factor
         places.real *= sign

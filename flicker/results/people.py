@@ -1,4 +1,4 @@
-"""A row for each person in each frame, in flat columns."""
+"""The flat columns of a table with a row for each person in each frame."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a result proves which film it came from."""
+"""Checking that a result was made from a given film."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from flicker.sequences import sequence_digest, sequence_stamp
 
 
 def film_stamp(path: Path) -> str:
-    """What the file system says of a file. Any change of its content changes it."""
+    """A film's size and modification times, which change whenever its content does."""
     if path.is_dir():
         return sequence_stamp(path)
     status = path.stat()
@@ -21,7 +21,7 @@ def film_stamp(path: Path) -> str:
 
 
 def film_digest(path: Path) -> str:
-    """The digest of a film's bytes. It is read again only if it has been touched."""
+    """The digest of a film's bytes, cached until its `film_stamp` changes."""
     if not path.is_dir():
         require_file(path)
     return _digest(path.absolute(), path.stat().st_ino, film_stamp(path))
@@ -33,7 +33,7 @@ def _digest(path: Path, *_: object) -> str:
 
 
 def is_output_of(output: Path, film: Path) -> bool:
-    """Whether there is a result, finished or not, of this film or of what was once in its place."""
+    """Whether `output` is a result, finished or not, of this film or of one at the same path."""
     try:
         if not output.exists():
             header = read_header(output)
@@ -45,7 +45,7 @@ def is_output_of(output: Path, film: Path) -> bool:
 
 
 def is_film_of(results: Results, film: Path) -> bool:
-    """Whether results came from this film. An untouched film needn't be read again to tell."""
+    """Whether results came from this film. It is hashed only if its path or stamp has changed."""
     if not film.is_dir():
         require_file(film)
     attrs = results.attrs

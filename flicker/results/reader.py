@@ -39,7 +39,7 @@ class NoSuchFrameError(FlickerError, KeyError):
 
 
 class Columns(Mapping[str, Array]):
-    """A group's arrays, as `columns["time"]` or `columns.time`."""
+    """The arrays of one group, available as `columns["time"]` or `columns.time`."""
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         self._arrays = arrays
@@ -63,15 +63,23 @@ class Columns(Mapping[str, Array]):
 
 
 class Results:
-    """The poses of one film. A group is read into memory on first use; no file stays open.
+    """The poses of one film.
 
-    All that it returns is of the run that it was opened on: once the file has been replaced,
-    asking for anything that is not yet in memory raises `FlickerError`.
+    Each group is read into memory on first use, and no file stays open. If the file is replaced in
+    the meantime, asking for anything that is not yet in memory raises `FlickerError`.
+
+    Args:
+        path: A file that `flicker run` wrote.
 
     Attributes:
         path: The results file.
         attrs: Its attributes, with `settings` as a dictionary.
         skeleton: The names and bones of its joints.
+
+    Example:
+        >>> results = flicker.Results("movie.poses.h5")
+        >>> results.film, results.skeleton.names[2], results.people["joints"].shape
+        ('movie.mp4', 'left_wrist', (48, 11, 2))
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -114,7 +122,7 @@ class Results:
 
     @property
     def film(self) -> str:
-        """The film's name without its folder, whichever system made the results."""
+        """The film's file name, without its folder."""
         return PureWindowsPath(self.attrs["source"]).name
 
     @contextmanager
@@ -140,7 +148,7 @@ class Results:
             raise FlickerError(f"{path}: can't be read ({reason(error)})") from error
 
     def _column(self, file: h5py.File, name: str) -> Array:
-        """A column as today's format has it."""
+        """Read a column, deriving it if the file's format version lacks it."""
         if self._version == 1:
             if name == "people/angle":
                 return np.zeros(len(file["people/frame"]), np.float32)
@@ -152,10 +160,19 @@ class Results:
         return file[name][()]
 
     def read(self, group: str, names: Iterable[str] = (), *, dropped: bool = False) -> Columns:
-        """Some of a group's columns, or all, read afresh and not kept.
+        """Read columns from the file, without keeping them in memory.
 
         Args:
+            group: `frames`, `shots`, `people` or `timings`.
+            names: The columns to read; by default all of the group's.
             dropped: Whether `people` includes the dropped tracks.
+
+        Returns:
+            A mapping from each column's name to its array.
+
+        Example:
+            >>> flicker.open_results("movie.poses.h5").read("shots", ["start"])["start"].tolist()
+            [0.0, 1.0, 2.0]
         """
         hidden = self.dropped_tracks if group == "people" and not dropped else []
         with self._open() as file:
@@ -165,17 +182,17 @@ class Results:
 
     @cached_property
     def frames(self) -> Columns:
-        """A row for each processed frame."""
+        """The columns with a row for each processed frame, such as `index` and `time`."""
         return self.read("frames")
 
     @cached_property
     def people(self) -> Columns:
-        """A row for each person in each frame, in frame order, without the dropped tracks."""
+        """The columns with a row for each person in each frame, without the dropped tracks."""
         return self.read("people")
 
     @cached_property
     def timings(self) -> Columns:
-        """The seconds of each stage, a row for each processed frame."""
+        """The seconds that each stage took, with a row for each processed frame."""
         return self.read("timings")
 
     @cached_property
@@ -185,12 +202,35 @@ class Results:
             return np.asarray(file["failed_frames"])
 
     def lengths(self) -> tuple[int, int]:
-        """The stored rows of `frames` and of `people`, without reading them."""
+        """Count the stored rows without reading them.
+
+        Returns:
+            The number of rows in `frames`, and in `people` with the dropped tracks included.
+
+        Example:
+            >>> flicker.open_results("movie.poses.h5").lengths()
+            (72, 48)
+        """
         with self._open() as file:
             return len(file["frames/index"]), len(file["people/frame"])
 
     def rows_at(self, index: int) -> slice:
-        """The rows of `people` in the frame with this index; KeyError if it wasn't processed."""
+        """Find the rows of `people` that belong to one frame.
+
+        Args:
+            index: The frame's index in the film.
+
+        Returns:
+            A slice for any column of `people`.
+
+        Raises:
+            KeyError: If the frame wasn't processed.
+
+        Example:
+            >>> results = flicker.open_results("movie.poses.h5")
+            >>> results.people["track"][results.rows_at(60)].tolist()
+            [1]
+        """
         if not isinstance(index[()] if isinstance(index, np.ndarray) else index, Real):
             raise UsageError(f"a frame's index is a whole number, not {type(index).__name__}")
         indices = self.frames["index"]
@@ -200,11 +240,35 @@ class Results:
         return slice(*np.searchsorted(self.people["frame"], [index, index + 1]).tolist())
 
     def at(self, index: int) -> Poses:
-        """The people in the frame with this index; KeyError if it wasn't processed."""
+        """Get the people in one frame.
+
+        Args:
+            index: The frame's index in the film.
+
+        Returns:
+            A copy of their poses, with their tracks.
+
+        Raises:
+            KeyError: If the frame wasn't processed.
+
+        Example:
+            >>> poses = flicker.open_results("movie.poses.h5").at(60)
+            >>> len(poses), poses.track.tolist()
+            (1, [1])
+        """
         return poses_in(self.people, self.rows_at(index), self.skeleton)
 
     def to_pandas(self) -> pandas.DataFrame:
-        """A row for each person in each frame, with columns such as `left_wrist_x`."""
+        """Make a table of all poses. This needs pandas.
+
+        Returns:
+            A row for each person in each frame, with columns such as `time` and `left_wrist_x`.
+
+        Example:
+            >>> table = flicker.open_results("movie.poses.h5").to_pandas()
+            >>> table.groupby("track")["nose_x"].count().tolist()
+            [24, 24]
+        """
         require_extra("tables", "pandas")
         import pandas
 
@@ -217,19 +281,40 @@ class Results:
         )
 
     def shots(self) -> list[Shot]:
-        """The rows of `flicker shots`."""
+        """List the film's shots.
+
+        Returns:
+            A record for each shot, with the columns of `flicker shots` as attributes.
+
+        Example:
+            >>> shots = flicker.open_results("movie.poses.h5").shots()
+            >>> [(shot.start, shot.transition, shot.people) for shot in shots]
+            [(0.0, 'start', 1), (1.0, 'cut', 0), (2.0, 'cut', 1)]
+        """
         people = self.read("people", ("frame", "torso"))
         return list_shots(self.read("shots"), self.frames, people, str(self.path), self.film)
 
     def tracks(self, *, join: bool = True) -> list[Track]:
-        """The rows of `flicker tracks`. With `join`, the tracks of one name share a row."""
+        """List the film's tracks, in order of appearance.
+
+        Args:
+            join: Whether tracks that share a name share a record.
+
+        Returns:
+            A record for each track, with the columns of `flicker tracks` as attributes.
+
+        Example:
+            >>> tracks = flicker.open_results("movie.poses.h5").tracks()
+            >>> [(track.track, track.start) for track in tracks]
+            [(0, 0.0), (1, 2.0)]
+        """
         people, names = self.read("people", TRACK_INPUTS), self.track_names
         ends = frame_ends(self.frames, self.read("shots"))
         return list_tracks(self.frames, people, ends, names, str(self.path), self.film, join=join)
 
     @cached_property
     def _tracks_digest(self) -> str:
-        """Equal for two results only if their tracks are the same people with the same numbers."""
+        """A digest that two results share only if their tracks are the same."""
         digest = hashlib.sha256(self.attrs["settings"]["film_digest"].encode())
         for column in self.read("people", ("frame", "track", "torso"), dropped=True).values():
             digest.update(column.data)
@@ -255,10 +340,19 @@ class Results:
         return sorted(self._edits.dropped)
 
     def select_tracks(self, wanted: Tracks, *, missing_ok: bool = False) -> list[int]:
-        """The rising numbers of tracks given by number or name, such as `["0,3", "host", 7]`.
+        """Look up tracks by number or name.
 
         Args:
-            missing_ok: Pass over those that this film lacks or has dropped, rather than raise.
+            wanted: A number, a name, a comma-separated list of them, or an iterable of these.
+            missing_ok: Whether to skip tracks that are missing or dropped, instead of raising.
+
+        Returns:
+            The tracks' numbers, in increasing order.
+
+        Example:
+            >>> results = flicker.open_results("movie.poses.h5")
+            >>> results.select_tracks(["1,0", "guest"], missing_ok=True)
+            [0, 1]
         """
         try:
             return self._edits.shown(wanted, self._track_numbers, missing_ok=missing_ok)
@@ -272,11 +366,21 @@ class Results:
         drop: Tracks = (),
         restore: Tracks = (),
     ) -> None:
-        """Name, drop and restore tracks, in a file beside the results. All edits hold, or none.
+        """Name, drop and restore tracks.
+
+        The edits are saved in a file beside the results. If one is invalid, none is saved.
 
         Args:
-            names: Such as `{(0, 3): "host"}`. An empty name takes a track's name away.
-            drop, restore: Tracks, as `select_tracks` takes them.
+            names: The new name for each track or tuple of tracks. An empty name removes a name.
+            drop: Tracks to hide from every command, in any form that `select_tracks` takes.
+            restore: Dropped tracks to bring back.
+
+        Example:
+            >>> results = flicker.open_results("movie.poses.h5")
+            >>> results.edit_tracks(names={0: "host"}, drop=[1])
+            >>> results.track_names, results.dropped_tracks
+            ({0: 'host'}, [1])
+            >>> results.edit_tracks(names={"host": ""}, restore=[1])
         """
         digest, numbers = self._tracks_digest, self._track_numbers
         try:
@@ -291,5 +395,20 @@ class Results:
 
 
 def open_results(path: StrPath) -> Results:
-    """Open a file that `flicker run` wrote."""
+    """Open a results file.
+
+    Args:
+        path: A file that `flicker run` wrote, in this or any earlier release.
+
+    Returns:
+        Its `Results`.
+
+    Raises:
+        FlickerError: If the file is missing, unfinished, damaged or from a newer release.
+
+    Example:
+        >>> results = flicker.open_results("movie.poses.h5")
+        >>> results.frames["index"][:3].tolist()
+        [0, 1, 2]
+    """
     return Results(path)

@@ -1,4 +1,4 @@
-"""A row for each shot of a film."""
+"""The rows of `flicker shots`, and the times at which shots and frames end."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from flicker.poses import Array, box_height
 from flicker.results.layout import TRANSITIONS, Table
 from flicker.results.motion import frame_step, starts_of
 
-#: The least `size` of each shot scale. A frame that ends at the hips and leaves some room over the
-#: head is two torsos tall, and a whole person is three and a third.
+#: The smallest `size` of each shot scale. A frame that shows a person down to the hips is about 2
+#: torsos tall, and one that shows the whole body about 3.3.
 SCALES = {
     "extreme close-up": 1.6,
     "close-up": 0.9,
@@ -32,7 +32,8 @@ class Shot:
         start, end, length: In seconds. It ends where the next one starts.
         transition: How it began: `start`, `cut`, `dissolve` or `fade`.
         people: The most people in one processed frame.
-        size: The largest torso's height over the frame's: the median of the frames with people.
+        size: The tallest torso's height divided by the frame's, as the median over the frames that
+            have people.
         scale: The name for that size. Both are None in a shot without people.
     """
 

@@ -1,4 +1,4 @@
-"""A few figures that describe a results file."""
+"""The figures that `flicker info` reports about a results file."""
 
 from __future__ import annotations
 

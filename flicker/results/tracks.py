@@ -1,4 +1,4 @@
-"""A row for each track of a film, or for all that share a name."""
+"""The rows of `flicker tracks`."""
 
 from __future__ import annotations
 
@@ -13,28 +13,28 @@ from flicker.skeleton import SHOULDERS, WRISTS
 
 #: The columns of `people` that `list_tracks` reads.
 TRACK_INPUTS = ("frame", "track", "torso", "angle", "joints", "confidence")
-#: In seconds: the step over which speeds are taken, and how far either way torsos are averaged.
-#: From frame to frame, jitter would outweigh a calm speaker's gestures.
-_SPEED_STEP, _TORSO_REACH = 0.1, 0.2
+#: In seconds: the interval over which speeds are measured, and half the window over which torsos
+#: are averaged. Between adjacent frames, jitter would outweigh a calm speaker's gestures.
+_SPEED_STEP, _TORSO_WINDOW = 0.1, 0.2
 
 
 @dataclass(frozen=True)
 class Track:
-    """One track, or all the tracks of one name.
+    """One track, or all the tracks that share a name.
 
     Attributes:
         results, film: The path of the results file, and the film's name.
         track, shot: The first track's number, and its shot.
-        tracks: The numbers of all.
-        start, end: In seconds: the first observation, and the end of the last.
-        screen_time: The seconds in sight.
-        size: The median of the torso's height over the frame's.
-        x, y: The median place of the neck, as shares of the frame from its top left.
-        sure: The share of frames in which both shoulders are sure.
-        left_wrist_speed, right_wrist_speed: The mean speed against the body, in torsos a second,
-            while that wrist is sure; None if it never is.
-        left_wrist_sure, right_wrist_sure: The share of frames in which it is.
-        frame: The index of a frame in which `track` shows well.
+        tracks: The numbers of all the tracks in this row.
+        start, end: When the first observation begins and the last one ends, in seconds.
+        screen_time: The seconds for which the person is seen.
+        size: The median of the torso's height divided by the frame's.
+        x, y: The median position of the neck, as fractions of the frame from its top left.
+        sure: The fraction of frames in which both shoulders reach `MIN_CONFIDENCE`.
+        left_wrist_sure, right_wrist_sure: The same for each wrist.
+        left_wrist_speed, right_wrist_speed: The wrist's mean speed relative to the trunk in those
+            frames, in torso heights a second; None if there are no such frames.
+        frame: The index of the frame in which `track` has the highest confidence.
     """
 
     results: str
@@ -67,7 +67,7 @@ def list_tracks(
     *,
     join: bool,
 ) -> list[Track]:
-    """The tracks in order of appearance. With `join`, those of one name are one."""
+    """The tracks in order of appearance. With `join`, tracks that share a name share a row."""
     timeline = Timeline(frames, people, frame_ends)
     bodies, confidence = Bodies(people, timeline.order), people["confidence"][timeline.order]
     width, height = (frames[side][timeline.frame_rows] for side in ("width", "height"))
@@ -105,8 +105,8 @@ def list_tracks(
                 x=x,
                 y=y,
                 sure=shares[0],
-                left_wrist_speed=_known_mean(speeds[0][rows]),
-                right_wrist_speed=_known_mean(speeds[1][rows]),
+                left_wrist_speed=_finite_mean(speeds[0][rows]),
+                right_wrist_speed=_finite_mean(speeds[1][rows]),
                 left_wrist_sure=shares[1],
                 right_wrist_sure=shares[2],
                 frame=int(frames["index"][clearest]),
@@ -116,16 +116,16 @@ def list_tracks(
 
 
 def _wrist_speeds(bodies: Bodies, timeline: Timeline, heights: Array) -> list[Array]:
-    """Each wrist's speed from each row on; NaN where it is unsure."""
+    """Each wrist's speed just after each row; NaN where its confidence is low."""
     spine, ahead = bodies.spine / heights, max(timeline.rows_in(_SPEED_STEP), 1)
-    direction = np.exp(1j * np.angle(timeline.mean(spine, _TORSO_REACH)))
-    steady = direction * timeline.mean(abs(spine), _TORSO_REACH) * heights
+    direction = np.exp(1j * np.angle(timeline.mean(spine, _TORSO_WINDOW)))
+    steady = direction * timeline.mean(abs(spine), _TORSO_WINDOW) * heights
     seconds = timeline.shifted(timeline.time, ahead) - timeline.time
     with np.errstate(invalid="ignore", divide="ignore"):
         places = [bodies.offset(wrist) / steady for wrist in WRISTS]
         return [abs(timeline.shifted(place, ahead) - place) / seconds for place in places]
 
 
-def _known_mean(values: Array) -> float | None:
+def _finite_mean(values: Array) -> float | None:
     known = values[np.isfinite(values)]
     return float(known.mean()) if len(known) else None

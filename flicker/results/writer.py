@@ -20,7 +20,7 @@ _CHUNK_ROWS = 1024
 
 
 class ResultsWriter:
-    """Appends rows to the groups of an open file, about a chunk at a time."""
+    """Appends rows to the groups of an open HDF5 file, buffering about one chunk of each."""
 
     def __init__(self, file: h5py.File, skeleton: Skeleton) -> None:
         self.skeleton, self._file, self._columns = skeleton, file, file_columns(skeleton)
@@ -36,7 +36,7 @@ class ResultsWriter:
             self._flush(group)
 
     def _flush(self, group: str) -> None:
-        """Write the rows that are waiting: a chunk or more, or else the group's last."""
+        """Write a group's buffered rows. The first call creates its columns."""
         tables, rows = self._waiting[group], self._waiting_rows[group]
         self._waiting[group], self._waiting_rows[group] = [], 0
         is_new, stored = group not in self._file, self._file.require_group(group)
@@ -83,7 +83,7 @@ class ResultsWriter:
 
 @contextmanager
 def writing_results(path: Path, skeleton: Skeleton, *, overwrite: bool) -> Iterator[ResultsWriter]:
-    """Write under a temporary name, so that a file at `path` is always whole."""
+    """Write a results file under a temporary name, and rename it once it is complete."""
     with (
         writing(path, overwrite=overwrite) as partial,
         filling_results(partial, skeleton) as writer,
@@ -93,7 +93,7 @@ def writing_results(path: Path, skeleton: Skeleton, *, overwrite: bool) -> Itera
 
 @contextmanager
 def filling_results(path: Path, skeleton: Skeleton) -> Iterator[ResultsWriter]:
-    """Write straight to a path, which should be a temporary one from `writing`."""
+    """Write a results file directly to `path`, which should come from `files.writing`."""
     import h5py  # late: most workers of a pool never need it
 
     # Through a Python file, a full disk is an ordinary OSError, and no lock is asked for.

@@ -1,4 +1,1 @@
-"""Rows of poses to shots, tracks and smooth joints.
-
-It reads no pixels and no files.
-"""
+"""Finds shots and tracks in rows of poses, and smooths the joints. It reads no pixels or files."""

@@ -1,4 +1,4 @@
-"""What is kept of each frame and each person until a film's shots and tracks are known."""
+"""The rows that are kept for each frame and person until a film's shots and tracks are known."""
 
 from __future__ import annotations
 
@@ -44,13 +44,14 @@ def person_row(skeleton: Skeleton) -> np.dtype[np.void]:
     return np.dtype([*_fields(columns), *extras])
 
 
-#: Frames are settled in blocks of so many seconds, with as many more in view on each side.
+#: Frames are tracked in blocks of this many seconds, with as much context on each side.
 BLOCK_SECONDS = 2.0
+#: The least context on each side, in frames.
 _LEAST_CONTEXT = 8
 
 
 def concatenate(tables: Sequence[Array]) -> Array:
-    """Rows of one type, joined as bytes: NumPy compares the types' fields for each table."""
+    """Join structured arrays of one type as bytes, which is faster than `np.concatenate`."""
     return np.frombuffer(bytearray().join(table.tobytes() for table in tables), tables[0].dtype)
 
 
@@ -61,20 +62,23 @@ class Stretch(NamedTuple):
     people: Array
 
     def people_in(self, frames: slice) -> slice:
-        """The rows of the people in these rows of `frames`, of which there must be some."""
+        """The slice of `people` that belongs to a non-empty slice of `frames`."""
         indices = self.frames["index"][frames]
         return slice(*self.people["frame"].searchsorted([indices[0], indices[-1] + 1]).tolist())
 
     def part(self, frames: slice) -> Stretch:
-        """A view of some of the frames."""
+        """A view of some of the frames, with their people."""
         return Stretch(self.frames[frames], self.people[self.people_in(frames)])
 
 
 def blocks(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[tuple[Stretch, slice]]:
-    """Each block of frames, as a slice of a stretch that also holds its context.
+    """Regroup stretches into blocks of `BLOCK_SECONDS`, each with its context.
 
-    The blocks follow from the frames' times alone, however the stretches come. What is written
-    into one block's rows shows in the context of the next.
+    The blocks depend only on the frames' times, not on how the input is divided. Changes to one
+    block's rows are visible in the context of the next.
+
+    Yields:
+        A stretch that holds a block and its context, and the block's slice of its frames.
     """
     held, done = Stretch(np.empty(0, FRAME_ROW), np.empty(0, person_row(skeleton))), 0
     source, waiting, ended = iter(stretches), list[Stretch](), False

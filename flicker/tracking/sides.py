@@ -1,7 +1,7 @@
-"""Keeping a track's left and right from flipping.
+"""Corrects frames in which a tracked person's left and right are swapped.
 
-A person who turns round passes through a profile, where the two sides meet. Sides that change
-places at any other moment were misread, and the reading that most of the track supports holds.
+A person who turns round passes through a profile view, in which the two sides meet. If the sides
+change places at any other moment, the model has swapped them, and the majority of the track wins.
 """
 
 from __future__ import annotations
@@ -12,18 +12,18 @@ from flicker.jit import kernel
 from flicker.poses import FACE_ON_A_BACK, Array
 from flicker.skeleton import FACE, SHOULDERS, Skeleton
 
-#: A flip that moves the joints by a torso's height costs as much as contradicting sure frames for
-#: this many seconds.
+#: A flip that moves the joints by one torso height costs as much as overruling this many seconds of
+#: confident frames.
 _FLIP_SECONDS = 4.0
 #: The shoulders say which way a person faces, so they count this many times.
 _SHOULDER_WEIGHT = 10.0
-#: Over a gap of this many seconds, a person can turn round unseen.
+#: A person can turn round unseen in a gap of this many seconds.
 _TURN_SECONDS = 0.4
 _LEFT, _RIGHT = SHOULDERS
 
 
 @kernel
-def misread(
+def find_swapped_sides(
     tracks: Array,
     times: Array,
     joints: Array,
@@ -32,11 +32,15 @@ def misread(
     settled: Array,
     twins: Array,
 ) -> Array:
-    """Which of N observations, sorted by track and time, have their sides exchanged, by Viterbi.
+    """Decide by the Viterbi algorithm which observations have left and right swapped.
 
-    Each is held against the two before it, so one frame whose sides collapse is no turn. A state
-    has a bit for this observation and one for the last. Those that are `settled` stay as they are.
-    `twins` is `Skeleton.turned`.
+    The observations are sorted by track and time. Each is compared with the two before it, so a
+    single frame in which the sides coincide is not taken for a turn. A state has two bits: whether
+    this observation is swapped, and whether the previous one is.
+
+    Args:
+        settled: Marks the observations that are already decided and must not be swapped.
+        twins: `Skeleton.turned`.
     """
     count = len(tracks)
     costs, sources = np.zeros((count, 4)), np.zeros((count, 4), np.int64)
@@ -49,7 +53,7 @@ def misread(
                     joints[n - back], joints[n], confidence[n], heights[n], twins
                 )
         gap = min(times[n] - times[n - 1], _TURN_SECONDS) if follows else 0.04
-        sureness = (confidence[n, _LEFT] + confidence[n, _RIGHT]) / 2
+        shoulder_confidence = (confidence[n, _LEFT] + confidence[n, _RIGHT]) / 2
         for state in range(4):
             now, last, best = state & 1, state >> 1, np.inf
             for older in range(2):
@@ -57,7 +61,9 @@ def misread(
                 cost += flips[0] * (now != last) + flips[1] * (now != older)
                 if cost < best:
                     best, sources[n, state] = cost, last + 2 * older
-            costs[n, state] = best + now * (1e6 if settled[n] else gap * (sureness**2 + 0.02))
+            costs[n, state] = best + now * (
+                1e6 if settled[n] else gap * (shoulder_confidence**2 + 0.02)
+            )
     exchanged, state = np.zeros(count, np.bool_), 0
     for n in range(count - 1, -1, -1):
         ends = n == count - 1 or tracks[n] != tracks[n + 1]
@@ -70,7 +76,7 @@ def misread(
 def _flip_cost(
     earlier: Array, joints: Array, confidence: Array, height: float, twins: Array
 ) -> float:
-    """How much farther the joints have moved if their sides are exchanged in between."""
+    """The cost of the extra distance that the joints move if their sides are swapped in between."""
     flip, total = 0.0, 1e-6
     for j in range(len(twins)):
         if twins[j] == j:
@@ -85,7 +91,7 @@ def _flip_cost(
 
 
 def exchange_sides(people: Array, rows: Array, skeleton: Skeleton) -> None:
-    """Exchange left and right in these rows of `people`."""
+    """Swap left and right in these rows of `people`, and lower the face's confidence."""
     for name, order in (
         ("joints", skeleton.turned),
         ("confidence", skeleton.turned),

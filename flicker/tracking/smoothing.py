@@ -1,4 +1,4 @@
-"""Smoothing a track's joints: much where they rest, little where they move, and without lag."""
+"""Smooths a track's joints without lag: strongly where they rest, and little where they move."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ import numpy as np
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: The width of the Gaussian window, and how far it reaches each way, in seconds.
+#: The standard deviation of the Gaussian window, and its radius, in seconds.
 _SIGMA = 0.1
 _REACH = 2.6 * _SIGMA
-#: An observation this many torso heights off the fit counts half.
+#: The scale of the robust weights: the distance from the fit, in torso heights, at which an
+#: observation's weight falls to a quarter.
 _OUTLIER = 0.1
 _LEAST_WEIGHT, _ROUNDS = 0.02, 3
-#: In torso heights, how far noise takes a joint from the fit: a sure one, and one without any
-#: confidence. What is usually twice as far off is moving, and is left as it is.
-_SURE_NOISE, _UNSURE_NOISE = 0.014, 0.06
-#: "Usually" is over this many seconds each way, less the farthest, which may be a lone leap.
+#: The expected noise in torso heights: that of a fully confident joint, and what a confidence of 0
+#: adds. A joint whose residual is twice its noise is moving, and is not smoothed.
+_BASE_NOISE, _LOW_CONFIDENCE_NOISE = 0.014, 0.06
+#: The residual is measured over this many seconds on each side. The largest error is left out,
+#: since it may be a lone outlier.
 _MOTION_REACH = 0.14
 
 
@@ -24,12 +26,12 @@ _MOTION_REACH = 0.14
 def smooth_tracks(
     tracks: Array, times: Array, joints: Array, confidence: Array, heights: Array, wanted: Array
 ) -> Array:
-    """The joints (N x J x 2) of N observations, sorted by track and time; smooth where `wanted`.
+    """Smooth the joints (N x J x 2) of the `wanted` observations, sorted by track and time.
 
-    Each joint is a parabola in time, fitted by least squares with weights for nearness in time
-    and confidence, and refitted with less weight on outliers. The window is centred, so steady
-    motion and steady acceleration pass unchanged. As far as the observations around it stray from
-    the parabola by more than noise does, the joint keeps its own place instead.
+    Each joint is fitted with a parabola in time by least squares, weighted by nearness in time and
+    by confidence, and refitted with less weight on outliers. The window is centred, so constant
+    velocity and constant acceleration pass unchanged. The more the residual exceeds the expected
+    noise, the more the result keeps the joint's observed position.
     """
     out, first, last = joints.copy(), 0, 0
     for at in range(len(tracks)):
@@ -48,20 +50,20 @@ def smooth_tracks(
         )
         work = np.empty((3, len(lags)))
         for j in range(joints.shape[1]):
-            sureness = confidence[first:last, j]
+            confidences = confidence[first:last, j]
             for i in range(len(lags)):
-                work[0, i] = nearness[i] * max(sureness[i], _LEAST_WEIGHT)
+                work[0, i] = nearness[i] * max(confidences[i], _LEAST_WEIGHT)
             x, y = _robust_fit(
                 lags, joints[first:last, j], work[0], _OUTLIER * heights[at], work[1], work[2]
             )
-            usual = total = largest = 0.0
+            mean_confidence = total = largest = 0.0
             for k in close:
-                usual += sureness[k] / len(close)
+                mean_confidence += confidences[k] / len(close)
                 total, largest = total + work[2, k], max(largest, work[2, k])
-            noise = heights[at] * (_SURE_NOISE + _UNSURE_NOISE * (1 - usual) ** 2)
-            stray = np.sqrt(max(total - largest, 0) / max(len(close) - 1, 1))
-            moving = min(max(stray / noise - 1, 0), 1)
-            moving *= min(2 * confidence[at, j] / (usual + 1e-6), 1)
+            noise = heights[at] * (_BASE_NOISE + _LOW_CONFIDENCE_NOISE * (1 - mean_confidence) ** 2)
+            residual = np.sqrt(max(total - largest, 0) / max(len(close) - 1, 1))
+            moving = min(max(residual / noise - 1, 0), 1)
+            moving *= min(2 * confidence[at, j] / (mean_confidence + 1e-6), 1)
             out[at, j, 0] = x + moving * (joints[at, j, 0] - x)
             out[at, j, 1] = y + moving * (joints[at, j, 1] - y)
     return out
@@ -69,18 +71,24 @@ def smooth_tracks(
 
 @kernel
 def _robust_fit(
-    lags: Array, points: Array, weights: Array, scale: float, trusted: Array, misses: Array
+    lags: Array,
+    points: Array,
+    weights: Array,
+    scale: float,
+    robust_weights: Array,
+    squared_errors: Array,
 ) -> tuple[float, float]:
-    """The value at lag 0 of a parabola through points, by reweighted least squares.
+    """Fit a parabola to points by iteratively reweighted least squares; return its value at 0.
 
-    It leaves each point's last weight in `trusted`, and its squared distance in `misses`.
+    Each point's final weight and squared distance from the fit are written into the last two
+    arguments.
     """
     for i in range(len(lags)):
-        trusted[i] = weights[i]
+        robust_weights[i] = weights[i]
     for _ in range(_ROUNDS):
         s0 = s1 = s2 = s3 = s4 = x0 = x1 = x2 = y0 = y1 = y2 = 0.0
         for i in range(len(lags)):
-            t, w = lags[i], trusted[i]
+            t, w = lags[i], robust_weights[i]
             s0, s1, s2, s3, s4 = s0 + w, s1 + w * t, s2 + w * t**2, s3 + w * t**3, s4 + w * t**4
             x, y = w * points[i, 0], w * points[i, 1]
             x0, x1, x2, y0, y1, y2 = (
@@ -91,7 +99,7 @@ def _robust_fit(
                 y1 + y * t,
                 y2 + y * t * t,
             )
-        # A little stiffness, so that one or two observations still give an answer.
+        # A little regularisation, so that one or two observations still give an answer.
         slope, bend = s2 + 1e-3 * s0, s4 + 0.02 * s0
         c00, c01, c02 = slope * bend - s3 * s3, s2 * s3 - s1 * bend, s1 * s3 - slope * s2
         c11, c12, c22 = s0 * bend - s2 * s2, s1 * s2 - s0 * s3, s0 * slope - s1 * s1
@@ -101,7 +109,7 @@ def _robust_fit(
         ax, ay = share * (c02 * x0 + c12 * x1 + c22 * x2), share * (c02 * y0 + c12 * y1 + c22 * y2)
         for i in range(len(lags)):
             t = lags[i]
-            misses[i] = (x + t * (dx + t * ax) - points[i, 0]) ** 2
-            misses[i] += (y + t * (dy + t * ay) - points[i, 1]) ** 2
-            trusted[i] = weights[i] / (1 + misses[i] / scale**2) ** 2 + 1e-9
+            squared_errors[i] = (x + t * (dx + t * ax) - points[i, 0]) ** 2
+            squared_errors[i] += (y + t * (dy + t * ay) - points[i, 1]) ** 2
+            robust_weights[i] = weights[i] / (1 + squared_errors[i] / scale**2) ** 2 + 1e-9
     return x, y

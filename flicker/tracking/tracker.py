@@ -1,4 +1,4 @@
-"""Joining the people of a shot's frames into tracks."""
+"""Links the people in a shot's frames into tracks."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: A track survives this many seconds without its person.
+#: A lost track can be continued for this many seconds.
 MAX_GAP = 1.0
-#: The costs that bar a match: one between consecutive frames, and what each missed second adds.
+#: The highest cost of a match between consecutive frames, and its growth for each second that the
+#: track has been lost.
 _GATE, _GATE_GROWTH = 1.3, 0.8
 _SIZE_WEIGHT, _COLOUR_WEIGHT, _STALE_WEIGHT = 0.8, 1 / 50, 0.3
-#: The most that colours can cost, so that a change of light alone never ends a track.
+#: The cap on the colour cost, so that a change of light alone never ends a track.
 _MOST_COLOUR_COST = 0.9
 #: The seconds over which velocity and appearance are averaged.
 _VELOCITY_MEMORY, _APPEARANCE_MEMORY = 0.25, 0.6
 
-#: A track, as of the time when it was last `seen`. `x` and `y` are the neck's.
+#: A track's state at the time when it was last `seen`. `x` and `y` are the neck's position.
 _TRACK = np.dtype(
     [
         *((name, "f8") for name in ("seen", "x", "y", "height", "speed_x", "speed_y")),
@@ -30,7 +31,7 @@ _TRACK = np.dtype(
 
 
 class Tracker:
-    """Matches each frame's people to tracks by predicted place, size and colours."""
+    """Matches each frame's people to tracks by predicted position, size and colours."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -41,10 +42,10 @@ class Tracker:
         self._tracks, self._previous = np.empty(0, _TRACK), -np.inf
 
     def follow(self, people: Array, time: float) -> list[int]:
-        """The track of each of the next frame's `observations`, numbered as they begin."""
+        """Match the next frame's `observations` to tracks, and return each one's track number."""
         from scipy.optimize import linear_sum_assignment  # late: it is slow to import
 
-        # However sparsely the frames are sampled, a track reaches from one to the next.
+        # A track always survives to the next processed frame, however far away that is.
         oldest, self._previous = min(time - MAX_GAP, self._previous), time
         if not len(people):
             return []
@@ -62,7 +63,7 @@ class Tracker:
 
 
 def observations(times: Array, necks: Array, heights: Array, appearances: Array) -> Array:
-    """N people as tracks that have been seen once."""
+    """Describe N people for `Tracker.follow`, each as a track with one observation."""
     people = np.zeros(len(times), _TRACK)
     people["seen"], people["height"], people["observations"] = times, heights, 1
     people["x"], people["y"] = necks.T
@@ -72,7 +73,7 @@ def observations(times: Array, necks: Array, heights: Array, appearances: Array)
 
 @kernel
 def _gains(tracks: Array, people: Array, oldest: float) -> Array:
-    """Tracks x people: how much better a match is than none, or 0 if it is barred."""
+    """The gain of matching each track (row) to each person (column); 0 outside the gate."""
     gains = np.zeros((len(tracks), len(people)))
     for row, track in enumerate(tracks):
         for column, person in enumerate(people):
