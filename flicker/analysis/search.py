@@ -48,8 +48,8 @@ class Moment:
 
     Example:
         >>> (moment,) = flicker.find("movie.poses.h5", like="movie.poses.h5@2.5", top=1)
-        >>> moment.film, moment.track, moment.frame
-        ('movie.mp4', 1, 60)
+        >>> moment.film, moment.track, moment.start <= 2.5 < moment.end
+        ('movie.mp4', 1, True)
     """
 
     results: str

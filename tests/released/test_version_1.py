@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import flicker
-from flicker.datasets import load_dataset
 from flicker.detection import load_detector
 from flicker.files import check_version
 from flicker.skeleton import UPPER_BODY
+from tests.released.checks import assert_is_the_dataset
 from tests.support.commands import call
 
 FILES = Path(__file__).parent / "version1"
@@ -43,19 +43,9 @@ def test_results_can_be_exported_and_drawn():
     assert call("render", "film.poses.h5", "--video=film.mp4", "--end=0.2", "-q").status == 0
 
 
-def assert_is_the_dataset(path):
-    people, expected = load_dataset(Path(path)).people, EXPECTED["dataset"]
-    assert [(p.picture.name, p.origin) for p in people] == [
-        (p["image"], p["origin"]) for p in expected
-    ]
-    for person, stored in zip(people, expected, strict=True):
-        assert person.picture.is_file()
-        np.testing.assert_allclose(person.joints, stored["joints"], atol=0.011)
-
-
 @pytest.mark.parametrize("path", ["", "examples.mat", "person_keypoints.json"])
 def test_a_datasets_merged_files(path):
-    assert_is_the_dataset(f"dataset/{path}")
+    assert_is_the_dataset(f"dataset/{path}", EXPECTED["dataset"])
 
 
 def test_a_datasets_labels_merge_as_they_did():
@@ -65,7 +55,7 @@ def test_a_datasets_labels_merge_as_they_did():
     assert (report["reviewed"], report["model_labelled"]) == (2, 2)
     assert report["rejected"] == {"blurred": 1}
     assert [each["labeller"] for each in report["labellers"]] == ["Ada", "sheet", "Zoë"]
-    assert_is_the_dataset("dataset")
+    assert_is_the_dataset("dataset", EXPECTED["dataset"])
 
 
 def test_a_bench_report():
