@@ -196,7 +196,7 @@ class TestAnEarlierJournal:
         assert RESULT.read_text() == "mine"
 
     def test_another_releases_rows_are_not_continued(self, stop):
-        with mock.patch("flicker.pipeline.draft._CODE", "0.2.0"):
+        with mock.patch("flicker.pipeline.draft._ROW_FORMAT", "0.2.0"):
             stop()
         assert resume("film.mp4").resumed == 0
 
