@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from flicker.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from flicker.analysis.search import Moment, find
     from flicker.detection import Detections, Detector, Place
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
     from flicker.rendering.drawing import draw
     from flicker.results import Results, open_results
     from flicker.skeleton import JOINT_NAMES, Skeleton
-
-__version__ = "0.4.0"
 
 __all__ = [
     "JOINT_NAMES",

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from flicker import __version__
 from flicker.errors import FlickerError
 from flicker.estimation.model_file import read_skeleton
 from flicker.files import check_output, writing
@@ -23,6 +22,7 @@ from flicker.results.journal import Journal, read_header, read_records
 from flicker.results.provenance import film_digest, film_stamp, is_film_of
 from flicker.skeleton import UPPER_BODY, Skeleton
 from flicker.tracking.rows import FRAME_ROW, person_row
+from flicker.version import __version__
 from flicker.video.selection import format_time
 from flicker.video.source import Source
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from flicker import __version__
 from flicker.estimation.model_file import is_shipped
 from flicker.pipeline.settings import Settings
 from flicker.results import Results
+from flicker.version import __version__
 
 ANOTHER_FILM = "another film, or the film has changed"
 _MEANINGS = {

@@ -1,0 +1,3 @@
+"""The release number, in a module that imports nothing."""
+
+__version__ = "0.4.0"
