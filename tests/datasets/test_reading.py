@@ -175,9 +175,9 @@ def test_yolo_as_cvat_exports_it():
     assert (person.picture, person.split) == (folder / "train/images/a.png", Split.TRAIN)
 
 
-@pytest.mark.parametrize("key", ["0", "'0'", "person"])
-def test_yolos_keypoints_are_named_under_any_key_of_their_class(key):
-    settings = "train: train\nnames: {'0': person}\nkpt_shape: [2, 2]\n"
+@pytest.mark.parametrize(("number", "key"), [("0", "'0'"), ("'0'", "0"), ("0", "person")])
+def test_yolos_keypoints_are_named_under_any_key_of_their_class(number, key):
+    settings = f"train: train\nnames: {{{number}: person}}\nkpt_shape: [2, 2]\n"
     settings += f"kpt_names:\n  {key}: [nose, left_eye]"
     (person,) = load_dataset(write_yolo(settings, "0 .5 .5 .5 .5 .5 .25 .75 .25")).people
     assert person.joints[[10, 8]].tolist() == [[99.5, 39.5], [149.5, 39.5]]

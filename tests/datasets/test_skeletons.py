@@ -19,6 +19,7 @@ from flicker.poses import torso_of
 from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, WHOLE_BODY
 from tests.support.commands import call
 from tests.support.datasets import TAILED, WHOLE, coco_document
+from tests.support.models import STANDING
 from tests.support.staged import stage
 
 SAVERS = {"examples.mat": save_flic, "labels.json": save_coco, ".": save_yolo}
@@ -101,7 +102,7 @@ def test_files_with_different_joints_are_not_joined():
     "info", [{"flicker_format": 2}, {"description": "Poses in a.mp4, model-labelled by flicker"}]
 )
 def test_flickers_older_coco_files_name_legs_but_have_none(info):
-    Path("a.json").write_text(json.dumps(coco_document([WHOLE[:11]]) | {"info": info}))
+    Path("a.json").write_text(json.dumps(coco_document([STANDING]) | {"info": info}))
     assert load_dataset(Path("a.json")).skeleton == UPPER_BODY
 
 
