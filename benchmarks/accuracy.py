@@ -12,7 +12,7 @@ from benchmarks.movenet import MoveNet
 from benchmarks.tables import print_table
 from flicker import JOINT_NAMES, PoseEstimator
 from flicker.datasets import Dataset, Person, Split, load_dataset, load_negatives
-from flicker.estimation.model_file import load_model
+from flicker.estimation.model_file import load_hog_model
 from flicker.evaluation import predictors
 from flicker.evaluation.detection import match
 from flicker.evaluation.metrics import Comparison
@@ -52,7 +52,9 @@ def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> 
         if peer:
             answers[name, "MoveNet"] = _by_peer(dataset, peer)
     answers["FLIC", "mean pose"] = predictors.mean_pose(everyone["FLIC"], tested["FLIC"])
-    clusters = predictors.mean_cluster(tested["FLIC"], load_model("paper"), progress=True)
+    clusters = predictors.mean_cluster(
+        tested["FLIC"], load_hog_model("paper", "the baseline"), progress=True
+    )
     answers["FLIC", "mean cluster"] = clusters
     reports = {
         key: score(tested[key[0]], found, swap=key[0] == "FLIC") for key, found in answers.items()

@@ -17,14 +17,14 @@ from benchmarks.tables import print_table
 from flicker.armlets.alone import Stage, candidates, predict
 from flicker.armlets.model import Armlets, configurations, distances, normalised
 from flicker.datasets import Dataset, Split, load_dataset
-from flicker.estimation.model import Model
-from flicker.estimation.model_file import load_model
+from flicker.estimation.model_file import load_hog_model
+from flicker.estimation.parsers.hog import HogModel
 from flicker.evaluation.metrics import Comparison, limbs
 from flicker.evaluation.predictors import swept_people
 from flicker.skeleton import UPPER_BODY
 from flicker.training.armlets.detectors import DetectorCosts, fit_roots
 from flicker.training.armlets.fit import feature_gains, partition_arms, training_arms
-from flicker.training.armlets.recipe import Recipe
+from flicker.training.armlets.recipe import ON_HOG, Recipe
 
 _ABLATIONS, _ALL = ("L", "LCG", "LSC", "LSG", "SCG"), "LSCG"
 _LIMBS = limbs(UPPER_BODY).values()
@@ -34,7 +34,7 @@ _THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5)
 def main(flic: Path, coco: Path, model: str = "paper", seed: int = 0) -> None:
     """Print the tables. FLIC, COCO and the seed must be those that the model was trained with."""
     datasets = {"FLIC": load_dataset(flic), "COCO": load_dataset(coco).with_skeleton(UPPER_BODY)}
-    loaded = load_model(model)
+    loaded = load_hog_model(model, "this benchmark")
     variants = _variants(loaded, list(datasets.values()), seed)
     tested = {name: dataset.part(Split.TEST).scored() for name, dataset in datasets.items()}
     scores = {name: _compare(dataset, loaded, variants) for name, dataset in tested.items()}
@@ -55,11 +55,10 @@ def main(flic: Path, coco: Path, model: str = "paper", seed: int = 0) -> None:
     print_table("By the label's nearest armlet", ("armlet", "training arms", *header), rows)
 
 
-def _variants(model: Model, datasets: list[Dataset], seed: int) -> dict[str, Armlets]:
-    assert model.refiner is not None
+def _variants(model: HogModel, datasets: list[Dataset], seed: int) -> dict[str, Armlets]:
     whole, variants = model.refiner.armlets, {}
     people = [p for dataset in datasets for p in dataset.part(Split.TRAIN).people]
-    arms = training_arms(Recipe(model, model.refiner.arm_features), people, seed, progress=True)
+    arms = training_arms(Recipe(model, ON_HOG), people, seed, progress=True)
     components = partition_arms(arms, seed)
     for features in _ABLATIONS:
         gains = feature_gains(features, whole.roots.filters.shape[3])
@@ -68,7 +67,9 @@ def _variants(model: Model, datasets: list[Dataset], seed: int) -> dict[str, Arm
     return variants | {_ALL: whole}
 
 
-def _compare(dataset: Dataset, model: Model, variants: dict[str, Armlets]) -> dict[str, Comparison]:
+def _compare(
+    dataset: Dataset, model: HogModel, variants: dict[str, Armlets]
+) -> dict[str, Comparison]:
     joints: dict[str, np.ndarray] = defaultdict(lambda: np.empty_like(dataset.joints))
     for row, swept in swept_people(dataset, model, progress=True):
         for name, armlets in variants.items():
@@ -80,7 +81,7 @@ def _compare(dataset: Dataset, model: Model, variants: dict[str, Armlets]) -> di
     return {name: Comparison.of(j, dataset.joints, swap=False) for name, j in joints.items()}
 
 
-def _by_armlet(compared: Comparison, model: Model, armlets: Armlets) -> list[tuple[int, object]]:
+def _by_armlet(compared: Comparison, model: HogModel, armlets: Armlets) -> list[tuple[int, object]]:
     """For each armlet, the test arms that are nearest to it and their mean PCP."""
     points = np.concatenate([configurations(pose, model.grid) for pose in compared.labels])
     known = ~np.isnan(points).any((1, 2))

@@ -29,7 +29,8 @@ from flicker.features.resample import resample
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import ModeScorer
 from flicker.pictures import read_picture
-from flicker.poses import N_JOINTS, Array
+from flicker.poses import Array
+from flicker.skeleton import UPPER_BODY
 
 _PEER, _BLOCK = "MediaPipe 0.10.14", 32
 _VARIANTS = {"": {}, ", no armlets": {"refine": False}, ", all modes": {"cascade": False}}
@@ -116,7 +117,10 @@ def _theirs(peer: subprocess.Popen[str], cases: list[tuple[Array, Array]]) -> Tu
         print(path, file=peer.stdin, flush=True)
         answers = json.loads(peer.stdout.readline())
     for box, (seconds, shares) in zip(boxes, answers, strict=True):
-        yield seconds, box[:2] + (box[2:] - box[:2]) * (shares or np.full((N_JOINTS, 2), np.nan))
+        yield (
+            seconds,
+            box[:2] + (box[2:] - box[:2]) * (shares or np.full((len(UPPER_BODY), 2), np.nan)),
+        )
 
 
 if __name__ == "__main__":

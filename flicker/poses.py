@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -72,7 +72,8 @@ class Poses:
 
     def select(self, rows: Array | slice) -> Poses:
         """The people in these rows, which are indices, a mask or a slice."""
-        return replace(self, **{name: column[rows] for name, column in self.columns().items()})
+        columns = {name: column[rows] for name, column in self.columns().items()}
+        return Poses(**columns, skeleton=self.skeleton)
 
     @classmethod
     def blank(cls, count: int = 0, skeleton: Skeleton = UPPER_BODY) -> Poses:
@@ -96,7 +97,8 @@ class Poses:
         if any(group.skeleton != empty.skeleton for group in groups):
             raise ValueError("the poses have different skeletons")
         tables = [group.columns() for group in (empty, *groups)]
-        return replace(empty, **{n: np.concatenate([t[n] for t in tables]) for n in tables[0]})
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        return cls(**columns, skeleton=empty.skeleton)
 
 
 class Torso(NamedTuple):
@@ -124,6 +126,11 @@ class Torso(NamedTuple):
         """x1, y1, x2, y2."""
         across, down = self.height * TORSO_ASPECT / 2, self.height / 2
         return self.x - across, self.y - down, self.x + across, self.y + down
+
+    @property
+    def neck(self) -> tuple[float, float]:
+        """The middle of the shoulders."""
+        return self.along(0.5)
 
     def along(self, heights: float) -> tuple[float, float]:
         """The point so far above the centre: 0.5 is the neck, and -0.5 the pelvis."""

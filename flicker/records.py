@@ -1,59 +1,65 @@
-"""Frozen dataclasses of arrays and numbers, to and from the flat arrays of a file."""
+"""Converting frozen dataclasses of arrays and numbers to flat named arrays, and back."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeAlias, TypeVar, get_args, get_type_hints
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from flicker.poses import Array
 
 Record = TypeVar("Record")
-#: For each kind of record, the names that its fields are stored under, in the fields' order.
-Keys: TypeAlias = Mapping[type, Sequence[str]]
 
 
-def _stored(kind: type, keys: Keys | None) -> Iterator[tuple[str, str]]:
-    names = [field.name for field in fields(kind)]
-    return zip(names, names if keys is None else keys[kind], strict=True)
-
-
-def flatten(record: Any, keys: Keys | None = None, prefix: str = "") -> dict[str, Array]:
-    """Every field as an array named by its path, such as `modec/filters`. None is left out.
-
-    Without `keys` the paths follow the fields' names, which does only for a file that isn't kept.
-    """
+def flatten(record: Any, prefix: str = "") -> dict[str, Array]:
+    """Every field as an array named by its path, such as `modec/filters`."""
+    values = record
+    if not isinstance(record, Mapping):
+        values = {field.name: getattr(record, field.name) for field in fields(record)}
     arrays: dict[str, Array] = {}
-    for name, key in _stored(type(record), keys):
-        value = getattr(record, name)
-        if is_dataclass(value):
-            arrays |= flatten(value, keys, f"{prefix}{key}/")
-        elif value is not None:
-            arrays[prefix + key] = np.asarray(value)
+    for name, value in values.items():
+        if is_dataclass(value) or isinstance(value, Mapping):
+            arrays |= flatten(value, f"{prefix}{name}/")
+        else:
+            arrays[prefix + name] = np.asarray(value)
     return arrays
 
 
-def restore(
-    kind: type[Record], arrays: Mapping[str, Array], keys: Keys | None = None, prefix: str = ""
-) -> Record:
+def restore(kind: type[Record], arrays: Mapping[str, Array], prefix: str = "") -> Record:
     """The inverse of `flatten`. Raises KeyError for a missing array."""
-    values, hints = dict[str, Any](), get_type_hints(kind)
-    for name, key in _stored(kind, keys):
-        path, hint = prefix + key, hints[name]
-        if type(None) in get_args(hint):
-            if not any(each == path or each.startswith(f"{path}/") for each in arrays):
-                values[name] = None
-                continue
-            hint = get_args(hint)[0]
-        if isinstance(hint, type) and is_dataclass(hint):
-            values[name] = restore(hint, arrays, keys, f"{path}/")
-        elif hint in (int, float, bool, str):
-            values[name] = hint(arrays[path].item())
-        else:
-            values[name] = np.ascontiguousarray(arrays[path])
-    return kind(**values)
+    hints = get_type_hints(kind)
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: _restored(hints[name], arrays, prefix + name) for name in names})
+
+
+def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def _restored(hint: Any, arrays: Mapping[str, Array], path: str) -> Any:
+    if isinstance(hint, UnionType):  # of records: take the first one whose fields are all stored
+        stored = {
+            name.removeprefix(f"{path}/").partition("/")[0]
+            for name in arrays
+            if name.startswith(f"{path}/")
+        }
+        for choice in get_args(hint):
+            if stored.issuperset(field.name for field in fields(choice)):
+                return _restored(choice, arrays, path)
+        raise KeyError(path)
+    if isinstance(hint, type) and is_dataclass(hint):
+        return restore(hint, arrays, f"{path}/")
+    if hint in (int, float, bool, str):
+        return hint(arrays[path].item())
+    if get_origin(hint) is tuple:
+        return tuple(arrays[path].tolist())
+    if get_origin(hint) is Mapping:
+        return under(f"{path}/", arrays)
+    return np.ascontiguousarray(arrays[path])
 
 
 def require_shapes(record: object, **shapes: tuple[int, ...]) -> None:

@@ -21,7 +21,7 @@ from flicker.estimation.model_file import load_model
 from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
 from flicker.files import check_output, writing
-from flicker.modec.arms import ARM_PARTS, parts_of
+from flicker.modec.trees import ARM_CHAIN, ARM_PARTS
 from flicker.pictures import read_picture, save_drawing
 from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.drawing import contact_sheet
@@ -114,7 +114,9 @@ def mode_averages(people: Sequence[Person], model: Model) -> Image.Image:
     sums, counts = np.zeros((len(means), _MODE_SIDE, _MODE_SIDE, 3)), np.zeros(len(means), int)
     for person in people[:: len(people) // _MOST_AVERAGED + 1]:
         pixels = _model_crop(person, grid, _MODE_SIDE)
-        arms = parts_of(grid.around(person.torso).to_cells(person.joints), grid)[:, ARM_PARTS]
+        arms = ARM_CHAIN.parts_of(grid.around(person.torso).to_cells(person.joints), grid)[
+            :, ARM_PARTS
+        ]
         for arm, seen in zip(arms, (pixels, pixels[:, ::-1]), strict=True):
             if not np.isnan(arm).any():
                 mode = ((means - arm) ** 2).sum((1, 2)).argmin()

@@ -20,8 +20,8 @@ from flicker.armlets.activations import (
 from flicker.armlets.features import ArmMaps
 from flicker.armlets.model import Armlets, Roots
 from flicker.features.crop import Crop, Grid
-from flicker.poses import N_JOINTS, Array, box_centre, box_height, overlap, torso_box
-from flicker.skeleton import LEFT_ARM, RIGHT_ARM
+from flicker.poses import Array, box_centre, box_height, overlap, torso_box
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM, UPPER_BODY
 
 _SCALES = (0.84, 1.0, 1.19)
 #: An activation belongs to the person whose torso overlaps its own most, if by more than this.
@@ -112,7 +112,7 @@ def candidates(
 
 def predict(arms: list[Candidates], stage: Stage) -> Array:
     """A pose (11 x 2) from each arm's best candidate. What armlets don't place is NaN."""
-    joints = np.full((N_JOINTS, 2), np.nan)
+    joints = np.full((len(UPPER_BODY), 2), np.nan)
     for arm, found in zip((LEFT_ARM, RIGHT_ARM), arms, strict=True):
         if len(found.armlets):
             best = (found.scores[:, 0] if stage == Stage.PLAIN else found.logits).argmax()

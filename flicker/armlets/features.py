@@ -11,7 +11,6 @@ from flicker.armlets.context import SPAN, Poselets, first_cell
 from flicker.features import contours, hog
 from flicker.features.colour import half_size_lab, halve
 from flicker.features.crop import Grid
-from flicker.features.learned import LearnedPatch
 from flicker.features.patch import CELL, HogPatch
 from flicker.features.skin import Mixture, face_colours, skin_maps
 from flicker.poses import Array
@@ -82,13 +81,3 @@ def _stacked(gradients: Array, edges: Array, skin: Array, context: Array, grid: 
     x, y = first_cell(grid)
     maps[y : y + SPAN, x : x + SPAN, FEATURES["C"]] = context.transpose(1, 2, 0)
     return maps
-
-
-def arm_maps(
-    arm_features: ArmFeatures | None, patch: HogPatch | LearnedPatch, grid: Grid
-) -> ArmMaps:
-    """The four features of a HOG patch, or the channels that a network has already made."""
-    if isinstance(patch, LearnedPatch):
-        return ArmMaps(patch.sides, patch.fine)
-    assert arm_features is not None
-    return arm_features.maps(patch, grid)

@@ -81,7 +81,7 @@ def command(
     from flicker.datasets.predictions import load_predictions
     from flicker.detection.options import split_options
     from flicker.estimation.estimator import PoseEstimator
-    from flicker.estimation.model_file import load_model
+    from flicker.estimation.model_file import load_armlet_model, load_hog_model
     from flicker.evaluation import predictors
     from flicker.evaluation.average_precision import average_precision
     from flicker.evaluation.mistakes import save_errors, worst_sheet
@@ -148,13 +148,17 @@ def command(
         if empty:
             extra = {"false_people_per_picture": false_people(estimator, empty)}
     elif armlets:
-        method, loaded = f"{armlets} armlets of {model or 'paper'}", load_model(model or "paper")
+        method, loaded = (
+            f"{armlets} armlets of {model or 'paper'}",
+            load_armlet_model(model or "paper"),
+        )
         answers = predictors.by_armlets(dataset, loaded, Stage(armlets), progress=not quiet)
     elif baseline == Baseline.MEAN_POSE:
         method, answers = baseline, predictors.mean_pose(everyone, dataset)
     else:
         method = Baseline.MEAN_CLUSTER
-        answers = predictors.mean_cluster(dataset, load_model(model or "paper"), progress=not quiet)
+        paper = load_hog_model(model or "paper", "the mean-cluster baseline")
+        answers = predictors.mean_cluster(dataset, paper, progress=not quiet)
     report: dict[str, Any] = {"dataset": str(everyone.path), "split": chosen.name, "method": method}
     report |= {"detect": detect, "left_out": chosen.left_out}
     report |= score(dataset, answers, swap=swap) | extra

@@ -21,7 +21,7 @@ class Recipe(StrEnum):
 
 
 _OPTIONS_OF = {
-    Recipe.DEFAULT: {"steps", "from", "relearn", "teacher", "negatives"},
+    Recipe.DEFAULT: {"steps", "from", "relearn", "negatives"},
     Recipe.PAPER: {"rounds", "cascaded", "modes", "sightings"},
     Recipe.DETECTOR: {"steps", "from", "relearn", "negatives"},
 }
@@ -41,9 +41,6 @@ def command(
     ] = None,
     relearn: Annotated[
         bool, Option("--relearn", help="With --from: train at the full rate, for much new data.")
-    ] = False,
-    teacher: Annotated[
-        bool, Option("--teacher", help="default: also learn from a ResNet's labels of bystanders.")
     ] = False,
     negatives: options.Negatives = None,
     images: options.Images = None,
@@ -66,7 +63,7 @@ def command(
         "rounds": rounds,
         "modes": modes,
     }
-    named |= {"sightings": sightings, "cascaded": cascaded, "from": start, "teacher": teacher}
+    named |= {"sightings": sightings, "cascaded": cascaded, "from": start}
     named |= {"relearn": relearn}
     given = {name: value for name, value in named.items() if value}
     if stray := sorted(given.keys() - _OPTIONS_OF[recipe]):
@@ -75,13 +72,7 @@ def command(
         raise UsageError("--relearn goes with --from")
     if images and len(paths) > 1:
         raise UsageError("--images goes with one dataset; put the others' pictures in images/")
-    require_extra(
-        "train",
-        "sklearn",
-        "torch",
-        "onnx",
-        *(("huggingface_hub", "safetensors") if teacher else ()),
-    )
+    require_extra("train", "sklearn", "torch", "onnx")
     from flicker.datasets import load_dataset
 
     datasets = [load_dataset(path, images).with_skeleton(UPPER_BODY) for path in paths]
@@ -97,13 +88,13 @@ def command(
             )
         else:
             from flicker.training.modec.fit import ModecSettings
-            from flicker.training.pose.recipes import Training, train_default, train_paper
+            from flicker.training.pose.default import train_default
+            from flicker.training.pose.paper import train_paper
+            from flicker.training.pose.training import Training
 
             training = Training(datasets, output, seed, overwrite, progress=not quiet)
             if recipe == Recipe.PAPER:
                 train_paper(training, ModecSettings(**given))
             else:
-                train_default(
-                    training, steps, start, relearn=relearn, teacher=teacher, negatives=negatives
-                )
+                train_default(training, steps, start, relearn=relearn, negatives=negatives)
     say(output)

@@ -3,38 +3,43 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from flicker.detection import grid
 from flicker.detection.protocol import Detections
-from flicker.errors import FlickerError, UsageError
-from flicker.features.network import Network
+from flicker.detection.weights import SHIPPED_DETECTOR, load_weights
+from flicker.errors import UsageError
 from flicker.features.pyramid import Pyramid
 from flicker.features.warping import as_bytes, as_words
-from flicker.files import SHIPPED_MODELS, check_version, require_file
 from flicker.jit import kernel
 from flicker.logits import sigmoid, to_logit
 from flicker.poses import Array, Torso
-
-FORMAT, FORMAT_VERSION = "flicker-detector", 2
-SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
 
 #: The thumbnail's area in pixels. Its sides are whole multiples of the network's largest stride.
 _AREA, _MULTIPLE = 70_000, 32
 #: Cells down to this share of the threshold vote on a person's box.
 _VOTING = 0.6
 #: Proposals go down to this share of the threshold.
-_GENEROSITY = 0.3
-#: People lean this far, in radians, less often than in training, so such proposals lose some logit.
-_TILTED, _TILT_DOUBT = 0.8, 0.5
-#: Votes are for one person if their necks are this near, in torso heights, and are averaged if
-#: their pelvises are too.
+_PROPOSING = 0.3
+#: A proposal that leans more than `_TILTED` radians loses `_TILT_PENALTY` of its logit, since such
+#: people are rarer in films than in training.
+_TILTED, _TILT_PENALTY = 0.8, 0.5
+#: Votes whose necks are within `_SAME_NECK` torso heights are for one person. Of those, the ones
+#: whose pelvises are within `_SAME_PELVIS` are averaged.
 _SAME_NECK, _SAME_PELVIS = 0.3, 0.45
 #: Small people are looked for in a second thumbnail with so many times the area.
 _ENLARGED = 6
 #: A thorough search also looks at a thumbnail with so many times the area.
 _CLOSER = 2
+
+
+class Proposal(NamedTuple):
+    """A torso that may be a person's, and the detector's score for it."""
+
+    torso: Torso
+    score: float
 
 
 class TorsoDetector:
@@ -62,22 +67,13 @@ class TorsoDetector:
             raise UsageError(
                 f"the detector's threshold must be over 0 and up to 1, not {threshold}"
             )
-        path = weights or SHIPPED_DETECTOR
-        require_file(path)
-        try:
-            self._network = Network(path.read_bytes())
-        except ValueError as error:
-            raise FlickerError(f"{path}: is not an ONNX file") from error
-        metadata = self._network.metadata
-        if metadata.get("format") != FORMAT:
-            raise FlickerError(f"{path}: is not from `flicker train --recipe detector`")
-        check_version(path, metadata.get("format_version"), FORMAT_VERSION)
-        self.threshold = float(metadata["threshold"]) if threshold is None else threshold
+        self._weights = load_weights(weights or SHIPPED_DETECTOR)
+        self.threshold = self._weights.threshold if threshold is None else threshold
 
     @property
-    def least_proposal(self) -> float:
-        """The least score of a proposal."""
-        return _GENEROSITY * self.threshold
+    def min_proposal(self) -> float:
+        """The lowest score of a proposal."""
+        return _PROPOSING * self.threshold
 
     def detect(self, image: Array) -> Detections:
         """The people in an RGB picture, surest first."""
@@ -85,19 +81,19 @@ class TorsoDetector:
         boxes, angles = [torso.box for torso, _ in found], [torso.angle for torso, _ in found]
         return Detections(np.array(boxes), np.array([s for _, s in found]), angles=np.array(angles))
 
-    def propose(self, image: Pyramid, *, thorough: bool) -> list[tuple[Torso, float]]:
-        """Torsos and scores down to `least_proposal`, for a pose network to verify, surest first.
+    def propose(self, image: Pyramid, *, thorough: bool) -> list[Proposal]:
+        """Torsos and scores down to `min_proposal`, for a pose network to verify, surest first.
 
         With `thorough`, the picture is also searched on its sides, upside down and from closer.
         """
-        found = self._find(image, self.least_proposal, turns=4 if thorough else 1)
-        doubted = (
-            (t, sigmoid(to_logit(s) - _TILT_DOUBT) if abs(t.angle) > _TILTED else s)
+        found = self._find(image, self.min_proposal, turns=4 if thorough else 1)
+        penalised = (
+            Proposal(t, sigmoid(to_logit(s) - _TILT_PENALTY) if abs(t.angle) > _TILTED else s)
             for t, s in found
         )
-        return sorted(doubted, key=lambda proposal: -proposal[1])
+        return sorted(penalised, key=lambda proposal: -proposal.score)
 
-    def _find(self, image: Pyramid, least: float, turns: int) -> list[tuple[Torso, float]]:
+    def _find(self, image: Pyramid, least: float, turns: int) -> list[Proposal]:
         (height, width), votes = image.size, []
         views = [(area, turns) for area in self._areas]
         if turns > 1 and len(views) == 1:
@@ -108,10 +104,10 @@ class TorsoDetector:
             scaling = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
             thumbnail = as_words(image.warp(scaling, columns, rows))
             for turn in range(count):
-                maps = self._network(as_bytes(np.ascontiguousarray(np.rot90(thumbnail, turn))))[0]
+                maps = self._weights.maps(as_bytes(np.ascontiguousarray(np.rot90(thumbnail, turn))))
                 votes.append(grid.decode(maps, _VOTING * least, turn, width, height))
         return [
-            (Torso.between(row[:2], row[2:4]), row[4])
+            Proposal(Torso.between(row[:2], row[2:4]), row[4])
             for row in merge_votes(np.concatenate(votes), least).tolist()
         ]
 

@@ -30,6 +30,7 @@ class TorsoFinder:
     def __init__(self, detector: Detector) -> None:
         self._detector, self._name = detector, type(detector).__name__
         self._takes_place = "place" in inspect.signature(detector.detect).parameters
+        self.interpolate_seconds: float = getattr(detector, "interpolate_seconds", None) or 0.0
 
     def __call__(self, image: Array, place: Place | None) -> Detections:
         view = image.view()

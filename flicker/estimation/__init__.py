@@ -1,4 +1,5 @@
-"""One picture to `Poses`: the model file, and the estimator that runs it.
+"""From pictures to `Poses`: the model file, and the estimator that runs it.
 
-It joins a detector, MODEC and the armlets, and knows nothing of films.
+Start at `estimator.py`. Each kind of model has one module in `parsers/`, behind the protocols of
+`model.py`. This folder joins a detector, MODEC and the armlets, and knows nothing of film files.
 """

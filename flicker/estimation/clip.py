@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from flicker.detection import Place
+from flicker.estimation.pose import Pose
 from flicker.features.pyramid import Pyramid
 from flicker.poses import Array
+
+Result = TypeVar("Result")
 
 #: Few frames are wanted twice, and pictures are large.
 _PICTURES_HELD = 2
 
 
 class Clip:
-    """Frames that are made into pictures only when they are wanted.
+    """Frames that are made into pictures only when they are wanted, and the time spent on them.
 
     Args:
         times: In seconds.
-        abrupt: Whether each frame may be of another shot than the one before.
+        abrupt: For each frame, whether there may be a cut just before it.
         read: Gives the picture at a position.
         places: Where each frame is from, if known.
 
     Attributes:
-        detecting: The seconds that the detector took on them.
+        detecting: The seconds that the detector took on all the frames.
         parsing, refining: The seconds that each frame's people took.
     """
 
@@ -46,3 +51,22 @@ class Clip:
     def picture(self, position: int) -> Pyramid:
         """A frame's pixels."""
         return self._read(position)
+
+    def detect(self, position: int, step: Callable[[Pyramid], Result]) -> Result:
+        """Call `step` on a frame's picture, and count the time as the detector's."""
+        picture, began = self.picture(position), time.perf_counter()
+        result = step(picture)
+        self.detecting += time.perf_counter() - began
+        return result
+
+    def parse(self, position: int, step: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `step` on a frame's picture and the arguments, and count the time as parsing.
+
+        If the step gives a pose, the time that went to its refinement is counted apart.
+        """
+        picture, began = self.picture(position), time.perf_counter()
+        result = step(picture, *arguments)
+        refining = result.refine_seconds if isinstance(result, Pose) else 0.0
+        self.parsing[position] += time.perf_counter() - began - refining
+        self.refining[position] += refining
+        return result

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,28 +12,24 @@ from flicker.detection import DEFAULT_DETECTOR, Detections, Detector, Place, loa
 from flicker.detection.builtin import TorsoDetector
 from flicker.detection.calling import TorsoFinder
 from flicker.detection.protocol import checked_boxes
-from flicker.errors import FlickerError, UsageError
+from flicker.errors import UsageError
 from flicker.estimation.clip import Clip
-from flicker.estimation.following import Follower
-from flicker.estimation.interpolation import torsos_through
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
-from flicker.estimation.parser import PersonParser, Pose
+from flicker.estimation.pose import Pose
+from flicker.estimation.unverified import detect_and_parse, parse_torsos
 from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.files import StrPath
-from flicker.logits import to_logit
-from flicker.poses import Array, Poses, Torso
+from flicker.poses import Array, Poses
 from flicker.skeleton import Skeleton
 
 
 class Found(NamedTuple):
-    """A clip's people, frame after frame.
+    """A clip's people, frame after frame, with what tracking needs to know of them.
 
     Attributes:
         positions: Each one's frame in the clip.
-        evidence: How far each score's logit is above that of a sure person. It is infinite for the
-            people of a detector that isn't generous.
-        appearance: Each one's colours.
+        evidence, appearance: As in `Pose`.
     """
 
     poses: Poses
@@ -44,27 +37,42 @@ class Found(NamedTuple):
     evidence: Array
     appearance: Array
 
-
-class _Row(NamedTuple):
-    position: int
-    pose: Pose
-    box: Sequence[float] | Array
-    angle: float
-    score: float
-    evidence: float = np.inf
+    @classmethod
+    def of(cls, frames: Sequence[Sequence[Pose]], skeleton: Skeleton) -> Found:
+        """The columns of each frame's poses."""
+        rows = [(at, pose) for at, poses in enumerate(frames) for pose in poses]
+        table = Poses.blank(len(rows), skeleton)
+        appearance = np.empty((len(rows), *APPEARANCE_SHAPE), np.uint8)
+        for row, (_, pose) in enumerate(rows):
+            table.joints[row], table.confidence[row] = pose.joints, pose.confidence
+            table.modes[row], table.armlets[row] = pose.modes, pose.armlets
+            table.torso[row], table.angle[row], table.score[row] = pose.box, pose.angle, pose.score
+            appearance[row] = pose.appearance
+        return cls(
+            poses=table,
+            positions=np.array([at for at, _ in rows], np.intp),
+            evidence=np.array([pose.evidence for _, pose in rows], float),
+            appearance=appearance,
+        )
 
 
 class PoseEstimator:
-    """Finds the people in a picture and their upper-body joints, on one core.
+    """Finds the people in a picture and their joints, on one core.
 
     Args:
         model: `default`, `paper`, or the path of a file from `flicker train`.
-        refine: Whether armlets refine MODEC's parses.
+        refine: Whether to refine MODEC's parses, with a second look and the armlets.
         detector: The name of an installed detector, the path of `.onnx` weights for the built-in
             one, or an object with a `detect` method.
         detector_options: The keyword arguments of a detector that is given by name.
         alpha: How hard the cascade prunes modes, from 0 to 1; by default as the model was tuned.
         cascade: False parses in all modes.
+
+    Example:
+        >>> import skimage.data
+        >>> estimator = flicker.PoseEstimator()
+        >>> estimator(skimage.data.astronaut()).joints.shape
+        (1, 11, 2)
     """
 
     def __init__(
@@ -88,8 +96,7 @@ class PoseEstimator:
         elif detector_options:
             raise UsageError("detector_options go with a detector's name, not with an object")
         self.detector, self._find_torsos = detector, TorsoFinder(detector)
-        pruning = self.model.cascade if alpha is None else replace(self.model.cascade, alpha=alpha)
-        self._parser = PersonParser(self.model, pruning if cascade else None, refine)
+        self._parser = self.model.parser(refine, alpha, cascade)
         self._recipe = (model, refine, given, detector_options, alpha, cascade)
 
     @property
@@ -104,10 +111,22 @@ class PoseEstimator:
     def __call__(
         self, image: Array, torsos: ArrayLike | None = None, angles: ArrayLike | None = None
     ) -> Poses:
-        """The poses in an RGB picture (height x width x 3, uint8), surest first.
+        """Find the poses in one picture.
 
-        With `torsos` (N x 4) detection is skipped, and N people come back in that order. `angles`
-        (N) are their directions, as `Poses.angle`.
+        Args:
+            image: An RGB picture, height x width x 3, uint8.
+            torsos: N x 4 boxes from the shoulders to the hips. With them, detection is skipped.
+            angles: N, the directions of `torsos`, as `Poses.angle`.
+
+        Returns:
+            The people, best score first. With `torsos`, N people in that order.
+
+        Example:
+            >>> import skimage.data
+            >>> poses = flicker.PoseEstimator()(skimage.data.astronaut(), [[125, 220, 305, 490]])
+            >>> x, y = poses.joints[0, poses.skeleton.names.index("nose")]
+            >>> bool(200 < x < 250 and 100 < y < 150)
+            True
         """
         image = checked_image(image)
         if torsos is None:
@@ -116,7 +135,9 @@ class PoseEstimator:
             return self.find_in(image, None)
         boxes = checked_boxes(torsos)
         given = Detections(boxes, np.ones(len(boxes)), angles=cast(Array, angles))
-        return _gathered(self._posed(Clip.still(image), 0, given)).poses
+        return Found.of(
+            [parse_torsos(Clip.still(image), 0, given, self._parser)], self.skeleton
+        ).poses
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that no picture's time includes that."""
@@ -125,50 +146,32 @@ class PoseEstimator:
             self.detector.detect(np.zeros((64, 64, 3), np.uint8))
 
     def find_in(self, image: Array, place: Place | None) -> Poses:
-        """The people whom one picture alone shows for sure."""
-        poses, _, evidence, _ = self.find(Clip.still(image, place))
-        return Poses(**{name: column[evidence >= 0] for name, column in poses.columns().items()})
+        """As calling it without torsos, with the picture's `place` for a detector that wants it."""
+        found = self.find(Clip.still(image, place))
+        return found.poses.select(found.evidence >= 0)
 
     def find(self, clip: Clip) -> Found:
-        """The people of all its frames, with those that only a track can vouch for."""
-        if not (isinstance(self.detector, TorsoDetector) and self.model.verifies):
-            longest = getattr(self.detector, "interpolate_seconds", None) or 0.0
-            torsos = torsos_through(clip.times, clip.abrupt, partial(self._detect, clip), longest)
-            return _gathered(
-                [row for at, found in enumerate(torsos) for row in self._posed(clip, at, found)]
-            )
-        rows, sure = [], to_logit(self.detector.threshold)
-        for at, people in enumerate(Follower(clip, self._parser, self.detector).people()):
-            for pose, torso, _, score, *_ in sorted(people, key=lambda person: -person.score):
-                rows.append(_Row(at, pose, torso.box, torso.angle, score, to_logit(score) - sure))
-        return _gathered(rows)
+        """The people of all of a clip's frames, with the low-score ones that need a track."""
+        if isinstance(self.detector, TorsoDetector):
+            return Found.of(self._parser.find(clip, self.detector), self.skeleton)
+        return Found.of(detect_and_parse(clip, self._find_torsos, self._parser), self.skeleton)
 
     def detect(self, image: Array, place: Place | None = None) -> Detections:
-        """The torsos that the detector finds, unverified."""
+        """Run the detector alone.
+
+        Args:
+            image: An RGB picture.
+            place: Where it is from, for a detector that wants to know.
+
+        Returns:
+            The torsos that the detector finds, without verification.
+
+        Example:
+            >>> import skimage.data
+            >>> flicker.PoseEstimator().detect(skimage.data.astronaut()).boxes.shape
+            (1, 4)
+        """
         return self._find_torsos(checked_image(image), place)
-
-    def _detect(self, clip: Clip, at: int) -> Detections:
-        picture, place, began = clip.picture(at), clip.places[at], time.perf_counter()
-        try:
-            return self._find_torsos(picture.picture, place)
-        except FlickerError as error:
-            if place is None:
-                raise
-            raise FlickerError(f"frame {place.frame}: {error}") from error
-        finally:
-            clip.detecting += time.perf_counter() - began
-
-    def _posed(self, clip: Clip, at: int, given: Detections) -> list[_Row]:
-        """A pose for each of these torsos. Those without a direction get their pose's."""
-        parser, angles = self._parser, given.angles
-        if angles is None:
-            people = [parser.parse_any_way_up(clip, at, Torso.of_box(box)) for box in given.boxes]
-            angles = np.array([pose.direction for pose in people])
-        else:
-            torsos = map(Torso.of_box, given.boxes, angles)
-            people = [parser.parse(clip, at, parser.cut(clip, at, torso)) for torso in torsos]
-        rows = zip(people, given.boxes, angles, given.scores, strict=True)
-        return [_Row(at, *row) for row in rows]
 
 
 def _rebuilt(
@@ -182,20 +185,6 @@ def _rebuilt(
     return PoseEstimator(
         model, refine, detector=detector, detector_options=options, alpha=alpha, cascade=cascade
     )
-
-
-def _gathered(rows: Sequence[_Row]) -> Found:
-    count = len(rows)
-    poses, colours = Poses.blank(count), np.empty((count, *APPEARANCE_SHAPE), np.uint8)
-    positions, evidence = np.empty(count, np.intp), np.empty(count)
-    if rows:
-        positions[:], parsed, poses.torso[:], poses.angle[:], poses.score[:], evidence[:] = zip(
-            *rows, strict=True
-        )
-        poses.joints[:], poses.confidence[:], poses.modes[:], poses.armlets[:], colours[:] = zip(
-            *parsed, strict=True
-        )
-    return Found(poses, positions, evidence, colours)
 
 
 def checked_image(image: Array) -> Array:

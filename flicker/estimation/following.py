@@ -1,192 +1,245 @@
 """Finding the people of consecutive frames: propose, verify, follow.
 
-The detector proposes generously in a few frames, and the pose network verifies each proposal. A
-verified pose proposes the torso of the next frame, and a newcomer's also that of the one before. So
-a person is kept wherever the detector finds them once.
+The detector proposes torsos, down to low scores, in the frames that the schedule names. The pose
+network verifies each proposal. A verified person is followed: their pose gives the crop for the
+next frame, and a newcomer's also for the frames before. So one detection is enough to keep a person
+for as long as the verifier accepts them.
 """
 
 from __future__ import annotations
 
 import math
-import time
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Protocol
 
-from flicker.detection.builtin import TorsoDetector
+from flicker.detection.builtin import Proposal
 from flicker.estimation.clip import Clip
-from flicker.estimation.parser import PersonParser, Pose
-from flicker.estimation.verification import (
-    is_same_person,
-    least_presence,
-    verified_score,
-    verified_torso,
-)
-from flicker.features.learned import PERSON
+from flicker.estimation.duplicates import is_same_person
+from flicker.estimation.pose import Pose
+from flicker.estimation.schedule import Schedule
+from flicker.estimation.verification import Verifier
+from flicker.features.pyramid import Pyramid
 from flicker.logits import to_logit
 from flicker.poses import Torso
 
-#: A person is followed while their score's logit is at most this far below that of a sure one.
-_UNSURE = 2.0
-#: From this far below, few turn out to be people. They get no second look in a mirror, and no
-#: search when they are lost.
-_FAINT = 0.9
-#: A single picture is searched five ways, which gives more false people unless each must be surer.
-_STILL_MARGIN = 0.27
-#: A pose proposes nothing for a frame that is more seconds away than this.
-_LONGEST_STEP = 0.35
-#: The detector's score for someone whom it didn't propose, as a share of the least that it does.
-_UNPROPOSED = 0.7
-#: A crop that is this many torsos from a proposal of its person goes back to that, if the proposal
-#: has this share of a sure one's score.
-_DRIFT, _ANCHOR = 0.15, 0.6
-#: Someone doubtful whose neck is within so many torsos of a sure person's is a part of that person.
-_ROOM = 0.55
-#: How many doubtful proposals may fail in a frame before the fainter ones go untried.
-_MOST_FAILURES, _MOST_FAILURES_IN_A_STILL = 2, 10
-#: While nobody is in sight, the detector is asked this many times as often.
-_EAGERNESS = 3
-#: A crop follows all of its person's move of this many torsos. Of a smaller one it follows less and
-#: less, since a crop that trembles makes the joints tremble.
-_FULL_MOVE = 0.4
-#: The verifier frames a person so that their arms fit, which can take more than their torso. The
-#: two heights are averaged only up to this ratio.
-_TALLER = 1.04
 
-Proposal: TypeAlias = tuple[Torso, float]
+@dataclass(frozen=True)
+class FollowingSettings:
+    """The settings of following. They were chosen on validation pictures and clips.
 
-
-class Person(NamedTuple):
-    """Someone in one frame.
+    Evidence is a verified score's logit less that of the detector's threshold. People with negative
+    evidence are low-score people: they are kept only if their track has better frames.
 
     Attributes:
-        proposed, score: The detector's latest score for them, and that after verification.
-        aim: Where to cut them out of a neighbouring frame.
+        min_evidence: People are followed while their evidence is at least this.
+        faint_evidence: Below this, few turn out to be people. They get no mirrored pass, and losing
+            them prompts no detection.
+        still_evidence: What a person in a single picture needs. The picture is searched in five
+            ways, which would otherwise give more false people.
+        max_gap: As in `Schedule`.
+        idle_speedup: While nobody is in sight, the detector runs this many times as often.
+        unproposed_share: The detector's score for a followed person whom it didn't propose, as a
+            share of its lowest proposal's.
+        max_drift, anchor_share: A followed crop that is `max_drift` torso heights from its person's
+            proposal moves back to it, if that has `anchor_share` of the threshold.
+        personal_space: A low-score person whose neck is within this many torso heights of a
+            high-score person's neck is taken for a part of that person.
+        max_failures, max_still_failures: After this many rejected proposals in a frame, or in a
+            single picture, the remaining low-score ones are not tried.
+        retry_gain: A low-score proposal that was rejected earlier in the run is tried again only
+            with this many times the score.
+        full_move: A crop follows all of a move of this many torso heights, and a smaller share of a
+            smaller move, since a crop that trembles makes the joints tremble.
+        max_height_ratio: The verifier frames a person so that their arms fit, which can take more
+            than their torso. The two heights are averaged only up to this ratio.
+    """
+
+    min_evidence: float = -2.0
+    faint_evidence: float = -0.9
+    still_evidence: float = 0.27
+    max_gap: float = 0.35
+    idle_speedup: float = 3
+    unproposed_share: float = 0.7
+    max_drift: float = 0.15
+    anchor_share: float = 0.6
+    personal_space: float = 0.55
+    max_failures: int = 2
+    max_still_failures: int = 10
+    retry_gain: float = 1.5
+    full_move: float = 0.4
+    max_height_ratio: float = 1.04
+
+
+class Proposer(Protocol):
+    """What following needs of a detector. See `TorsoDetector`."""
+
+    threshold: float
+    interpolate_seconds: float
+
+    @property
+    def min_proposal(self) -> float: ...
+
+    def propose(self, image: Pyramid, *, thorough: bool) -> list[Proposal]: ...
+
+
+class _Followed(NamedTuple):
+    """A verified person in one frame.
+
+    Attributes:
+        proposed: The detector's latest score for them.
+        next_crop: The torso to cut them out by in a neighbouring frame.
     """
 
     pose: Pose
     torso: Torso
     proposed: float
-    score: float
-    aim: Torso
+    next_crop: Torso
 
 
-class Follower:
-    """Finds the people of one clip. What it finds depends on that clip alone."""
+def follow(
+    clip: Clip, detector: Proposer, verifier: Verifier, settings: FollowingSettings
+) -> list[list[Pose]]:
+    """Each frame's people, best score first, low-score ones included. Only the clip matters."""
+    follower = _Follower(clip, detector, verifier, settings)
+    for at in range(len(clip.times)):
+        follower.step(at)
+    return [[person.pose for person in _by_score(people)] for people in follower.people]
 
-    def __init__(self, clip: Clip, parser: PersonParser, detector: TorsoDetector) -> None:
-        self._clip, self._parser, self._detector = clip, parser, detector
-        self._people: list[list[Person]] = [[] for _ in clip.times]
-        self._rejected: list[tuple[Torso, float]] = []
-        times = [-math.inf, *clip.times, math.inf]
-        #: Whether each frame, and the one after the last, is near enough to follow the one before.
-        self._joined = [b - a <= _LONGEST_STEP for a, b in pairwise(times)]
 
-    def people(self) -> list[list[Person]]:
-        """Each frame's people, unsure ones included. A single picture is searched harder."""
-        times, abrupt, detected = self._clip.times, [*self._clip.abrupt, True], -math.inf
-        breaks = [sudden or not near for sudden, near in zip(abrupt, self._joined, strict=True)]
-        bounds = [begins or ends for begins, ends in pairwise(breaks)]
-        for at, now in enumerate(times):
-            before = self._people[at - 1] if self._joined[at] else []
-            before.sort(key=lambda person: -person.score)
-            if breaks[at]:
-                self._rejected.clear()
-            wait = self._detector.interpolate_seconds / (1 if before else _EAGERNESS)
-            # The detector sees the frames on both sides of a break, and needn't see the one before.
-            if not bounds[at] and times[at + 1 - bounds[at + 1]] - detected <= wait:
-                lost = [each for each in before if not self._add(at, each.aim, each.proposed, each)]
-                if all(self._is_faint(each.score) for each in lost):
-                    continue
-                before = []
-            alone = not (self._joined[at] or self._joined[at + 1])
-            self._search(at, before, alone)
-            detected = now
-        return self._people
+def _by_score(people: list[_Followed]) -> list[_Followed]:
+    return sorted(people, key=lambda person: -person.pose.score)
 
-    def _search(self, at: int, before: list[Person], alone: bool) -> None:
-        """Ask the detector, follow the people of the frame before, and try the other proposals.
 
-        After an abrupt change the proposals go first, since the crops may be of another shot.
-        """
-        picture, began = self._clip.picture(at), time.perf_counter()
-        proposals = self._detector.propose(picture, thorough=len(self._people) == 1)
-        self._clip.detecting += time.perf_counter() - began
-        if not self._clip.abrupt[at]:
-            self._follow(at, before, proposals)
-        self._try(at, proposals, alone)
-        if self._clip.abrupt[at]:
-            self._follow(at, before, proposals)
+class _Follower:
+    """The people found so far in one clip, and the steps that add to them."""
 
-    def _follow(self, at: int, before: list[Person], proposals: list[Proposal]) -> None:
-        unproposed = _UNPROPOSED * self._detector.least_proposal
-        for person in before:
-            matches = (each for each in proposals if is_same_person(each[0], person.aim))
-            torso, proposed = next(matches, (person.aim, unproposed))
-            anchors = proposed >= _ANCHOR * self._detector.threshold
-            if anchors and torso.distance(person.aim) > _DRIFT:
-                self._add(at, torso, proposed)
-            else:
-                self._add(at, person.aim, proposed, person)
+    def __init__(
+        self, clip: Clip, detector: Proposer, verifier: Verifier, settings: FollowingSettings
+    ) -> None:
+        self._clip, self._detector, self._verifier = clip, detector, verifier
+        self._settings, self._is_still = settings, len(clip.times) == 1
+        interval, self._threshold_logit = detector.interpolate_seconds, to_logit(detector.threshold)
+        self._schedule = Schedule(
+            clip.times, clip.abrupt, interval, interval / settings.idle_speedup, settings.max_gap
+        )
+        self.people: list[list[_Followed]] = [[] for _ in clip.times]
+        self._rejected: list[Proposal] = []
+        self._last_detection = -math.inf
 
-    def _try(self, at: int, proposals: list[Proposal], alone: bool) -> None:
-        still, failures = len(self._people) == 1, 0
-        unsure = -_STILL_MARGIN if still else 0.0 if alone else _UNSURE
-        for torso, score in proposals:
-            if self._is_taken(at, torso):
+    def step(self, at: int) -> None:
+        """Find the people of the next frame."""
+        schedule = self._schedule
+        previous = _by_score(self.people[at - 1]) if schedule.is_near_previous(at) else []
+        if schedule.begins_run(at):
+            self._rejected.clear()
+        if not schedule.is_due(at, self._last_detection, following=bool(previous)):
+            lost = [person for person in previous if not self._follow(at, person, person.proposed)]
+            if any(person.pose.evidence >= self._settings.faint_evidence for person in lost):
+                self._verify_proposals(at, self._propose(at))
+        elif self._clip.abrupt[at]:  # the old crops may be of another shot, so proposals go first
+            self._verify_proposals(at, proposals := self._propose(at))
+            self._follow_with_proposals(at, previous, proposals)
+        else:
+            self._follow_with_proposals(at, previous, proposals := self._propose(at))
+            self._verify_proposals(at, proposals)
+
+    def _propose(self, at: int) -> list[Proposal]:
+        self._last_detection = self._clip.times[at]
+        return self._clip.detect(at, partial(self._detector.propose, thorough=self._is_still))
+
+    def _verify_proposals(self, at: int, proposals: list[Proposal]) -> None:
+        """Add the newcomers among a frame's proposals, and follow them back in time."""
+        settings, is_isolated = self._settings, self._schedule.is_isolated(at)
+        min_evidence, failures_left = settings.min_evidence, settings.max_failures
+        if self._is_still:
+            min_evidence, failures_left = settings.still_evidence, settings.max_still_failures
+        elif is_isolated:  # no track can vouch for a low-score person here
+            min_evidence = 0.0
+        for proposal in proposals:
+            if self._is_taken(at, proposal.torso):
                 continue
-            if score < self._detector.threshold:
-                if failures >= (_MOST_FAILURES_IN_A_STILL if still else _MOST_FAILURES):
+            if proposal.score < self._detector.threshold:
+                if failures_left <= 0:
                     break
-                tried = (s for t, s in self._rejected if is_same_person(t, torso))
-                if not alone and score < 1.5 * max(tried, default=0):
+                if not is_isolated and self._was_rejected(proposal):
                     continue
-            if newcomer := self._add(at, torso, score, unsure=unsure):
-                self._follow_back(at, newcomer)
+            if newcomer := self._verify(at, proposal, min_evidence):
+                self._follow_backwards(at, newcomer)
             else:
-                self._rejected.append((torso, score))
-                failures += 1
+                self._rejected.append(proposal)
+                failures_left -= 1
 
-    def _follow_back(self, at: int, person: Person | None) -> None:
-        while person and self._joined[at] and not self._clip.abrupt[at]:
+    def _follow_with_proposals(
+        self, at: int, previous: list[_Followed], proposals: list[Proposal]
+    ) -> None:
+        """Follow the previous frame's people, with new scores and places from their proposals."""
+        settings, detector = self._settings, self._detector
+        for person in previous:
+            matches = (each for each in proposals if is_same_person(each.torso, person.next_crop))
+            if (match := next(matches, None)) is None:
+                self._follow(at, person, settings.unproposed_share * detector.min_proposal)
+            elif (
+                match.score >= settings.anchor_share * detector.threshold
+                and match.torso.distance(person.next_crop) > settings.max_drift
+            ):
+                self._verify(at, match, settings.min_evidence)
+            else:
+                self._follow(at, person, match.score)
+
+    def _follow_backwards(self, at: int, person: _Followed | None) -> None:
+        while person and not self._schedule.begins_run(at):
             at -= 1
-            person = self._add(at, person.aim, person.proposed, person)
+            person = self._follow(at, person, person.proposed)
 
-    def _is_faint(self, score: float) -> bool:
-        return to_logit(score) < to_logit(self._detector.threshold) - _FAINT
+    def _follow(self, at: int, person: _Followed, proposed: float) -> _Followed | None:
+        """Look for a person of a neighbouring frame where their pose there says."""
+        proposal = Proposal(person.next_crop, proposed)
+        return self._verify(at, proposal, self._settings.min_evidence, steady=True)
+
+    def _verify(
+        self, at: int, proposal: Proposal, min_evidence: float, *, steady: bool = False
+    ) -> _Followed | None:
+        """Verify a proposal, and add its person to the frame unless they are there already.
+
+        With `steady`, the person's next crop follows small moves only in part.
+        """
+        if self._is_taken(at, proposal.torso):
+            return None
+        settings, calibration = self._settings, self._verifier.calibration
+        lowest = calibration.min_person_logit(proposal.score, self._threshold_logit + min_evidence)
+        found = self._clip.parse(at, self._verifier.verify, proposal.torso, lowest)
+        if found.person < lowest or self._is_taken(at, found.torso):
+            return None
+        score = calibration.verified_score(proposal.score, found.person)
+        if score < self._detector.threshold and self._is_crowded(at, found.torso):
+            return None
+        evidence = to_logit(score) - self._threshold_logit
+        pose = self._clip.parse(at, found.parse, evidence >= settings.faint_evidence)
+        torso, framing = _reconciled(pose.torso, found.torso, settings.max_height_ratio)
+        pose.box, pose.angle, pose.score, pose.evidence = torso.box, torso.angle, score, evidence
+        share = min(proposal.torso.distance(framing) / settings.full_move, 1) if steady else 1
+        person = _Followed(pose, torso, proposal.score, proposal.torso.towards(framing, share))
+        self.people[at].append(person)
+        return person
 
     def _is_taken(self, at: int, torso: Torso) -> bool:
-        return any(is_same_person(other.torso, torso) for other in self._people[at])
+        return any(is_same_person(person.torso, torso) for person in self.people[at])
 
     def _is_crowded(self, at: int, torso: Torso) -> bool:
-        sure = (each.torso for each in self._people[at] if each.score >= self._detector.threshold)
-        return any(math.dist(t.along(0.5), torso.along(0.5)) < _ROOM * t.height for t in sure)
+        """Whether the torso's neck is in the personal space of a high-score person."""
+        others = (p.torso for p in self.people[at] if p.pose.score >= self._detector.threshold)
+        space = self._settings.personal_space
+        return any(math.dist(other.neck, torso.neck) < space * other.height for other in others)
 
-    def _add(
-        self,
-        at: int,
-        aim: Torso,
-        proposed: float,
-        earlier: Person | None = None,
-        unsure: float = _UNSURE,
-    ) -> Person | None:
-        """Verify a torso, and parse the person there unless the frame has them already."""
-        if self._is_taken(at, aim):
-            return None
-        clip, grid = self._clip, self._parser.model.grid
-        least = least_presence(proposed, to_logit(self._detector.threshold) - unsure)
-        patch = self._parser.cut(clip, at, aim, least)
-        assert patch.verdict is not None
-        verified = verified_torso(patch.verdict, patch.crop, grid)
-        if patch.verdict[PERSON] < least or self._is_taken(at, verified):
-            return None
-        score = verified_score(proposed, patch.verdict)
-        if score < self._detector.threshold and self._is_crowded(at, verified):
-            return None
-        pose = self._parser.parse(clip, at, patch, mirror=not self._is_faint(score))
-        own = pose.torso
-        middle = own.towards(verified, 0.5)
-        torso = middle._replace(height=min(middle.height, _TALLER * own.height))
-        framing = middle._replace(height=max(middle.height, verified.height / _TALLER))
-        share = min(aim.distance(framing) / _FULL_MOVE, 1) if earlier else 1
-        self._people[at].append(Person(pose, torso, proposed, score, aim.towards(framing, share)))
-        return self._people[at][-1]
+    def _was_rejected(self, proposal: Proposal) -> bool:
+        """Whether the same place was rejected earlier in this run, with nearly as good a score."""
+        scores = (old.score for old in self._rejected if is_same_person(old.torso, proposal.torso))
+        return proposal.score < self._settings.retry_gain * max(scores, default=0)
+
+
+def _reconciled(parsed: Torso, verified: Torso, max_ratio: float) -> tuple[Torso, Torso]:
+    """From the pose's torso and the verifier's: the torso to report, and the one to frame by."""
+    middle = parsed.towards(verified, 0.5)
+    reported = middle._replace(height=min(middle.height, max_ratio * parsed.height))
+    return reported, middle._replace(height=max(middle.height, verified.height / max_ratio))

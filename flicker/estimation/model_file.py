@@ -1,26 +1,32 @@
 """A pose model's file: a zip of plain arrays.
 
-Version 2 added the optional `cascade/parts`, `channels/decoder`, `readout/visibility` and
-`refiner/unsure`, so version 1 reads alike.
+| name | holds |
+|---|---|
+| `format`, `format_version` | what the file is |
+| `kind` | the `KIND` of the model's class |
+| the paths of that class's fields, such as `modec/filters` | the model |
+| `trainable/...` | float weights that only training reads |
+
+The fields' names are in users' files. To rename one, raise the version and add a conversion to
+`older_models.py`.
 """
 
 from __future__ import annotations
 
 import zipfile
 import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from flicker.armlets.context import Poselets
-from flicker.armlets.features import ArmFeatures
-from flicker.armlets.model import Armlets, Roots
-from flicker.armlets.refinement import Combination, Refiner
 from flicker.errors import FlickerError, UsageError, reason
 from flicker.estimation.model import Model
-from flicker.features.crop import Grid
-from flicker.features.learned import Channels
-from flicker.features.skin import Mixture
+from flicker.estimation.older_models import converted
+from flicker.estimation.parsers.channels import ChannelModel
+from flicker.estimation.parsers.hog import HogModel
+from flicker.estimation.parsers.verifying import VerifyingModel
 from flicker.files import (
     SHIPPED_MODELS,
     StrPath,
@@ -29,36 +35,19 @@ from flicker.files import (
     require_file,
     writing,
 )
-from flicker.modec.cascade import Cascade, PartScorer
-from flicker.modec.model import Modec, ModeScorer, Region, Shapes
-from flicker.modec.readout import Readout
-from flicker.records import Keys, flatten, restore
-from flicker.skeleton import UPPER_BODY, Skeleton
+from flicker.poses import Array
+from flicker.records import flatten, restore, under
+from flicker.skeleton import Skeleton
 
-FORMAT, FORMAT_VERSION = "flicker-model", 2
-_SHIPPED = {"default": "default.npz", "paper": "paper.npz"}
-_MAX_BYTES = 1 << 30
-
-#: These names are in users' files, so they stay whatever the fields come to be called.
-_KEYS: Keys = {
-    Model: "grid cascade modec readout classifier channels refiner".split(),
-    Grid: "cells torso_cells torso_row".split(),
-    Cascade: "scorer alpha parts".split(),
-    PartScorer: "filters windows".split(),
-    ModeScorer: "region weights biases".split(),
-    Region: "left top columns rows pool first_channel channels".split(),
-    Modec: "shapes filters springs anchors mode_scorer compatibility presence".split(),
-    Shapes: "parents means span filter_size cells".split(),
-    Readout: "regression confidence visibility".split(),
-    Channels: "onnx quantised decoder".split(),
-    Refiner: "cues armlets combination readout unsure".split(),
-    ArmFeatures: "skin poselets".split(),
-    Mixture: "weights means covariances".split(),
-    Poselets: "filters biases offsets noses faces".split(),
-    Armlets: "roots parts logistics rescoring".split(),
-    Roots: "seeds counts filters biases means covariances torsos".split(),
-    Combination: "facing placing weighing shares leashes".split(),
+FORMAT, FORMAT_VERSION = "flicker-model", 3
+_KINDS: dict[str, type[Model]] = {
+    kind.KIND: kind for kind in (HogModel, ChannelModel, VerifyingModel)
 }
+#: The kinds with armlets of their own.
+ArmletModel = HogModel | ChannelModel | VerifyingModel
+_SHIPPED = ("default", "paper")
+_TRAINABLE = "trainable/"
+_MAX_BYTES = 1 << 30
 
 
 def is_shipped(name: StrPath) -> bool:
@@ -69,7 +58,7 @@ def is_shipped(name: StrPath) -> bool:
 def model_path(name: StrPath) -> Path:
     """The file of a shipped model's name, or the path as given."""
     if is_shipped(name):
-        return SHIPPED_MODELS / _SHIPPED[str(name)]
+        return SHIPPED_MODELS / f"{name}.npz"
     path = checked_path(name, "the model")
     if not path.exists():
         raise UsageError(f"{path}: is neither a model file nor one of {', '.join(_SHIPPED)}")
@@ -78,6 +67,55 @@ def model_path(name: StrPath) -> Path:
 
 def load_model(name: StrPath) -> Model:
     """Read a shipped model or a model file."""
+    with _opened(name) as arrays:
+        if (kind := str(arrays["kind"])) not in _KINDS:
+            raise ValueError(f"its kind, {kind[:40]!r}, is unknown")
+        return restore(_KINDS[kind], arrays)
+
+
+def load_hog_model(name: StrPath, purpose: str) -> HogModel:
+    """Read a model of the `paper` recipe. `purpose` is what needs one, for the error message."""
+    if not isinstance(model := load_model(name), HogModel):
+        raise FlickerError(f"{purpose} needs a model from the `paper` recipe")
+    return model
+
+
+def load_armlet_model(name: StrPath) -> ArmletModel:
+    """Read a model that has armlets of its own."""
+    if not isinstance(model := load_model(name), ArmletModel):
+        raise FlickerError(f"{name}: the model has no armlets")
+    return model
+
+
+def read_skeleton(name: StrPath) -> Skeleton:
+    """The skeleton of a shipped model or a model file, without loading its weights."""
+    with _opened(name) as arrays:
+        return restore(Skeleton, arrays, "skeleton/")
+
+
+def read_trainable(name: StrPath) -> dict[str, Array]:
+    """The arrays that a model's file keeps for training it further."""
+    with _opened(name) as arrays:
+        return under(_TRAINABLE, arrays)
+
+
+def save_model(
+    model: Model,
+    path: Path,
+    trainable: Mapping[str, Array] | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Write a model, with the arrays that `read_trainable` gives back."""
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": model.KIND}
+    arrays = flatten(header) | flatten(model) | flatten(trainable or {}, _TRAINABLE)
+    with writing(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+@contextmanager
+def _opened(name: StrPath) -> Iterator[Mapping[str, Array]]:
+    """A file's arrays in the current version. Errors in reading them become one line."""
     path = model_path(name)
     require_file(path)
     if not zipfile.is_zipfile(path):
@@ -88,19 +126,7 @@ def load_model(name: StrPath) -> Model:
                 raise FlickerError(f"{path}: unpacks to over the limit of {_MAX_BYTES >> 30} GB")
             if str(arrays.get("format")) != FORMAT:
                 raise FlickerError(f"{path}: is not a flicker pose model")
-            check_version(path, arrays["format_version"], FORMAT_VERSION)
-            return restore(Model, arrays, _KEYS)
+            version = check_version(path, arrays["format_version"], FORMAT_VERSION)
+            yield arrays if version == FORMAT_VERSION else converted(dict(arrays), version)
     except (KeyError, ValueError, TypeError, OSError, zipfile.BadZipFile, zlib.error) as error:
         raise FlickerError(f"{path}: the model is damaged ({reason(error)})") from error
-
-
-def save_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
-    """Write a model as a zip of plain arrays."""
-    arrays = {"format": np.array(FORMAT), "format_version": np.array(FORMAT_VERSION)}
-    with writing(path, overwrite=overwrite) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays, **flatten(model, _KEYS))
-
-
-def read_skeleton(name: StrPath) -> Skeleton:
-    """The skeleton of a shipped model or a model file, without loading its weights."""
-    return UPPER_BODY

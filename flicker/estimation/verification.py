@@ -1,66 +1,97 @@
-"""What the pose network says of a proposed torso: whether a person is there, and just where."""
+"""Using the verifier's verdict on a proposed torso: whether a person is there, and just where."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
+from flicker.estimation.pose import Pose
 from flicker.features.crop import Crop, Grid
-from flicker.features.learned import PERSON, TORSO
+from flicker.features.pyramid import Pyramid
+from flicker.features.verdict import Verdict
 from flicker.logits import sigmoid, to_logit
-from flicker.poses import Array, Torso
-
-#: What the verifier's logit counts for beside the detector's, and where it is neutral.
-_WEIGHT, _NEUTRAL = 0.45, 2.8
-#: A proposal with this score loses at most so much of its logit, unless the verifier's is so low.
-_TRUSTED, _MOST_DOUBT, _REFUTED = 0.65, 0.7, -1.0
-#: A crop is cut anew if the torso is this far off in heights, in log height, or in radians.
-_MOST_SHIFT, _MOST_ZOOM, _MOST_TILT = 0.22, 0.22, 0.35
+from flicker.poses import Torso
 
 
-def verified_score(proposed: float, verdict: Array) -> float:
-    """A proposal's score once the verifier has been heard."""
-    odds, presence = to_logit(proposed), float(verdict[PERSON])
-    change = _WEIGHT * (presence - _NEUTRAL)
-    if proposed >= _TRUSTED and presence >= _REFUTED:
-        change = max(change, -_MOST_DOUBT)
-    return sigmoid(odds + change)
+@dataclass(frozen=True)
+class Calibration:
+    """How one network's verdicts are weighed. A model file stores it with the network.
+
+    Attributes:
+        weight, neutral: Verifying adds `weight * (person logit - neutral)` to a proposal's logit.
+        trusted, max_penalty, refuting: A proposal with a score of `trusted` or more loses at most
+            `max_penalty` of its logit, unless the person logit is below `refuting`.
+        max_shift, max_zoom, max_tilt: A crop is cut again if the verifier's torso is further off
+            than this: in torso heights, in log height, or in radians.
+    """
+
+    weight: float
+    neutral: float
+    trusted: float
+    max_penalty: float
+    refuting: float
+    max_shift: float
+    max_zoom: float
+    max_tilt: float
+
+    def __post_init__(self) -> None:
+        if not (self.weight > 0 and all(map(math.isfinite, vars(self).values()))):
+            raise ValueError("the verifier's calibration is out of range")
+
+    def verified_score(self, proposed: float, person: float) -> float:
+        """A proposal's score, updated with the verifier's person logit."""
+        change = self.weight * (person - self.neutral)
+        if proposed >= self.trusted and person >= self.refuting:
+            change = max(change, -self.max_penalty)
+        return sigmoid(to_logit(proposed) + change)
+
+    def min_person_logit(self, proposed: float, wanted: float) -> float:
+        """The lowest person logit that takes a proposal's score to the logit `wanted`."""
+        lowest = (wanted - to_logit(proposed)) / self.weight + self.neutral
+        is_trusted = proposed >= self.trusted and to_logit(proposed) - self.max_penalty >= wanted
+        return min(lowest, self.refuting) if is_trusted else lowest
+
+    def is_misaligned(self, verdict: Verdict) -> bool:
+        """Whether the torso is too far from where the crop expects it to be parsed well."""
+        return (
+            math.hypot(verdict.x, verdict.y) > self.max_shift
+            or abs(verdict.log_height) > self.max_zoom
+            or abs(math.atan2(verdict.up_x, -verdict.up_y)) > self.max_tilt
+        )
 
 
-def least_presence(proposed: float, odds: float) -> float:
-    """The verifier's logit that takes a proposal's score to the logit `odds`."""
-    least = (odds - to_logit(proposed)) / _WEIGHT + _NEUTRAL
-    trusted = proposed >= _TRUSTED and to_logit(proposed) - _MOST_DOUBT >= odds
-    return min(least, _REFUTED) if trusted else least
+class Verification(NamedTuple):
+    """The verifier's answer for a torso.
+
+    Attributes:
+        person: The logit that a person is there.
+        torso: Where to frame that person.
+        parse: Gives their pose, from the picture and from whether a mirrored pass is allowed.
+    """
+
+    person: float
+    torso: Torso
+    parse: Callable[[Pyramid, bool], Pose]
 
 
-def is_misaligned(verdict: Array) -> bool:
-    """Whether the torso is too far from where the crop expects it to be parsed well."""
-    x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
-    tilt = math.atan2(up_x, -up_y)
-    return math.hypot(x, y) > _MOST_SHIFT or abs(zoom) > _MOST_ZOOM or abs(tilt) > _MOST_TILT
+class Verifier(Protocol):
+    """A parser that can say whether a torso is a person's, for less than a parse costs."""
+
+    @property
+    def calibration(self) -> Calibration:
+        """How to weigh its person logits."""
+        ...
+
+    def verify(self, picture: Pyramid, torso: Torso, min_logit: float) -> Verification:
+        """Judge a torso. Crops with a person logit below `min_logit` are not realigned."""
+        ...
 
 
-def verified_torso(verdict: Array, crop: Crop, grid: Grid) -> Torso:
+def verified_torso(verdict: Verdict, crop: Crop, grid: Grid) -> Torso:
     """Where the verifier puts the torso in the picture, as tall as the crop needs it to be."""
-    x, y, zoom, up_x, up_y = verdict[TORSO].tolist()
-    half = math.exp(min(max(zoom, -1), 1)) / 2 / (math.hypot(up_x, up_y) + 1e-9)
+    x, y, up_x, up_y = verdict.x, verdict.y, verdict.up_x, verdict.up_y
+    half = math.exp(min(max(verdict.log_height, -1), 1)) / 2 / (math.hypot(up_x, up_y) + 1e-9)
     neck, pelvis = ((x + way * half * up_x, y + way * half * up_y) for way in (1, -1))
     return Torso.between(crop.from_torso(*neck, grid), crop.from_torso(*pelvis, grid))
-
-
-def is_same_person(first: Torso, second: Torso) -> bool:
-    """Whether two torsos in one picture are too close to be two people's."""
-    size = max(first.height, second.height)
-    if size > 2.5 * min(first.height, second.height):
-        return False
-    if math.dist(first.along(0.5), second.along(0.5)) < 0.3 * size:
-        return True
-    larger, smaller = (first, second) if first.height > second.height else (second, first)
-    return _is_on_axis(smaller.along(0.5), larger) or _is_on_axis(larger.along(0.5), smaller)
-
-
-def _is_on_axis(point: tuple[float, float], torso: Torso) -> bool:
-    """Whether a point lies on the line from a torso's head to its pelvis."""
-    x, y = (point[0] - torso.x) / torso.height, (point[1] - torso.y) / torso.height
-    cos, sin = math.cos(torso.angle), math.sin(torso.angle)
-    return abs(x * cos + y * sin) < 0.18 and -0.5 < x * sin - y * cos < 1.1

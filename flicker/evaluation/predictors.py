@@ -20,11 +20,11 @@ from flicker.datasets.predictions import Predictions
 from flicker.detection import Place
 from flicker.errors import FlickerError
 from flicker.estimation.estimator import PoseEstimator
-from flicker.estimation.model import Model
+from flicker.estimation.model_file import ArmletModel
+from flicker.estimation.parsers.hog import HogModel
 from flicker.evaluation.detection import match
-from flicker.features.patch import HogPatch
 from flicker.features.pyramid import Pyramid
-from flicker.modec.arms import parsed_joints
+from flicker.modec.arms import chain_joints
 from flicker.pictures import read_picture
 from flicker.poses import Array, Poses, box_centre, box_height, torso_of
 
@@ -86,20 +86,20 @@ def by_model(
 
 
 def swept_people(
-    dataset: Dataset, model: Model, *, progress: bool
+    dataset: Dataset, model: ArmletModel, *, progress: bool
 ) -> Iterator[tuple[int, list[alone.Sweep]]]:
     """Each person's position in the dataset, and the maps that armlets alone search."""
     torsos = dataset.torsos
     for picture, rows in _pictures(dataset, progress):
         for person, row in enumerate(rows):
-            describe = partial(model.arm_maps, Pyramid.of(picture))
+            describe = partial(model.arm_maps_at, Pyramid.of(picture))
             yield row, alone.sweeps(describe, torsos[rows], person, model.grid)
 
 
-def by_armlets(dataset: Dataset, model: Model, stage: alone.Stage, *, progress: bool) -> Answers:
+def by_armlets(
+    dataset: Dataset, model: ArmletModel, stage: alone.Stage, *, progress: bool
+) -> Answers:
     """The arms that a model's armlets find for the given torsos, without MODEC."""
-    if model.refiner is None:
-        raise FlickerError("the model has no armlets")
     answers, armlets = Answers.none(dataset), model.refiner.armlets
     for row, swept in swept_people(dataset, model, progress=progress):
         arms = [alone.candidates(armlets, swept, side, model.grid) for side in (0, 1)]
@@ -135,16 +135,14 @@ def mean_pose(everyone: Dataset, dataset: Dataset) -> Answers:
     return Answers(centres + heights * mean)
 
 
-def mean_cluster(dataset: Dataset, model: Model, *, progress: bool) -> Answers:
+def mean_cluster(dataset: Dataset, model: HogModel, *, progress: bool) -> Answers:
     """The paper's second baseline: on each side, the mean pose of the mode that an SVM picks."""
-    if model.classifier is None:
-        raise FlickerError("the mean-cluster baseline needs a model from the `paper` recipe")
     answers, means = Answers.none(dataset), model.modec.shapes.means
     for picture, rows in _pictures(dataset, progress):
         for row in rows:
             crop = model.grid.around(dataset.people[row].torso)
-            sides = HogPatch.cut(Pyramid.of(picture), crop).sides
+            sides = model.cut(Pyramid.of(picture), crop).sides
             modes = [model.classifier(maps).argmax() for maps in sides]
-            parsed = parsed_joints(means[modes[0]], means[modes[1]], model.grid)
+            parsed = chain_joints(means[modes[0]], means[modes[1]], model.grid)
             answers.joints[row] = crop.to_pixels(model.readout.complete(parsed, model.grid))
     return answers

@@ -1,10 +1,16 @@
-"""Channel maps from one pass of a small network over a person's crop."""
+"""Channel maps from one pass of a small convolutional network over a person's crop.
+
+The network has two outputs. `maps` holds each side's channels, 2 x cells x cells x channels. `fine`
+holds the logits of the shoulder, the elbow and the wrist at twice that resolution, with the four
+fine cells of each cell in its channels: cells x cells x (2 sides x 3 joints x 2 x 2).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,132 +18,160 @@ from flicker.features.appearance import appearance
 from flicker.features.crop import Crop, Grid
 from flicker.features.network import Network
 from flicker.features.pyramid import Pyramid
+from flicker.features.verdict import Verdict
 from flicker.features.warping import as_bytes, as_words
 from flicker.jit import kernel
-from flicker.poses import N_JOINTS, Array
+from flicker.poses import Array
 
 #: The side of a cell in the network's input, in pixels.
 CELL = 4
-#: The verifier's outputs: the logit that a person is there; their torso's offset in torso heights,
-#: the log height to frame them by and the upward vector; the logits that they face away, and that
-#: each joint shows.
-PERSON, TORSO, AWAY, SHOWS = 0, slice(1, 6), 6, slice(7, 7 + N_JOINTS)
-VERDICT_SIZE = SHOWS.stop
 
 
-class Look:
-    """One pass of the network over the pixels of a `warp`. The decoder runs only when needed.
+class ChannelPatch(NamedTuple):
+    """The channels of a crop. Side 0 is the person's left; side 1, mirrored, is their right.
 
     Attributes:
-        verdict: The verifier's outputs, if the network has one.
-    """
-
-    def __init__(self, channels: Channels, pixels: Array) -> None:
-        self.pixels, self._channels, self._decoder = pixels, channels, channels.networks[1]
-        self._maps = channels.networks[0](pixels)
-        self.verdict = self._maps.pop(0 if self._decoder else 2) if channels.verifies else None
-
-    def maps(self) -> list[Array]:
-        """`LearnedPatch.sides`, and the logits of each cell's four fine cells.
-
-        Those are cells x cells x (2 x channels x 2 x 2). A network of version 1 gives
-        `LearnedPatch.fine` itself instead.
-        """
-        if self._decoder:
-            self._maps, self._decoder = self._decoder(*self._maps), None
-        return self._maps
-
-    def fine(self) -> Array:
-        """As `LearnedPatch.fine`."""
-        logits = self.maps()[1]
-        return np.exp(_unpacked(logits)) if logits.ndim == 3 else logits
-
-    def in_a_mirror(self) -> Look:
-        """Another pass, over the mirror image."""
-        return Look(self._channels, as_bytes(as_words(self.pixels)[:, ::-1].copy()))
-
-
-@dataclass(frozen=True, eq=False)
-class LearnedPatch:
-    """What the network makes of a crop. Side 0 is the person's left; side 1, mirrored, the right.
-
-    With a `mirror` look, the maps are the mean of the two. In a mirror the right arm is a left one,
-    so each side's maps lie just on the other side's.
+        pixels: The network's input.
+        sides: 2 x cells x cells x channels.
+        fine: 2 x 2 cells x 2 cells x 3, squeezed into 0 to 1 for linear filters to read.
     """
 
     crop: Crop
-    look: Look
-    mirror: Look | None = None
-
-    @property
-    def verdict(self) -> Array | None:
-        """As `Look.verdict`."""
-        return self.look.verdict
-
-    @cached_property
-    def sides(self) -> Array:
-        """2 x cells x cells x channels."""
-        return self._mean(lambda look: look.maps()[0])
-
-    @cached_property
-    def fine(self) -> Array:
-        """2 x 2 cells x 2 cells x channels, squeezed into 0 to 1 for linear filters to read."""
-        return self._mean(Look.fine)
-
-    def _mean(self, maps: Callable[[Look], Array]) -> Array:
-        own = maps(self.look)
-        return 0.5 * (own + maps(self.mirror)[::-1]) if self.mirror else own
-
-    def with_mirror_image(self) -> LearnedPatch:
-        """The same crop, looked at in a mirror too."""
-        return LearnedPatch(self.crop, self.look, self.look.in_a_mirror())
+    pixels: Array
+    sides: Array
+    fine: Array
 
     def appearance(self, grid: Grid) -> Array:
         """The person's colours."""
-        return appearance(self.look.pixels, grid, CELL)
+        return appearance(self.pixels, grid, CELL)
 
 
 @dataclass(frozen=True, eq=False)
-class Channels:
-    """The network, as the bytes of ONNX files.
+class ChannelNetwork:
+    """A network that makes channels and nothing more.
 
     Attributes:
-        onnx: In floats, to train on.
-        quantised: In 8 bits, to run. With a `decoder` it stops at the verifier, which turns many
-            crops down.
-        decoder: The rest, from the outputs of `quantised` after the verifier's.
+        architecture: A key of `_FINE_MAPS`.
     """
 
-    onnx: Array
-    quantised: Array | None = None
-    decoder: Array | None = None
+    architecture: str
+    network: Network
 
-    @cached_property
-    def networks(self) -> tuple[Network, Network | None]:
-        """The network and any decoder, ready to run."""
-        first = Network((self.onnx if self.quantised is None else self.quantised).tobytes())
-        return first, None if self.decoder is None else Network(self.decoder.tobytes())
+    def __post_init__(self) -> None:
+        if self.architecture not in _FINE_MAPS:
+            raise ValueError(f"the architecture {self.architecture!r} is unknown")
 
-    @cached_property
-    def verifies(self) -> bool:
-        """Whether the network says if a person is there."""
-        return len(self.networks[0].outputs) > 2
-
-    def cut(self, picture: Pyramid, crop: Crop) -> LearnedPatch:
+    def cut(self, picture: Pyramid, crop: Crop) -> ChannelPatch:
         """The channels of a picture under a crop."""
-        matrix, side = crop.to_source(CELL), crop.cells * CELL
-        pixels = picture.warp(matrix, side, side, picture.shown if self.verifies else picture.edges)
-        if not self.verifies:  # so that a model of version 1 answers as it always did
-            sharper = crop.planes(picture, CELL).transpose(1, 2, 0)
-            pixels[..., :3] = sharper.round() * (pixels[..., 3:] > 0)
-        return LearnedPatch(crop, Look(self, pixels))
+        side = crop.cells * CELL
+        pixels = picture.warp(crop.to_source(CELL), side, side, picture.edges)
+        sharper = crop.planes(picture, CELL).transpose(1, 2, 0)  # as such networks were trained
+        pixels[..., :3] = sharper.round() * (pixels[..., 3:] > 0)
+        outputs = self.network(pixels)
+        fine = _FINE_MAPS[self.architecture](outputs["fine"])
+        return ChannelPatch(crop, pixels, outputs["maps"], fine)
+
+
+@dataclass(frozen=True, eq=False)
+class VerifyingNetwork:
+    """A network in two halves, so that a crop of nobody costs only the first.
+
+    Attributes:
+        architecture: The name of the layers that it was trained with.
+        encoder: Gives the `verdict`, and then the decoder's inputs.
+        decoder: Gives `maps` and `fine`.
+    """
+
+    architecture: str
+    encoder: Network
+    decoder: Network
+
+    def cut(self, picture: Pyramid, crop: Crop) -> VerifiedPatch:
+        """The verdict on a crop of a picture, and its channels when they are wanted."""
+        side = crop.cells * CELL
+        pixels = picture.warp(crop.to_source(CELL), side, side, picture.shown)
+        return VerifiedPatch(crop, ForwardPass(self, pixels))
+
+
+class ForwardPass:
+    """One pass of a `VerifyingNetwork` over a crop's pixels. The decoder runs only on demand."""
+
+    def __init__(self, network: VerifyingNetwork, pixels: Array) -> None:
+        self.pixels, self._network = pixels, network
+        self._encoded = network.encoder(pixels)
+        self.verdict = Verdict.of(self._encoded.pop("verdict"))
+
+    @cached_property
+    def _decoded(self) -> dict[str, Array]:
+        return self._network.decoder(*self._encoded.values())
+
+    def sides(self) -> Array:
+        """As `ChannelPatch.sides`."""
+        return self._decoded["maps"]
+
+    def fine(self) -> Array:
+        """As `ChannelPatch.fine`."""
+        return fine_maps(self._decoded["fine"])
+
+    def mirrored(self) -> ForwardPass:
+        """Another pass, over the mirror image."""
+        return ForwardPass(self._network, as_bytes(as_words(self.pixels)[:, ::-1].copy()))
+
+
+@dataclass(frozen=True, eq=False)
+class VerifiedPatch:
+    """A crop with the verifier's verdict, and with the maps of a `ChannelPatch`.
+
+    With a `mirror` pass, the maps are the mean of the two passes. In a mirror the right arm is a
+    left one, so each side's maps line up with the other side's.
+    """
+
+    crop: Crop
+    first: ForwardPass
+    mirror: ForwardPass | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict of the first pass."""
+        return self.first.verdict
+
+    @cached_property
+    def sides(self) -> Array:
+        """As `ChannelPatch.sides`."""
+        return self._mean(ForwardPass.sides)
+
+    @cached_property
+    def fine(self) -> Array:
+        """As `ChannelPatch.fine`."""
+        return self._mean(ForwardPass.fine)
+
+    def _mean(self, maps: Callable[[ForwardPass], Array]) -> Array:
+        own = maps(self.first)
+        return 0.5 * (own + maps(self.mirror)[::-1]) if self.mirror else own
+
+    def with_mirror_image(self) -> VerifiedPatch:
+        """The same crop, with a pass over its mirror image too."""
+        return VerifiedPatch(self.crop, self.first, self.first.mirrored())
+
+    def appearance(self, grid: Grid) -> Array:
+        """The person's colours."""
+        return appearance(self.first.pixels, grid, CELL)
+
+
+def fine_maps(logits: Array) -> Array:
+    """`ChannelPatch.fine` from the network's `fine` output: exp((logit - its map's peak) / 2)."""
+    return np.exp(_unpacked(logits))
+
+
+#: How each architecture's `fine` output becomes fine maps. The first computes them itself.
+_FINE_MAPS: dict[str, Callable[[Array], Array]] = {"unet-1": np.asarray, "unet-2": fine_maps}
 
 
 @kernel
-def _unpacked(detail: Array) -> Array:
-    """Each side's fine maps, as half of how far each logit is under its map's greatest."""
-    cells, channels = len(detail), detail.shape[2] // 8
-    flat, peaks = detail.reshape(-1, 8 * channels), np.full(8 * channels, -np.inf, np.float32)
+def _unpacked(logits: Array) -> Array:
+    """Each side's fine logits at their own resolution, less their map's peak, and halved."""
+    cells, channels = len(logits), logits.shape[2] // 8
+    flat, peaks = logits.reshape(-1, 8 * channels), np.full(8 * channels, -np.inf, np.float32)
     for cell in range(len(flat)):
         for i in range(len(peaks)):
             peaks[i] = max(peaks[i], flat[cell, i])
@@ -148,5 +182,5 @@ def _unpacked(detail: Array) -> Array:
         for row in range(cells):
             line = fine[side, 2 * row + i // 2 % 2, :: 1 - 2 * side]
             for column in range(cells):
-                line[np.uintp(2 * column + i % 2), channel] = (detail[row, column, i] - peak) / 2
+                line[np.uintp(2 * column + i % 2), channel] = (logits[row, column, i] - peak) / 2
     return fine

@@ -1,6 +1,9 @@
-"""Running a small ONNX network on one core."""
+"""Running an ONNX network on one core."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,8 +11,8 @@ from flicker.errors import reason
 from flicker.poses import Array
 
 
-class Network:
-    """An ONNX network. Raises ValueError if the bytes aren't one."""
+class Session:
+    """An ONNX network that is ready to run. Raises ValueError if the bytes aren't one."""
 
     def __init__(self, onnx: bytes) -> None:
         import onnxruntime  # late: the parent of a pool runs no network
@@ -22,8 +25,8 @@ class Network:
         except Exception as error:  # onnxruntime's exceptions share no other base
             raise ValueError(reason(error)) from error
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        self._inputs, self.outputs = ([each.name for each in ends] for ends in (inputs, outputs))
-        #: Files in floats, and all of version 1, take so many planes of floats instead of pixels.
+        self._inputs, self._outputs = ([each.name for each in ends] for ends in (inputs, outputs))
+        #: A network whose input is float takes this many colour planes instead of pixels.
         self._planes = inputs[0].shape[1] if inputs[0].type == "tensor(float)" else None
 
     @property
@@ -36,4 +39,25 @@ class Network:
         if self._planes:
             inputs = (inputs[0].transpose(2, 0, 1)[: self._planes].astype(np.float32, order="C"),)
         named = {name: each[None] for name, each in zip(self._inputs, inputs, strict=True)}
-        return [each[0] for each in self._session.run(self.outputs, named)]
+        return [each[0] for each in self._session.run(self._outputs, named)]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A network as a model file stores it.
+
+    Attributes:
+        onnx: The bytes of an ONNX file.
+        outputs: The names of its outputs, in order.
+    """
+
+    onnx: Array
+    outputs: tuple[str, ...]
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(self.onnx.tobytes())
+
+    def __call__(self, *inputs: Array) -> dict[str, Array]:
+        """The outputs by name."""
+        return dict(zip(self.outputs, self._session(*inputs), strict=True))

@@ -35,7 +35,6 @@ class HogPatch:
     planes: Array
     gradients: hog.Gradients
     sides: tuple[Array, Array]
-    verdict: None = None
 
     def appearance(self, grid: Grid) -> Array:
         """The person's colours."""

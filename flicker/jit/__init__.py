@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
+
+from flicker.jit.options import FAST_MATH, Length
+from flicker.jit.sources import sources_digest
+
+__all__ = ["Length", "kernel"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-#: A count, given as the length of a tuple. That is part of its type, so a kernel is compiled for
-#: that very count, and short loops over it unroll.
-Length: TypeAlias = tuple[int, ...]
-
-#: Everything in fastmath but the promise of no infinities or NaNs, which scores do hold.
-FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _OPTIONS: dict[str, Any] = {
     "fastmath": FAST_MATH,
     "no_cfunc_wrapper": True,
@@ -23,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 class _Kernel:
-    """Stands for numba's function until that is needed, by Python or by another kernel.
+    """A proxy that creates the numba function when Python or another kernel first calls it.
 
     So a process that runs no kernel, such as the parent of a pool, never loads numba's 140 MB.
     """
@@ -38,6 +38,8 @@ class _Kernel:
 
         from flicker.jit import lowering  # noqa: F401
 
+        # numba names its cache files after the function, so this keys them on the sources.
+        self.py_func.__qualname__ += f"_{sources_digest(Path(self.py_func.__code__.co_filename))}"
         try:
             return numba.njit(cache=True, **_OPTIONS)(self.py_func)
         except RuntimeError:  # neither the package's folder nor the user's cache is writable

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from flicker.jit import Length
+from flicker.jit.options import Length
 from flicker.poses import Array
 
 Lanes: TypeAlias = Array

@@ -10,7 +10,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from flicker.jit import FAST_MATH, lanes
+from flicker.jit import lanes
+from flicker.jit.options import FAST_MATH
 
 _FLOAT, _INDEX, _FLAGS = ir.FloatType(), ir.IntType(32), sorted(FAST_MATH)
 _CACHE_LINE = 64

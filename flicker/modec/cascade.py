@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TypeVar
@@ -11,14 +12,14 @@ import numpy as np
 from flicker.errors import UsageError
 from flicker.jit import Length, kernel
 from flicker.jit.lanes import greatest, larger, load, repeated, square, store, total
-from flicker.modec.arms import ARM_PARTS
 from flicker.modec.densities import exponentials
 from flicker.modec.model import Modec, ModeScorer
+from flicker.modec.trees import Tree
 from flicker.poses import Array
 from flicker.records import require_shapes
 
-#: How far a mode's parts are from their means, in cells, and the least that a far cell counts.
-_SPREAD, _LEAST_SHARE = 2.5, 1e-4
+#: The standard deviation of a mode's parts around their means, in cells, and a far cell's weight.
+_SPREAD, _MIN_WEIGHT = 2.5, 1e-4
 
 Scores = TypeVar("Scores", Array, float)
 
@@ -31,10 +32,10 @@ def threshold(best: Scores, mean: Scores, alpha: float) -> Scores:
 
 @dataclass(frozen=True, eq=False)
 class PartScorer:
-    """Scores M modes by how much of P parts' probability, each alone, is near the mode's means.
+    """Scores M modes by the probability that each of P parts, taken alone, is near its mean.
 
     Attributes:
-        filters: P x channels, each part's for all modes.
+        filters: P x channels, each part's filter, averaged over the modes.
         windows: P x 2 x M x cells, how near each column and each row is to the mode's mean.
     """
 
@@ -48,12 +49,17 @@ class PartScorer:
         )
 
     @classmethod
-    def of(cls, model: Modec) -> PartScorer:
-        """For the shoulder, elbow and wrist of a model that answers with marginals."""
-        means = model.shapes.means[:, ARM_PARTS].transpose(1, 2, 0)
+    def of(cls, model: Modec, tree: Tree) -> PartScorer:
+        """The scorer for the parts that define the modes of a model with filters of one cell."""
+        means = model.shapes.means[:, tree.mode_parts].transpose(1, 2, 0)
         windows = np.exp(-(((np.arange(model.shapes.cells) - means[..., None]) / _SPREAD) ** 2) / 2)
-        windows = np.maximum(windows, _LEAST_SHARE).astype(np.float32, order="C")
-        return cls(model.filters[:, ARM_PARTS, 0, 0].mean(0), windows)
+        windows = np.maximum(windows, _MIN_WEIGHT).astype(np.float32, order="C")
+        return cls(model.filters[:, tree.mode_parts, 0, 0].mean(0), windows)
+
+    @property
+    def n_modes(self) -> int:
+        """The number of modes that it scores."""
+        return self.windows.shape[2]
 
     def __call__(self, maps: Array) -> Array:
         cells, channels = self.windows.shape[-1], self.filters.shape[-1]
@@ -64,20 +70,20 @@ class PartScorer:
 
 @kernel
 def _nearness(maps: Array, filters: Array, windows: Array, side: Length, channels: Length) -> Array:
-    scores, odds = np.zeros(windows.shape[2]), square(side)
+    scores, potentials = np.zeros(windows.shape[2]), square(side)
     for p in range(len(filters)):
         weights, tops = load(filters, (p, 0), channels), repeated(-np.inf, side)
         for y in range(len(maps)):
             for x in range(len(maps)):
-                odds[y, x] = total(load(maps, (y, x, 0), channels) * weights)
+                potentials[y, x] = total(load(maps, (y, x, 0), channels) * weights)
         for y in range(len(maps)):
-            tops = larger(tops, load(odds, (y, 0), side))
+            tops = larger(tops, load(potentials, (y, 0), side))
         for y in range(len(maps)):
-            store(odds, (y, 0), exponentials(load(odds, (y, 0), side) - greatest(tops)))
+            store(potentials, (y, 0), exponentials(load(potentials, (y, 0), side) - greatest(tops)))
         for mode in range(len(scores)):
             columns = repeated(0, side)
             for y in range(len(maps)):
-                columns += load(odds, (y, 0), side) * windows[p, 1, mode, y]
+                columns += load(potentials, (y, 0), side) * windows[p, 1, mode, y]
             scores[mode] += np.log(total(columns * load(windows, (p, 0, mode, 0), side)))
     return scores
 
@@ -86,21 +92,32 @@ def _nearness(maps: Array, filters: Array, windows: Array, side: Length, channel
 class Cascade:
     """A cheap score for each mode (Eq. 6), and how hard to prune by it.
 
-    An alpha of 0 keeps the modes above the mean score, and one of 1 only the best. If there are
-    `parts`, they score instead: a linear scorer can't tell where a part is likeliest.
+    An alpha of 0 keeps the modes above the mean score, and one of 1 only the best. The paper's
+    scorer is linear. On learned channels a `PartScorer` does better, since it can tell where a
+    part is likeliest.
     """
 
-    scorer: ModeScorer
+    scorer: ModeScorer | PartScorer
     alpha: float
-    parts: PartScorer | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) <= 1):
             raise UsageError(f"alpha must be from 0 to 1, not {self.alpha!r}")
 
+    def at(self, alpha: float | None) -> Cascade:
+        """The same scorer with another alpha; for None, with its own."""
+        return self if alpha is None else Cascade(self.scorer, alpha)
+
     def keep(self, maps: Array) -> Array:
         """The modes that survive on one side's maps, in order; never none."""
-        return _survivors((self.parts or self.scorer)(maps), float(self.alpha))
+        return _survivors(self.scorer(maps), float(self.alpha))
+
+
+def modes_to_try(
+    model: Modec, sides: Sequence[Array] | Array, cascade: Cascade | None
+) -> list[Array]:
+    """For each side's maps, the modes that the cascade keeps; without a cascade, all modes."""
+    return [cascade.keep(maps) if cascade else np.arange(model.n_modes) for maps in sides]
 
 
 @kernel

@@ -8,58 +8,59 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.features.crop import Grid
-from flicker.modec.arms import ARM_PARTS, NOSE_PART, parsed_joints
-from flicker.modec.cascade import Cascade
-from flicker.modec.inference import (
-    SideParses,
-    join_sides,
-    parse_side,
-)
-from flicker.modec.marginals import add_joints, joint_peaks, marginals
+from flicker.modec.arms import chain_joints
+from flicker.modec.cascade import Cascade, modes_to_try
+from flicker.modec.inference import SideParses, join_sides, parse_side
+from flicker.modec.marginals import marginals
 from flicker.modec.model import Modec
-from flicker.poses import N_JOINTS, Array
+from flicker.modec.peaks import add_joints, joint_peaks
+from flicker.modec.trees import ARM_PARTS, ARM_TREE, NOSE_PART
+from flicker.poses import Array
+from flicker.skeleton import UPPER_BODY
 
 #: Radius 20 of the accuracy measure is about this many torso heights.
 RADIUS = 0.23
-#: How far a rival parse's score may trail the best before it stops counting.
+#: The softmax temperature that weighs rival parses by their scores.
 _TEMPERATURE = 0.1
-#: The probability at a second peak from which a joint goes there, if its twin has taken the first.
-_LEAST_RIVAL = 0.15
-#: Of an answer by marginals, the feature that is the logit of the probability within `RADIUS`.
+#: The bandwidth of the mean shift that places a joint on its marginal, in cells.
+_BANDWIDTH = 2.0
+#: If twin joints peak on one limb, the less sure one moves to a second peak of this probability.
+_MIN_RIVAL = 0.15
+#: The column of `Estimate.features` with the logit of a marginal's mass within `RADIUS`.
 MASS = 0
 
 
 class Estimate(NamedTuple):
-    """Joints (11 x 2 in cells, NaN if not parsed), and features for their confidences (11 x n)."""
+    """A person's pose in the cells of a crop.
+
+    Attributes:
+        joints: J x 2; NaN for those that the model doesn't parse.
+        features: J x n, from which the confidences are computed.
+        parses: Each side's parses in the modes that were tried, best first.
+        armlets: Each side's armlet; -1 before refinement.
+        from_behind: Whether the first side turned out to be the person's right.
+    """
 
     joints: Array
     features: Array
-
-
-class Decoded(NamedTuple):
-    """The estimate, and each side's parses in the modes that were tried, best first."""
-
-    estimate: Estimate
-    sides: tuple[SideParses, SideParses]
+    parses: Sequence[SideParses]
+    armlets: Array = np.full(2, -1)
+    from_behind: bool = False
 
     @property
     def modes(self) -> Array:
         """Each side's best mode."""
-        return np.array([side.modes[0] for side in self.sides])
+        return np.array([side.modes[0] for side in self.parses])
 
 
-def decode(
+def best_parse(
     model: Modec, sides: Sequence[Array] | Array, cascade: Cascade | None, grid: Grid
-) -> Decoded:
-    """Parse both sides' maps in the modes that the cascade keeps, or without one in all modes."""
-    modes = [cascade.keep(maps) if cascade else np.arange(model.n_modes) for maps in sides]
-    return (_by_max if model.presence is None else _by_sum)(model, sides, modes, grid)
+) -> Estimate:
+    """The highest-scoring layout of both sides' chains (Eq. 5).
 
-
-def _by_max(
-    model: Modec, sides: Sequence[Array] | Array, modes: list[Array], grid: Grid
-) -> Decoded:
-    """The features are the best parse's scores, and how far the other modes agree with it."""
+    Every joint has the same features: the parse's scores, and how far the other modes agree.
+    """
+    modes = modes_to_try(model, sides, cascade)
     joined = join_sides(model, *(parse_side(model, *p) for p in zip(sides, modes, strict=True)))
     features = [joined[0].scores[:1]]
     for side in joined:
@@ -67,18 +68,28 @@ def _by_max(
         agree = np.linalg.norm(cells - cells[0], axis=-1) <= RADIUS * grid.torso_cells
         weights = np.exp((side.scores - side.scores[0]) / _TEMPERATURE)
         features += [side.appearance[0], weights @ agree / weights.sum()]
-    joints = parsed_joints(joined[0].cells[0], joined[1].cells[0], grid)
-    return Decoded(Estimate(joints, np.tile(np.concatenate(features), (N_JOINTS, 1))), joined)
+    joints = chain_joints(joined[0].cells[0], joined[1].cells[0], grid)
+    return Estimate(joints, np.tile(np.concatenate(features), (len(joints), 1)), joined)
 
 
-def _by_sum(
-    model: Modec, sides: Sequence[Array] | Array, modes: list[Array], grid: Grid
-) -> Decoded:
-    """A joint's features are its marginal's mass and scatter near it, and its part's presence."""
-    assert model.presence is not None
-    (first, second), densities = marginals(model, sides, modes)
-    rows, radius = np.zeros((N_JOINTS, 6)), RADIUS * grid.torso_cells
-    peaks = joint_peaks(densities[0], densities[1], radius, _LEAST_RIVAL)
-    for side, density in enumerate(densities):
-        add_joints(side, peaks[side], density, sides[side], model.presence, rows)
-    return Decoded(Estimate(rows[:, :2], rows[:, 2:]), (first, second))
+def marginal_peaks(
+    model: Modec,
+    presence: Array,
+    sides: Sequence[Array] | Array,
+    cascade: Cascade | None,
+    grid: Grid,
+) -> Estimate:
+    """Each upper-body joint at the peak of its marginal.
+
+    A joint's features are its marginal's mass and scatter near the peak, and its part's presence.
+
+    Args:
+        presence: P x (channels + 1), linear filters for the logit that a part is in sight.
+    """
+    parses, (left, right) = marginals(model, sides, modes_to_try(model, sides, cascade))
+    rows, radius = np.zeros((len(UPPER_BODY), 6)), RADIUS * grid.torso_cells
+    parts, joints = ARM_TREE.joint_parts, ARM_TREE.joints
+    peaks = joint_peaks(left, right, parts, ARM_TREE.on_limbs, _BANDWIDTH, radius, _MIN_RIVAL)
+    for side, density in enumerate((left, right)):
+        add_joints(side, parts, joints, peaks[side], density, sides[side], presence, rows)
+    return Estimate(rows[:, :2], rows[:, 2:], parses)

@@ -1,4 +1,4 @@
-"""Summing over a person's layouts and modes, and reading joints off the marginals."""
+"""Summing over a person's layouts and modes, to get the marginal of each part."""
 
 from __future__ import annotations
 
@@ -8,20 +8,14 @@ import numpy as np
 
 from flicker.jit import Length, kernel
 from flicker.jit.lanes import greatest, larger, load, repeated, square, store
-from flicker.modec.arms import JOINT_PARTS, SIDE_JOINTS
-from flicker.modec.densities import densest, exponentials, logit, peak_of
+from flicker.modec.densities import exponentials, peak_of
 from flicker.modec.inference import PARSES, SideParses
 from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
 from flicker.poses import Array
-from flicker.skeleton import FACE, NOSE
 
-#: The window of the mean that places a joint on its marginal, in cells.
-_BANDWIDTH = 2.0
-#: Less likely modes and cells are left out.
-_LEAST_SHARE, _LEAST_WEIGHT = 5e-3, 1e-5
-_JOINT_PARTS = np.array(JOINT_PARTS)
-_TWINS = ~np.isin(SIDE_JOINTS[0], FACE)
+#: Modes with a smaller probability are left out of the marginals.
+_MIN_SHARE = 5e-3
 
 
 def marginals(
@@ -39,15 +33,15 @@ def marginals(
         if maps.shape != (shapes.cells, shapes.cells, len(channels)):
             raise ValueError("the parts don't fit the maps")
         scores = model.mode_scorer(maps, kept)  # to which the next two kernels add the parts'
-        beliefs, peaks = _part_odds(
+        beliefs, peaks = _part_potentials(
             maps, kept, model.filters, shapes.origins, model.pulls, scores, span, channels
         )
         messages = sum_upward(beliefs, kept, shapes.parents, model.links, scores, span)
         trees.append((kept, beliefs, messages, peaks))
         totals.append(scores)
     parses, densities = [], []
-    tables = (_LEAST_SHARE, shapes.parents, model.links, shapes.origins, shapes.cells, span)
-    both = _shares(totals[0], totals[1], modes[0], modes[1], model.compatibility)
+    tables = (_MIN_SHARE, shapes.parents, model.links, shapes.origins, shapes.cells, span)
+    both = _mode_probabilities(totals[0], totals[1], modes[0], modes[1], model.compatibility)
     for (kept, beliefs, messages, peaks), shares in zip(trees, both, strict=True):
         *likeliest, density = _mixture(kept, beliefs, messages, peaks, shares, *tables)
         parses.append(SideParses(*likeliest))
@@ -56,7 +50,7 @@ def marginals(
 
 
 @kernel
-def _part_odds(
+def _part_potentials(
     maps: Array,
     modes: Array,
     filters: Array,
@@ -76,7 +70,7 @@ def _part_odds(
         for c in range(len(channels)):
             for x in range(cells):
                 planes[y, c, x] = flat[np.uintp((y * cells + x) * len(channels) + c)]
-    odds = np.empty((len(modes), parts, len(span), len(span)), np.float32)
+    potentials = np.empty((len(modes), parts, len(span), len(span)), np.float32)
     peaks, window = np.empty((len(modes), parts), np.float32), square(span)
     for k in range(len(modes)):
         mode = modes[k]
@@ -91,12 +85,12 @@ def _part_odds(
             peaks[k, p] = peak = greatest(tops)
             totals[k] += peak
             for y in range(len(span)):
-                store(odds, (k, p, y, 0), exponentials(load(window, (y, 0), span) - peak))
-    return odds, peaks
+                store(potentials, (k, p, y, 0), exponentials(load(window, (y, 0), span) - peak))
+    return potentials, peaks
 
 
 @kernel
-def _shares(
+def _mode_probabilities(
     first: Array, second: Array, first_modes: Array, second_modes: Array, compatibility: Array
 ) -> tuple[Array, Array]:
     """The probabilities of each side's modes, from their totals, with the other's summed out."""
@@ -124,7 +118,7 @@ def _mixture(
     messages: Array,
     peaks: Array,
     shares: Array,
-    least_share: float,
+    min_share: float,
     parents: Array,
     links: Array,
     origins: Array,
@@ -132,14 +126,14 @@ def _mixture(
     span: Length,
 ) -> tuple[Array, Array, Array, Array, Array]:
     """The fields of `SideParses` for the likeliest trees, and the mean of the trees' marginals."""
-    parts, count, heard = len(parents), 0, 0.0
+    parts, count, kept_share = len(parents), 0, 0.0
     best, cells = np.empty(PARSES, np.int64), np.empty((PARSES, parts, 2), np.int64)
     scores, appearance = np.empty(PARSES), np.empty((PARSES, parts), np.float32)
     density = np.zeros((parts, side, side), np.float32)
     for k in range(len(shares)):
-        heard += shares[k] * (shares[k] > least_share)
+        kept_share += shares[k] * (shares[k] > min_share)
     for k in range(len(shares)):
-        if shares[k] <= least_share:
+        if shares[k] <= min_share:
             continue
         corners, rank = origins[modes[k]], 0
         sum_downward(beliefs[k], messages[k], parents, links[modes[k]], span)
@@ -147,7 +141,7 @@ def _mixture(
             for y in range(len(span)):
                 place = p, corners[p, 1] + y, corners[p, 0]
                 row = load(beliefs, (k, p, y, 0), span)
-                store(density, place, load(density, place, span) + row * (shares[k] / heard))
+                store(density, place, load(density, place, span) + row * (shares[k] / kept_share))
         for other in range(len(shares)):
             rank += shares[other] > shares[k] or (shares[other] == shares[k] and other < k)
         if rank < PARSES:
@@ -156,61 +150,3 @@ def _mixture(
                 (x, y), appearance[rank, p] = peak_of(beliefs[k, p]), peaks[k, p]
                 cells[rank, p, 0], cells[rank, p, 1] = corners[p, 0] + x, corners[p, 1] + y
     return best[:count], scores[:count], cells[:count], appearance[:count], density
-
-
-@kernel
-def joint_peaks(first: Array, second: Array, radius: float, least_rival: float) -> Array:
-    """What `densest` gives for each side's joints (2 x 6 x 4), from the two sides' marginals.
-
-    Where front and back are in doubt, a joint and its twin can peak on the same limb. The less sure
-    one then goes to its other peak, if that has `least_rival` of its probability.
-    """
-    peaks, last = np.empty((2, len(_JOINT_PARTS), 4)), first.shape[1] - 1
-    for number in range(len(_JOINT_PARTS)):
-        part = _JOINT_PARTS[number]
-        left, right = (
-            densest(first[part], _BANDWIDTH, radius),
-            densest(second[part], _BANDWIDTH, radius),
-        )
-        if _TWINS[number] and np.hypot(left[0] + right[0] - last, left[1] - right[1]) < radius:
-            taken, rest = (
-                (left, first[part].copy()) if left[2] < right[2] else (right, second[part].copy())
-            )
-            for row in range(last + 1):
-                for column in range(last + 1):
-                    rest[row, column] *= (column - taken[0]) ** 2 + (
-                        row - taken[1]
-                    ) ** 2 > 2 * radius**2
-            rival = densest(rest, _BANDWIDTH, radius)
-            if rival[2] >= least_rival:
-                left, right = (rival, right) if left[2] < right[2] else (left, rival)
-        for k in range(4):
-            peaks[0, number, k], peaks[1, number, k] = left[k], right[k]
-    return peaks
-
-
-@kernel
-def add_joints(
-    side: int, peaks: Array, density: Array, maps: Array, presence: Array, out: Array
-) -> None:
-    """Add one side's joints to 11 rows of zeros. Both sides have a half share in the nose.
-
-    A row is x and y in unmirrored cells; the logit of the marginal's mass near there,
-    and that mass's scatter; and the logit and the logarithm of the chance that the part shows.
-    """
-    cells, _, channels = maps.shape
-    for number in range(len(_JOINT_PARTS)):
-        part, joint = _JOINT_PARTS[number], SIDE_JOINTS[side, number]
-        x, y, mass, scatter = peaks[number, 0], peaks[number, 1], peaks[number, 2], peaks[number, 3]
-        shows = np.float64(presence[part, channels])
-        for row in range(cells):
-            for column in range(cells):
-                if density[part, row, column] > _LEAST_WEIGHT:
-                    score = np.float32(0)
-                    for c in range(channels):
-                        score += maps[row, column, c] * presence[part, c]
-                    shows += density[part, row, column] * score
-        chance = min(shows, 0.0) - np.log1p(np.exp(-abs(shows)))
-        values = (cells - 1 - x if side else x, y, logit(mass), scatter, shows, chance)
-        for column in range(len(values)):
-            out[joint, column] += values[column] / 2 if joint == NOSE else values[column]

@@ -80,9 +80,14 @@ class ModeScorer:
         modes = len(self.biases)
         require_shapes(self, weights=(modes, self.region.size), biases=(modes,))
 
+    @property
+    def n_modes(self) -> int:
+        """The number of modes that it scores."""
+        return len(self.biases)
+
     def __call__(self, maps: Array, modes: Array | None = None) -> Array:
         """The scores of these modes, or of all."""
-        modes = np.arange(len(self.biases)) if modes is None else modes
+        modes = np.arange(self.n_modes) if modes is None else modes
         return _linear(self.region.read(maps), self.weights, self.biases, modes)
 
 
@@ -148,9 +153,6 @@ class Modec:
         anchors: M x P x 2, the cost of a squared cell away from the part's mean position.
         mode_scorer: The mode filters (Eq. 4).
         compatibility: M x M, the score of a pair of modes on the two sides (Eq. 4).
-        presence: P x (channels + 1), the logit that a part is in sight, with its bias last. Only a
-            model that was trained by likelihood has it, and such a model has filters of one
-            cell and answers with marginals.
     """
 
     shapes: Shapes
@@ -159,7 +161,6 @@ class Modec:
     anchors: Array
     mode_scorer: ModeScorer
     compatibility: Array
-    presence: Array | None = None
 
     def __post_init__(self) -> None:
         modes, parts, _ = per_axis = self.shapes.means.shape
@@ -172,11 +173,6 @@ class Modec:
             compatibility=(modes, modes),
         )
         require_shapes(self.mode_scorer, biases=(modes,))
-        if self.presence is not None:
-            channels = self.filters.shape[-1]
-            require_shapes(
-                self, presence=(parts, channels + 1), filters=(modes, parts, 1, 1, channels)
-            )
         if (self.springs <= 0).any():
             raise ValueError("deformation weights must be positive")
 

@@ -13,7 +13,8 @@ from PIL import Image
 from flicker.features.pyramid import Pyramid
 from flicker.features.warping import unpacked
 from flicker.jit import kernel
-from flicker.poses import MIRRORED, N_JOINTS, Array
+from flicker.poses import Array
+from flicker.skeleton import UPPER_BODY
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
@@ -54,12 +55,12 @@ class View:
 
     def joints(self, joints: Array) -> Array:
         """Where poses (... x 11 x 2) land. A mirrored person's left arm is the right one."""
-        return self.points(joints)[..., self.sides(np.arange(N_JOINTS)), :]
+        return self.points(joints)[..., self.sides(np.arange(len(UPPER_BODY))), :]
 
     def sides(self, values: Array) -> Array:
         """A value for each joint, with left and right exchanged if the view mirrors."""
         (a, b, _), (c, d, _) = self.matrix
-        return values[MIRRORED] if a * d < b * c else values
+        return values[UPPER_BODY.mirrored] if a * d < b * c else values
 
     def boxes(self, boxes: Array) -> Array:
         """The upright boxes (K x 4) around where boxes land."""

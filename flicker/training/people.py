@@ -7,12 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from flicker.datasets import Dataset, Split
+from flicker.datasets import Dataset, Person, Split
 from flicker.errors import FlickerError
-from flicker.poses import Array
+from flicker.estimation.framing import holding_arms
+from flicker.poses import Array, Torso
 from flicker.skeleton import HIPS, NOSE, SHOULDERS
 
 _HOLD_OUT_EVERY = 6
+_SMALLEST_TORSO = 20
+#: A label whose framing is more than this many times its torso is taken for a mistake.
+_MOST_FRAMING = 2.8
 
 
 def sizes(joints: Array) -> Array:
@@ -37,6 +41,17 @@ def spines(joints: Array) -> Array:
     upright |= np.isnan(joints[:, NOSE, 1]) & (across[:, 1] < 0.4 * across[:, 0])
     hanging[~upright] = np.nan
     return np.stack([neck, np.where(np.isnan(pelvis), hanging, pelvis)], axis=1)
+
+
+def framing(joints: Array) -> Torso:
+    """The torso to cut a labelled person out by."""
+    return holding_arms(Torso.between(*spines(joints[None])[0].tolist()), joints)
+
+
+def learnable(person: Person, smallest: float = _SMALLEST_TORSO) -> bool:
+    """Whether the person is large enough to learn from, and their label has a body's shape."""
+    length = np.linalg.norm(np.diff(spines(person.joints[None])[0], axis=0))
+    return bool(smallest <= framing(person.joints).height <= _MOST_FRAMING * length)
 
 
 def facing(joints: Array) -> Array:

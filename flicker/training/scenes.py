@@ -13,8 +13,8 @@ from PIL import Image
 
 from flicker.datasets import Dataset
 from flicker.pictures import read_picture
-from flicker.poses import N_JOINTS, Array
-from flicker.skeleton import SHOULDERS
+from flicker.poses import Array
+from flicker.skeleton import SHOULDERS, UPPER_BODY
 from flicker.training.people import sizes
 
 _STORED_PIXELS = 130_000
@@ -69,7 +69,7 @@ def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[
     empty = [*negatives, *(path for dataset in datasets for path in dataset.empty)]
     return [
         *(SceneFile(path, np.stack(joints), boxes.get(path)) for path, joints in people.items()),
-        *(SceneFile(path, np.empty((0, N_JOINTS, 2)), np.empty((0, 4))) for path in empty),
+        *(SceneFile(path, np.empty((0, len(UPPER_BODY), 2)), np.empty((0, 4))) for path in empty),
     ]
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Generic, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from flicker.datasets import Person
-from flicker.estimation.model import Features, Patch
-from flicker.features.crop import Grid
-from flicker.features.patch import HogPatch
+from flicker.estimation.parsers.upper_body import AnyPatch
+from flicker.features.crop import Crop, Grid
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import Array, Torso, angle_of, torso_of
@@ -24,10 +23,10 @@ _ANGLE_ERROR = 0.1
 _GIVEN_BOX, _CLOSE_UP, _CUT_AT_WRIST, _BLACK_BAR, _GREY = 0.4, 0.12, 0.2, 0.3, 0.1
 
 
-class Observation(NamedTuple):
+class Observation(NamedTuple, Generic[AnyPatch]):
     """A patch and the person's joints (11 x 2) in its cells."""
 
-    patch: Patch
+    patch: AnyPatch
     joints: Array
 
 
@@ -63,10 +62,10 @@ def views(person: Person, count: int, seed: int) -> Iterator[tuple[Array, Torso]
 
 
 def observe(
-    person: Person, grid: Grid, count: int, seed: int, features: Features = HogPatch
-) -> Iterator[Observation]:
+    person: Person, grid: Grid, count: int, seed: int, cut: Callable[[Pyramid, Crop], AnyPatch]
+) -> Iterator[Observation[AnyPatch]]:
     """The features of a person's `views`. All but the first are a little stretched."""
     rng = np.random.default_rng([seed, abs(person.id), 1])
     for number, (picture, torso) in enumerate(views(person, count, seed)):
         crop = grid.around(torso, np.exp(rng.normal(-0.02, 0.07)) if number else 1)
-        yield Observation(features.cut(Pyramid.of(picture), crop), crop.to_cells(person.joints))
+        yield Observation(cut(Pyramid.of(picture), crop), crop.to_cells(person.joints))

@@ -9,11 +9,12 @@ from flicker.datasets import Split, load_dataset
 from flicker.estimation.model_file import load_model, model_path, save_model
 from flicker.evaluation.metrics import Comparison
 from flicker.evaluation.predictors import by_model
+from flicker.features.pyramid import Pyramid
 from flicker.files import SHIPPED_MODELS
 from flicker.pictures import read_picture
-from flicker.poses import MIN_CONFIDENCE, MIRRORED, box_height, torso_of
+from flicker.poses import MIN_CONFIDENCE, box_height, torso_of
 from flicker.records import flatten
-from flicker.skeleton import ELBOWS, SHOULDERS, WRISTS
+from flicker.skeleton import ELBOWS, SHOULDERS, UPPER_BODY, WRISTS
 
 TORSO = [[125, 220, 305, 490]]
 
@@ -58,7 +59,7 @@ def test_a_mirrored_picture_gives_the_mirrored_pose(estimator, people):
         last = picture.shape[1] - 1
         seen = estimator(picture, [person.torso]).joints[0]
         mirrored = estimator(picture[:, ::-1], [[last - x2, y1, last - x1, y2]]).joints[0]
-        misses.append(abs(mirrored[MIRRORED] * [-1, 1] + [last, 0] - seen) / (y2 - y1))
+        misses.append(abs(mirrored[UPPER_BODY.mirrored] * [-1, 1] + [last, 0] - seen) / (y2 - y1))
     assert np.median(misses, axis=0).max() < 0.05
 
 
@@ -87,6 +88,22 @@ def test_accuracy_on_held_out_films(people, model, least, gain):
     assert refined.auc(arms) > plain.auc(arms) + gain
 
 
+def test_the_armlets_of_default_move_sure_joints_towards_their_labels(people):
+    """The second look alone makes `default` pass the test above, so this leaves it out."""
+    model, misses = load_model("default"), []
+    for person in people.people:
+        crop = model.grid.around(torso_of(person.joints))
+        patch = model.cut(Pyramid.of(read_picture(person.picture)), crop)
+        estimate, labels = model.decode(patch, model.cascade), crop.to_cells(person.joints)
+        nudged = estimate._replace(joints=estimate.joints + np.sign(estimate.joints - labels) / 2)
+        refined = model.refiner.refine(nudged, model.arm_maps(patch), model.grid)
+        misses.append([np.linalg.norm(each.joints - labels, axis=1) for each in (nudged, refined)])
+    before, after = np.transpose(misses, (1, 0, 2))
+    moved = abs(after - before) > 0.01
+    assert moved.sum() > len(misses)
+    assert (after < before)[moved].mean() > 0.85
+
+
 def test_the_shipped_weights_are_small():
     assert sum(path.stat().st_size for path in SHIPPED_MODELS.iterdir()) <= 20e6
 
@@ -99,8 +116,10 @@ def test_a_model_survives_saving(estimator):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("format_version", 3, "newer flicker"),
+        ("format_version", 4, "newer flicker"),
         ("format", "other", "not a flicker pose model"),
+        ("kind", "other", "its kind, 'other', is unknown"),
+        ("skeleton/names", np.array(["tail"]), "damaged"),
         ("modec/springs", np.ones((2, 2)), "damaged"),
         ("modec/shapes/span", 99, "damaged"),
     ],

@@ -1,97 +1,163 @@
-"""Proposing, verifying and following, with the shipped network and a detector that we script."""
+"""Proposing, verifying and following, with a scripted detector and a scripted verifier."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-import skimage.data
 
-import flicker
-from flicker.detection.builtin import TorsoDetector
+from flicker.detection.builtin import Proposal
 from flicker.estimation.clip import Clip
-from flicker.features.learned import Look
-from flicker.features.pyramid import Pyramid
+from flicker.estimation.following import FollowingSettings, follow
+from flicker.estimation.pose import Pose
+from flicker.estimation.verification import Calibration, Verification
+from flicker.logits import sigmoid
 from flicker.poses import Torso
-from flicker.skeleton import NOSE
+from tests.support.models import STANDING
 
-PERSON, NOSE_PLACE = Torso(215, 355, 270), np.array([224, 125])
-ASTRONAUT, COFFEE = skimage.data.astronaut(), np.ascontiguousarray(skimage.data.coffee()[:, :512])
+#: With this, a person logit simply adds to the proposal's.
+ADDING = Calibration(1, 0, 2, 0, 0, 1, 1, 1)
+HERE, THERE = Torso(100, 90, 60), Torso(400, 90, 60)
 
 
-def found_in(pictures, proposals, monkeypatch, cut=None):
-    """The people of each frame, and the frames that the detector was asked about."""
-    asked, pictures = [], [picture.copy() for picture in pictures]
+@dataclass
+class Scene:
+    """Both the detector and the verifier. A frame's "picture" is just its number.
 
-    def propose(_, image, thorough):
-        asked.append(next(at for at, picture in enumerate(pictures) if picture is image.picture))
-        return proposals.get(asked[-1], [])
+    `people` has each frame's true torsos, which get the logit `person`; `proposals` is by frame.
+    """
 
-    monkeypatch.setattr(TorsoDetector, "propose", propose)
-    positions = range(len(pictures))
-    times, abrupt = [at / 24 for at in positions], [at == cut for at in positions]
-    clip = Clip(times, abrupt, lambda at: Pyramid.of(pictures[at]), [None] * len(times))
-    found = flicker.PoseEstimator().find(clip)
-    return [found.poses.joints[found.positions == at] for at in positions], asked
+    people: list
+    proposals: dict
+    person: float = 3.0
+    threshold: float = 0.5
+    interpolate_seconds: float = 0.3
+    min_proposal: float = 0.15
+    calibration: Calibration = ADDING
+    asked: list = field(default_factory=list)
+    thorough: list = field(default_factory=list)
+    verified: list = field(default_factory=list)
+    mirrored: list = field(default_factory=list)
+
+    def propose(self, at, *, thorough):
+        self.asked.append(at)
+        self.thorough.append(thorough)
+        return [Proposal(*each) for each in self.proposals.get(at, [])]
+
+    def verify(self, at, torso, min_logit):
+        self.verified.append((at, torso))
+        true = next((each for each in self.people[at] if each.distance(torso) < 0.5), None)
+
+        def parse(_, mirror):
+            self.mirrored.append(mirror)
+            joints = (STANDING - HERE[:2]) * true.height / HERE.height + true[:2]
+            return Pose(joints, np.ones(11), np.zeros(2), np.zeros(2), np.zeros(0))
+
+        return Verification(self.person if true else -9.0, true or torso, parse)
+
+    def run(self, cuts=(), step=1 / 24, **settings):
+        frames = range(len(self.people))
+        times, abrupt = [at * step for at in frames], [at in cuts for at in frames]
+        clip = Clip(times, abrupt, lambda at: at, [None] * len(frames))
+        return follow(clip, self, self, FollowingSettings(**settings))
+
+    def counts(self, **options):
+        return [len(poses) for poses in self.run(**options)]
+
+
+def always(*proposals):
+    return dict.fromkeys(range(99), proposals)
 
 
 @pytest.mark.parametrize("seen", [0, 11])
-def test_someone_proposed_once_is_followed_both_ways(seen, monkeypatch):
-    pictures = [np.roll(ASTRONAUT, 9 * at, axis=1) for at in range(12)]
-    proposal = PERSON._replace(x=PERSON.x + 9 * seen)
-    frames, _ = found_in(pictures, {seen: [(proposal, 0.9)]}, monkeypatch)
-    noses = np.concatenate([poses[:, NOSE] for poses in frames])
-    np.testing.assert_allclose(noses, NOSE_PLACE + np.outer(range(12), [9, 0]), atol=20)
+def test_someone_proposed_once_is_followed_both_ways(seen):
+    walk = [HERE._replace(x=100 + 9 * at) for at in range(12)]
+    frames = Scene([[torso] for torso in walk], {seen: [(walk[seen], 0.9)]}).run()
+    np.testing.assert_allclose([pose.box for (pose,) in frames], [each.box for each in walk])
 
 
-def test_the_detector_rests_while_people_are_followed(monkeypatch):
-    proposals = {at: [(PERSON, 0.9)] for at in range(16)}
-    frames, asked = found_in([ASTRONAUT] * 16, proposals, monkeypatch)
-    assert [len(poses) for poses in frames] == [1] * 16
-    assert asked == [0, 7, 15]
+def test_a_score_is_the_proposals_after_verification():
+    ((pose,),) = Scene([[HERE]], always((HERE, 0.5)), person=1.5).run()
+    assert (pose.score, pose.evidence) == pytest.approx((sigmoid(1.5), 1.5))
 
 
-def test_nobody_is_followed_over_a_cut_into_an_empty_shot(monkeypatch):
-    frames, _ = found_in([ASTRONAUT] * 4 + [COFFEE] * 4, {0: [(PERSON, 0.9)]}, monkeypatch, cut=4)
-    assert [len(poses) for poses in frames] == [1] * 4 + [0] * 4
+def test_the_detector_rests_while_people_are_followed():
+    scene = Scene([[HERE]] * 16, always((HERE, 0.9)))
+    assert (scene.counts(), scene.asked) == ([1] * 16, [0, 7, 15])
+
+
+def test_the_detector_runs_more_often_while_nobody_is_in_sight():
+    scene = Scene([[]] * 8, {})
+    assert (scene.counts(), scene.asked) == ([0] * 8, [0, 2, 4, 7])
+
+
+def test_a_newcomer_is_not_followed_back_over_a_cut():
+    scene = Scene([[HERE]] * 8, {4: [(HERE, 0.9)]})
+    assert scene.counts(cuts=[4]) == [0] * 4 + [1] * 4
+
+
+def test_someone_is_followed_over_a_flash_but_not_into_an_empty_shot():
+    assert Scene([[HERE]] * 8, {0: [(HERE, 0.9)]}).counts(cuts=[4]) == [1] * 8
+    assert Scene([[HERE]] * 4 + [[]] * 4, {0: [(HERE, 0.9)]}).counts(cuts=[4]) == [1] * 4 + [0] * 4
+
+
+def test_nobody_is_followed_over_a_long_gap():
+    assert Scene([[HERE]] * 3, {1: [(HERE, 0.9)]}).counts(step=1) == [0, 1, 0]
 
 
 @pytest.mark.parametrize(("count", "thorough"), [(1, True), (3, False)])
-def test_only_a_single_picture_is_searched_every_way(count, thorough, monkeypatch):
-    asked = []
-    monkeypatch.setattr(TorsoDetector, "propose", lambda *_, thorough: asked.append(thorough) or [])
-    clip = Clip(range(count), [False] * count, lambda _: Pyramid.of(COFFEE), [None] * count)
-    flicker.PoseEstimator().find(clip)
-    assert asked == [thorough] * count
+def test_only_a_single_picture_is_searched_every_way(count, thorough):
+    (scene := Scene([[]] * count, {})).run(step=1)
+    assert scene.thorough == [thorough] * count
 
 
-def test_two_proposals_of_one_person_give_one_pose(monkeypatch):
-    twice = [(PERSON, 0.9), (PERSON._replace(x=250, height=240), 0.8)]
-    assert len(found_in([ASTRONAUT], {0: twice}, monkeypatch)[0][0]) == 1
+@pytest.mark.parametrize(
+    ("frames", "step", "lowest"), [(1, 1, 0.27), (2, 1, 0), (2, 0.04, -2)], ids=str
+)
+def test_a_low_score_is_kept_only_where_a_track_can_vouch_for_it(frames, step, lowest):
+    for person, expected in ((lowest + 0.01, 1), (lowest - 0.01, 0)):
+        scene = Scene([[HERE]] * frames, always((HERE, 0.5)), person)
+        assert scene.counts(step=step) == [expected] * frames
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_turned_picture_gives_the_turned_pose(turns):
-    estimator, picture = flicker.PoseEstimator(), np.rot90(ASTRONAUT, turns)
-    spin = (-1j) ** turns
-    nose, centre = (
-        (complex(*at) - 255.5 - 255.5j) * spin + 255.5 + 255.5j for at in (NOSE_PLACE, PERSON[:2])
-    )
-    box, angle = Torso(centre.real, centre.imag, 270).box, np.angle(spin)
-    for poses in (estimator(picture), estimator(picture, [box], [angle])):
-        assert abs(complex(*poses.joints[0, NOSE]) - nose) < 25
-        assert abs(np.exp(1j * poses.angle[0]) - spin) < 0.4
+def test_two_proposals_of_one_person_give_one_pose_and_the_best_person_comes_first():
+    proposals = always((THERE, 0.7), (HERE, 0.9), (HERE._replace(x=110, height=55), 0.8))
+    (poses,) = Scene([[HERE, THERE]], proposals).run()
+    np.testing.assert_allclose([pose.box for pose in poses], [HERE.box, THERE.box])
 
 
-def test_the_decoder_is_spared_a_crop_that_shows_nobody(monkeypatch):
-    decoded, maps = [], Look.maps
-    monkeypatch.setattr(Look, "maps", lambda look: decoded.append(look) or maps(look))
-    frames, _ = found_in([COFFEE], {0: [(PERSON, 0.3)]}, monkeypatch)
-    assert (len(frames[0]), decoded) == (0, [])
-    found_in([ASTRONAUT], {0: [(PERSON, 0.9)]}, monkeypatch)
-    assert decoded
+@pytest.mark.parametrize(("score", "expected"), [(0.6, 2), (0.4, 1)])
+def test_a_low_score_person_at_anothers_neck_is_a_part_of_them(score, expected):
+    beside = HERE._replace(x=131)
+    scene = Scene([[beside, HERE]] * 2, always((HERE, 0.9), (beside, score)), person=0)
+    assert scene.counts() == [expected] * 2
 
 
-@pytest.mark.parametrize(("score", "searches"), [(0.5, [0, 3]), (0.2, [0])])
-def test_only_someone_likely_is_searched_for_when_lost(score, searches, monkeypatch):
-    monkeypatch.setattr("flicker.estimation.following.verified_score", lambda *_: score)
-    frames, asked = found_in([ASTRONAUT] * 3 + [COFFEE] * 5, {0: [(PERSON, 0.5)]}, monkeypatch)
-    assert [len(poses) for poses in frames[:4]] == [1, 1, 1, 0]
-    assert [at for at in asked if at <= 3] == searches
+@pytest.mark.parametrize(("person", "searches", "mirror"), [(0, [0, 3], True), (-1.5, [0], False)])
+def test_only_someone_likely_gets_a_mirrored_pass_and_a_search_when_lost(person, searches, mirror):
+    scene = Scene([[HERE]] * 3 + [[]] * 5, {0: [(HERE, 0.5)]}, person)
+    assert scene.counts()[:4] == [1, 1, 1, 0]
+    assert ([at for at in scene.asked if at <= 3], scene.mirrored) == (searches, [mirror] * 3)
+
+
+def test_low_score_proposals_stop_after_a_few_failures_and_are_not_retried():
+    false = [(HERE._replace(x=200 * n), 0.3) for n in range(5)]
+    (scene := Scene([[]] * 2, always(*false))).run()
+    assert [(at, torso.x) for at, torso in scene.verified] == [(0, 0), (0, 200), (1, 400), (1, 600)]
+
+
+def test_a_crop_holds_still_under_a_small_move_and_follows_a_large_one():
+    def last_crop(move):
+        people = [[HERE], *[[HERE._replace(x=100 + move)]] * 3]
+        (scene := Scene(people, {0: [(HERE, 0.9)]})).run()
+        return scene.verified[2][1].x - 100
+
+    assert last_crop(2) < 0.2
+    assert last_crop(25) == pytest.approx(25)
+
+
+def test_a_crop_that_drifted_goes_back_to_a_good_proposal():
+    moved = HERE._replace(x=112)
+    for score, expected in ((0.9, moved), (0.2, HERE)):
+        scene = Scene([[HERE]] * 2, {0: [(HERE, 0.9)], 1: [(moved, score)]})
+        scene.run()
+        assert scene.verified[1] == (1, pytest.approx(expected))

@@ -88,7 +88,6 @@ def test_the_built_in_detector_skips_frames_unless_told_not_to(sample):
         assert detect.call_count == 72
         usual = flicker.run(sample, workers=0)
         assert detect.call_count < 72 + 36
-    real = every.people.track < 2  # seen in every frame, the tripod can pass for a third person
-    np.testing.assert_array_equal(usual.people.frame, every.people.frame[real])
-    apart = np.linalg.norm(usual.people.joints - every.people.joints[real], axis=-1)
+    np.testing.assert_array_equal(usual.people.frame, every.people.frame)
+    apart = np.linalg.norm(usual.people.joints - every.people.joints, axis=-1)
     assert np.median(apart / box_height(usual.people.torso)[:, None]) < 0.02

@@ -6,12 +6,13 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 from flicker.errors import UsageError
-from flicker.modec.arms import ARM_PARTS
 from flicker.modec.cascade import Cascade, PartScorer
 from flicker.modec.densities import add_windows, densest
 from flicker.modec.inference import join_sides, parse_side
-from flicker.modec.marginals import joint_peaks, marginals
+from flicker.modec.marginals import marginals
 from flicker.modec.messages import distance_transform
+from flicker.modec.peaks import joint_peaks
+from flicker.modec.trees import ARM_PARTS, ARM_TREE
 from tests.support.models import every_layout, floats, random_modec
 
 MODES = np.arange(3)
@@ -42,8 +43,8 @@ def test_the_best_parse_matches_brute_force(rng):
 
 
 def test_marginals_match_brute_force(rng, monkeypatch):
-    monkeypatch.setattr("flicker.modec.marginals._LEAST_SHARE", 0)
-    model, sides = random_modec(rng, size=1, summing=True), floats(rng.normal(size=(2, 8, 8, 4)))
+    monkeypatch.setattr("flicker.modec.marginals._MIN_SHARE", 0)
+    model, sides = random_modec(rng, size=1), floats(rng.normal(size=(2, 8, 8, 4)))
     tried = [[every_layout(model, maps, mode) for mode in MODES] for maps in sides]
     sums = np.array([[logsumexp(scores) for _, scores in side] for side in tried])
     pairs = softmax(sums[0][:, None] + sums[1] + model.compatibility)
@@ -92,7 +93,7 @@ def test_a_peak_lies_between_cells_and_ignores_a_lesser_one(rng):
 def test_twin_joints_share_a_peak_only_if_neither_has_another(rival, expected):
     left, right = np.zeros((2, 9, 24, 24), np.float32)
     left[:, 10, 17], left[:, 10, 6], right[:, 10, 23 - 17] = 1 - rival, rival, 1
-    peaks = joint_peaks(left, right, 2.5, 0.15)
+    peaks = joint_peaks(left, right, ARM_TREE.joint_parts, ARM_TREE.on_limbs, 2.0, 2.5, 0.15)
     np.testing.assert_allclose(peaks[0, :, 0], [17, *[expected] * 4, 17])
     np.testing.assert_allclose(peaks[1, :, 0], 23 - 17)
 
@@ -110,7 +111,7 @@ def test_mixing_drops_what_falls_outside(rng):
 
 
 def test_the_part_scorer_is_the_probability_near_each_modes_means(rng):
-    model = random_modec(rng, modes=5, parts=9, size=1, summing=True)
+    model = random_modec(rng, modes=5, parts=9, size=1)
     maps, cells = floats(rng.normal(size=(8, 8, 4))), np.indices((8, 8))[::-1].transpose(1, 2, 0)
     expected = np.zeros(5)
     for mode, part in itertools.product(range(5), ARM_PARTS):
@@ -118,5 +119,5 @@ def test_the_part_scorer_is_the_probability_near_each_modes_means(rng):
         expected[mode] += np.log(
             (softmax(maps @ model.filters[:, part, 0, 0].mean(0)) * nearness).sum()
         )
-    found = PartScorer.of(model)(maps)
+    found = PartScorer.of(model, ARM_TREE)(maps)
     np.testing.assert_allclose(found - found[0], expected - expected[0], atol=1e-3)

@@ -20,7 +20,7 @@ def floats(values):
     return np.ascontiguousarray(values, np.float32)
 
 
-def random_modec(rng, *, modes=3, parts=3, span=3, size=3, cells=8, channels=4, summing=False):
+def random_modec(rng, *, modes=3, parts=3, span=3, size=3, cells=8, channels=4):
     parents = np.array([-1, *(rng.integers(p) for p in range(1, parts))])
     shapes = Shapes(parents, rng.uniform(0, cells, (modes, parts, 2)), span, size, cells)
     region = Region(0, 0, 2, 2, 4, 0, channels)
@@ -31,7 +31,6 @@ def random_modec(rng, *, modes=3, parts=3, span=3, size=3, cells=8, channels=4, 
         floats(rng.uniform(0, 0.1, (modes, parts, 2))),
         ModeScorer(region, floats(rng.normal(size=(modes, region.size))), rng.normal(size=modes)),
         floats(rng.normal(size=(modes, modes))),
-        floats(rng.normal(size=(parts, channels + 1))) if summing else None,
     )
 
 

@@ -8,9 +8,9 @@ import torch
 from scipy.optimize import minimize
 from torch import nn
 
-from flicker.features.learned import VERDICT_SIZE
-from flicker.modec.arms import PARENTS
+from flicker.features.verdict import VERDICT_SIZE
 from flicker.modec.model import Region, Shapes
+from flicker.modec.trees import ARM_TREE
 from flicker.training.learned.likelihood import Likelihood
 from flicker.training.learned.modec import TorchModec
 from flicker.training.modec.examples import Examples
@@ -125,7 +125,7 @@ class Constant(nn.Module):
 
 def test_the_likelihood_has_the_gradient_of_finite_differences(rng):
     torch.manual_seed(rng.integers(99))
-    shapes = Shapes(PARENTS, rng.uniform(2, 5, (3, 9, 2)), 4, 1, 8)
+    shapes = Shapes(ARM_TREE.parents, rng.uniform(2, 5, (3, 9, 2)), 4, 1, 8)
     likelihood = Likelihood(Constant(), TorchModec(shapes, 9)).double()
     batch = {"parts": rng.uniform(1, 6, (2, 2, 9, 2)), "noise": rng.gumbel(size=(2, 2, 3))}
     batch |= {"picture": np.zeros((2, 1, 1, 4)), "torso": rng.normal(size=(2, 5))}
@@ -146,7 +146,7 @@ def test_the_likelihood_has_the_gradient_of_finite_differences(rng):
 
 def test_a_person_without_labels_costs_nothing():
     likelihood = Likelihood(
-        Constant(), TorchModec(Shapes(PARENTS, np.full((1, 9, 2), 4), 4, 1, 8), 9)
+        Constant(), TorchModec(Shapes(ARM_TREE.parents, np.full((1, 9, 2), 4), 4, 1, 8), 9)
     )
     batch = {"parts": torch.full((2, 2, 9, 2), torch.nan), "noise": torch.zeros(2, 2, 1)}
     batch |= {"present": torch.full((2, 2, 9), torch.nan)}

@@ -8,32 +8,31 @@ from sklearn.svm import SVC
 from flicker.armlets.model import distances, normalised
 from flicker.datasets import Split, load_dataset
 from flicker.features.crop import Grid
-from flicker.features.learned import Look
-from flicker.features.pyramid import Pyramid
+from flicker.features.learned import fine_maps
+from flicker.features.network import Session
 from flicker.modec.marginals import marginals
-from flicker.poses import Torso, angle_of, box_height, torso_of
+from flicker.poses import angle_of, box_height, torso_of
 from flicker.skeleton import HIPS, SHOULDERS
 from flicker.training.armlets.partition import greedy_components, partition
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.augment import View
 from flicker.training.learned.modec import TorchModec
-from flicker.training.learned.network import ChannelNetwork, export, imported, unpacked
-from flicker.training.learned.portraits import framing
+from flicker.training.learned.network import UNet, export, imported, unpacked
 from flicker.training.modec.cascade import filtering_loss
-from flicker.training.people import training_parts
+from flicker.training.people import framing, training_parts
 from tests.support.films import scenery
 from tests.support.models import STANDING, floats, random_modec
 
 
 def test_the_torch_modec_agrees_with_inference(rng, monkeypatch):
-    monkeypatch.setattr("flicker.modec.marginals._LEAST_SHARE", 0)
-    model = random_modec(rng, modes=4, parts=5, span=4, size=1, summing=True)
+    monkeypatch.setattr("flicker.modec.marginals._MIN_SHARE", 0)
+    model = random_modec(rng, modes=4, parts=5, span=4, size=1)
     model = replace(
         model, compatibility=model.compatibility + model.compatibility.T, springs=model.springs / 9
     )
     sides, modes = floats(rng.normal(size=(2, 8, 8, 4))), np.array([[0, 1, 3], [1, 2, 3]])
     modec, maps = (
-        TorchModec.of(model, model.mode_scorer),
+        TorchModec.of(model, model.mode_scorer, np.zeros((5, 5), "f4")),
         torch.tensor(sides).permute(0, 3, 1, 2)[None],
     )
     with torch.no_grad():
@@ -45,11 +44,12 @@ def test_the_torch_modec_agrees_with_inference(rng, monkeypatch):
 
 def test_the_network_survives_export_and_import():
     torch.manual_seed(0)
-    network, pixels = ChannelNetwork().eval(), torch.randint(256, (1, 4, 128, 128)).float()
-    channels = export(network, 128)
+    network, pixels = UNet().eval(), torch.randint(256, (1, 4, 128, 128)).float()
+    file, weights = export(network, 128)
+    again = imported({name: torch.tensor(array).float() for name, array in weights.items()})
     with torch.no_grad():
-        expected, again = network(pixels)[0][0], imported(channels)(pixels)[0][0]
-    sides = Look(channels, pixels[0].permute(1, 2, 0).byte().numpy()).maps()[0]
+        expected, again = network(pixels)[0][0], again(pixels)[0][0]
+    sides = Session(file)(pixels[0].permute(1, 2, 0).byte().numpy())[0]
     np.testing.assert_allclose(sides, expected, atol=1e-2)
     np.testing.assert_allclose(again, sides, atol=1e-4)
 
@@ -117,13 +117,11 @@ def test_no_test_person_reaches_a_recipe(data):
     assert {person.split for person in validation.people} == {Split.VALIDATION}
 
 
-def test_fine_maps_are_unpacked_as_in_training():
-    torch.manual_seed(0)
-    network = ChannelNetwork().eval()
-    patch = export(network, 128).cut(Pyramid.of(scenery(0)), Grid().around(Torso(80, 60, 30)))
-    logits = unpacked(torch.tensor(patch.look.maps()[1])[None])[0]
+def test_fine_maps_are_unpacked_as_in_training(rng):
+    packed = floats(rng.normal(0, 3, (8, 8, 24)))
+    logits = unpacked(torch.tensor(packed)[None])[0]
     expected = torch.exp((logits - logits.amax((2, 3), keepdim=True)) / 2).permute(0, 2, 3, 1)
-    np.testing.assert_allclose(patch.fine, expected, atol=1e-5)
+    np.testing.assert_allclose(fine_maps(packed), expected, atol=1e-5)
 
 
 def test_a_framing_holds_every_joint_and_leaves_an_ordinary_torso_alone(rng):

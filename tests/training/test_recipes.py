@@ -1,21 +1,18 @@
 """Each recipe from labels to a model that works, on stick figures."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from flicker.datasets import Split, load_dataset
 from flicker.detection import load_detector
 from flicker.estimation.model_file import load_model
-from flicker.poses import MODEL_LABELLED
 from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.detector.recipe import rarely_exceeded
-from flicker.training.learned import labelling
+from flicker.training.learned.starting import load_start
 from tests.support.commands import call
 from tests.support.datasets import write_puppets
 from tests.support.films import scenery
@@ -71,30 +68,19 @@ def test_the_default_recipe_starts_from_nothing(puppets):
     assert call("train", puppets, "-o", "a.npz", "--steps=2", "-q").status == 0
     model = load_model("a.npz")
     assert model.modec.filters.shape[:2] == (32, 9)
-    assert model.refiner.arm_features is None
+    assert model.KIND == "verifying"
 
 
-def test_an_untrained_teacher_vetoes_the_people_of_the_training_frames(data, monkeypatch):
-    flic, seen = load_dataset(data / "flic").part(Split.TRAIN), []
-
-    def stop(people, *_):
-        seen.extend(people)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(
-        "flicker.datasets.load_dataset", lambda *_: replace(flic, people=flic.people[::80])
-    )
-
-    opinions = labelling._opinions
-    votes = []
-    monkeypatch.setattr(labelling, "_opinions", lambda *a: votes.append(opinions(*a)) or votes[-1])
-    monkeypatch.setattr("flicker.training.pose.recipes.fit_learned", stop)
-    assert call("train", flic.path, "-o", "a.npz", "--teacher", "--steps=2", "-q").status == 130
-    assert sorted(os.listdir("a.npz.checkpoint")) == ["labels.npz", "teacher.npz"]
-    added = [person for person in seen if person.origin == MODEL_LABELLED]
-    # After two steps the teacher knows nothing, so it must outvote the shipped model on most.
-    assert len(votes) > 5 + 2 * len(added)
-    assert len(seen) - len(added) > 20
+@pytest.mark.parametrize(("version", "kind"), [(1, "channels"), (2, "verifying")])
+def test_a_model_of_an_earlier_release_can_be_fine_tuned(puppets, version, kind, monkeypatch):
+    monkeypatch.setattr("flicker.training.networks.quantising._EXAMPLES", 4)
+    old = Path(__file__).parents[1] / "released" / f"version{version}" / "default.npz"
+    assert call("train", puppets, "-o", "a.npz", f"--from={old}", "--steps=1", "-q").status == 0
+    before, after = load_start(old), load_start("a.npz")
+    assert (after.model.KIND, after.weights.keys()) == (kind, before.weights.keys())
+    changes = [(after.weights[name] - old).abs().max() for name, old in before.weights.items()]
+    assert 0 < max(changes) < 0.01
+    assert call("eval", puppets, "--model=a.npz", "--json", "-q").json["answered"] == 16
 
 
 def test_a_stopped_detector_training_ends_the_same(puppets, monkeypatch):
@@ -137,7 +123,6 @@ def test_the_threshold_lets_only_rare_false_people_through(common, threshold):
         (["-o", "a.onnx", "--recipe=detector"], "needs --negatives", 2),
         (["-o", "a.npz", "--from=paper"], "can be fine-tuned", 1),
         (["-o", "a.npz", "--recipe=paper", "--modes=200"], "too few", 1),
-        (["-o", "a.npz", "--teacher"], "FLIC's layout", 2),
         (["-o", "nowhere/a.npz"], "no folder", 1),
     ],
 )

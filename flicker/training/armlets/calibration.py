@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from sklearn.svm import LinearSVC
@@ -70,12 +71,7 @@ def fit_rescoring(
 
     def activations(person: Person) -> list[tuple[Array, Array, Array]]:
         picture, grid = Pyramid.of(read_picture(person.picture)), recipe.model.grid
-        swept = sweeps(
-            lambda crop: recipe.maps(recipe.model.features.cut(picture, crop)),
-            person.torso[None],
-            0,
-            grid,
-        )
+        swept = sweeps(partial(recipe.model.arm_maps_at, picture), person.torso[None], 0, grid)
         rows = []
         for side, arm in enumerate((LEFT_ARM, RIGHT_ARM)):
             found = candidates(armlets, swept, side, grid)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,24 +13,21 @@ from scipy.special import expit, log_softmax
 from flicker.armlets.activations import PART_SPAN
 from flicker.armlets.features import from_fine
 from flicker.armlets.model import JOINTS, Armlets
-from flicker.armlets.refinement import (
+from flicker.armlets.placing import (
     PLACING_TERMS,
     WEIGHING_TERMS,
     Combination,
-    Trial,
-    arms_of,
-    facing_score,
     place_arm,
     posteriors,
-    try_parts,
 )
+from flicker.armlets.proposals import Trial, facing_score, try_parts
+from flicker.armlets.refinement import arms_of
 from flicker.datasets import Person
 from flicker.modec.arms import as_frontal, seen_from_behind
-from flicker.modec.decoding import RADIUS, decode
+from flicker.modec.decoding import RADIUS
 from flicker.poses import Array
 from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 from flicker.training.armlets.recipe import Recipe
-from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
@@ -39,6 +36,8 @@ _VIEWS = 2
 _MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
 #: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
 _PLACE_SPREAD, _RIGHT_SPREAD = 0.45, 1.0
+
+Chosen = TypeVar("Chosen", bound=Combination)
 
 
 class Case(NamedTuple):
@@ -58,16 +57,16 @@ def collect_cases(
 
     def examine(person: Person) -> list[tuple[list[Case], tuple[float, bool]]]:
         rows = []
-        for seen in observe(person, grid, _VIEWS, seed, model.features):
-            parsed = decode(model.modec, seen.patch.sides, model.cascade, grid)
+        for seen in observe(person, grid, _VIEWS, seed, model.cut):
+            parsed = model.decode(seen.patch, model.cascade)
             maps, turned = (
-                recipe.maps(seen.patch),
+                model.arm_maps(seen.patch),
                 blind and seen_from_behind(seen.joints),
             )
             score, ways = facing_score(armlets.roots, maps, parsed, grid)
-            owns = arms_of(parsed.estimate.joints, grid, turned)
+            owns = arms_of(parsed.joints, grid, turned)
             trues = arms_of(as_frontal(seen.joints) if blind else seen.joints, grid, turned)
-            features_of = parsed.estimate.features[[LEFT_ARM, RIGHT_ARM]]
+            features_of = parsed.features[[LEFT_ARM, RIGHT_ARM]]
             cases = [
                 Case(
                     try_parts(armlets, maps.fine[side ^ turned], arm),
@@ -84,15 +83,15 @@ def collect_cases(
     return [case for cases, _ in rows for case in cases], np.array([facing for _, facing in rows])
 
 
-def fit_combination(cases: Sequence[Case], facings: Array, recipe: Recipe) -> Combination:
-    """Fit the posteriors, then the proposals' weights, by likelihood; then MODEC's shares."""
-    settings, grid = recipe.settings, recipe.model.grid
-    facing = fit_logistic(facings[:, :1], facings[:, 1] > 0) if settings.blind else None
+def fit_combination(cases: Sequence[Case]) -> Combination:
+    """Fit the posteriors, and then the proposals' weights, by likelihood. The shares are 0."""
     placing = np.stack([_fit_placing(cases, joint) for joint in range(JOINTS)])
-    windows = None if settings.window is None else np.full(JOINTS, settings.window)
-    combination = Combination(
-        facing, placing, _fit_weighing(cases, placing), np.zeros(JOINTS), windows
-    )
+    return Combination(placing, _fit_weighing(cases, placing), np.zeros(JOINTS))
+
+
+def with_best_shares(combination: Chosen, cases: Sequence[Case], recipe: Recipe) -> Chosen:
+    """Give each joint the share for MODEC that is most accurate and loses at no radius."""
+    settings, grid = recipe.settings, recipe.model.grid
     radii = RADIUS * grid.torso_cells * np.array([0.25, 0.5, 1])[:, None, None]
 
     def accuracy(share: float) -> Array:

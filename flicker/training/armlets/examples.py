@@ -11,8 +11,8 @@ import numpy as np
 from flicker.armlets.features import to_fine
 from flicker.armlets.model import JOINTS, configurations
 from flicker.datasets import Person
-from flicker.poses import MIRRORED, Array, box_height, torso_of
-from flicker.skeleton import ELBOWS, LEFT_ARM, RIGHT_ARM
+from flicker.poses import Array, box_height, torso_of
+from flicker.skeleton import ELBOWS, LEFT_ARM, RIGHT_ARM, UPPER_BODY
 from flicker.training.armlets.recipe import Recipe
 from flicker.training.armlets.svm import Stored
 from flicker.training.threads import in_threads
@@ -68,8 +68,8 @@ class ArmExamples:
         firsts = np.r_[0, np.cumsum(counts * [len(usable_sides(person)) for person in people])]
         model, count, reach = recipe.model, int(firsts[-1]), PART_SIZE // 2 + PART_REACH
         grid = model.grid
-        (seen,) = observe(people[0], grid, 1, seed, model.features)
-        sides, fine = recipe.maps(seen.patch)
+        (seen,) = observe(people[0], grid, 1, seed, model.cut)
+        sides, fine = model.arm_maps(seen.patch)
         maps = Stored(np.empty((count, *sides[0].shape), np.int8), recipe.settings.quantum)
         shape = (JOINTS * count, 2 * reach + 1, 2 * reach + 1, fine[0].shape[2])
         parts = Stored(np.empty(shape, np.int8), _QUANTUM)
@@ -77,10 +77,10 @@ class ArmExamples:
 
         def fill(row: int) -> None:
             person, places = people[row], itertools.count(firsts[row])
-            for seen in observe(person, grid, counts[row], seed, model.features):
-                described = recipe.maps(seen.patch)
+            for seen in observe(person, grid, counts[row], seed, model.cut):
+                described = model.arm_maps(seen.patch)
                 for side, arm in zip(usable_sides(person), places, strict=False):
-                    pose = grid.mirror(seen.joints[MIRRORED]) if side else seen.joints
+                    pose = grid.mirror(seen.joints[UPPER_BODY.mirrored]) if side else seen.joints
                     made.points[arm] = configurations(seen.joints, grid)[side]
                     maps.steps[arm] = maps.quantised(described.sides[side])
                     made.other_elbows[arm], made.torsos[arm] = pose[ELBOWS[1]], torso_of(pose)

@@ -16,8 +16,8 @@ from flicker.features.colour import half_size_lab
 from flicker.features.crop import Grid
 from flicker.features.patch import HogPatch
 from flicker.features.skin import Mixture
-from flicker.poses import MIRRORED, N_JOINTS, Array, box_centre, torso_of
-from flicker.skeleton import EYES, HIPS, NOSE, SHOULDERS
+from flicker.poses import Array, box_centre, torso_of
+from flicker.skeleton import EYES, HIPS, NOSE, SHOULDERS, UPPER_BODY
 from flicker.training.armlets.svm import Filter, Stored, fit_svm
 from flicker.training.modec.examples import with_nose
 from flicker.training.pose.readout import fit_logistic
@@ -44,13 +44,15 @@ def fit_arm_features(
     rng = np.random.default_rng(seed)
     people = [people[row] for row in sorted(rng.permutation(len(people))[:_MOST_PEOPLE])]
     shape = (2 * len(people), grid.cells, grid.cells, hog.CHANNELS)
-    stored, joints = Stored(np.empty(shape, np.int8), 1 / 200), np.empty((shape[0], N_JOINTS, 2))
+    stored, joints = (
+        Stored(np.empty(shape, np.int8), 1 / 200),
+        np.empty((shape[0], len(UPPER_BODY), 2)),
+    )
 
     def look(row: int) -> Array:
-        (seen,) = observe(people[row], grid, 1, seed)
-        assert isinstance(seen.patch, HogPatch)
+        (seen,) = observe(people[row], grid, 1, seed, HogPatch.cut)
         stored.steps[2 * row : 2 * row + 2] = stored.quantised(np.stack(seen.patch.sides))
-        joints[2 * row : 2 * row + 2] = seen.joints, grid.mirror(seen.joints[MIRRORED])
+        joints[2 * row : 2 * row + 2] = seen.joints, grid.mirror(seen.joints[UPPER_BODY.mirrored])
         if np.isnan(seen.joints[[NOSE, *EYES]]).any():
             return np.empty((3, 0), np.float32)
         colours = face(half_size_lab(seen.patch.planes), seen.joints[NOSE], grid)

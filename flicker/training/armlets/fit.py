@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from flicker.armlets.features import FEATURES, ArmFeatures
+from flicker.armlets.features import FEATURES
 from flicker.armlets.model import JOINTS, Armlets, normalised
-from flicker.armlets.refinement import Refiner
+from flicker.armlets.placing import LocalCombination
+from flicker.armlets.refinement import FacingRefiner, LocalRefiner
 from flicker.datasets import Person
-from flicker.estimation.model import Model
-from flicker.estimation.parser import PersonParser
+from flicker.estimation.parsers.channels import MarginalModec
+from flicker.estimation.parsers.hog import HogModec
 from flicker.modec.arms import seen_from_behind
 from flicker.poses import Array
 from flicker.training.armlets.calibration import fit_logistics, fit_rescoring
-from flicker.training.armlets.combination import collect_cases, fit_combination
+from flicker.training.armlets.combination import collect_cases, fit_combination, with_best_shares
 from flicker.training.armlets.detectors import DetectorCosts, fit_parts, fit_roots
 from flicker.training.armlets.examples import ArmExamples, usable_sides
-from flicker.training.armlets.features import fit_arm_features
 from flicker.training.armlets.partition import Partition, partition
-from flicker.training.armlets.recipe import Recipe
+from flicker.training.armlets.recipe import ON_CHANNELS, ON_HOG, WINDOW, Recipe
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.modec.examples import parseable
-from flicker.training.pose.readout import fit_readout
+from flicker.training.pose.readout import fit_logistic
 
 _ARMLETS = 25
 _MOST_RESCORED = 300
-#: The doubt from which an arm gets a second look.
-_UNSURE = 0.3
 #: The inverse of each feature's regularisation, by its letter.
 GAINS = {"L": 0.4, "G": 1.0, "S": 1.0, "C": 1.0}
 
@@ -59,42 +58,50 @@ def partition_arms(arms: ArmExamples, seed: int) -> Partition:
     return partition(normalised(arms.points), _ARMLETS, np.random.default_rng(seed))
 
 
-def fit_refiner(
-    model: Model,
+def fit_facing_refiner(
+    model: HogModec,
     train: Sequence[Person],
-    validation: Sequence[Person],
+    held_out: Sequence[Person],
     seed: int,
     checkpoint: Checkpoint,
     progress: bool,
-) -> Refiner:
-    """Fit armlets on `train`, and all that weighs their scores on `validation`."""
-    upright, held_out = ([p for p in people if parseable(p)] for people in (train, validation))
-    arm_features, grid = None, model.grid
-    if model.channels is None:
-        arm_features = checkpoint.record(
-            "arm_features", ArmFeatures, lambda: fit_arm_features(upright, grid, seed, progress)
-        )
-    recipe = Recipe(model, arm_features)
-    armlets = checkpoint.record(
-        "armlets",
-        Armlets,
-        lambda: _fit_armlets(recipe, train, held_out, seed, progress),
-    )
+) -> FacingRefiner:
+    """Fit armlets on the papers' features. `held_out` is for the weights of their scores."""
+    recipe, gains = Recipe(model, ON_HOG), partial(feature_gains, "LGSC")
+    fit = partial(_fit_armlets, recipe, gains, train, held_out, seed, progress)
+    armlets = checkpoint.record("armlets", Armlets, fit)
     cases, facings = collect_cases(armlets, recipe, held_out, seed, progress)
-    combination = fit_combination(cases, facings, recipe)
-    refiner = Refiner(
-        arm_features, armlets, combination, model.readout, _UNSURE if model.verifies else None
-    )
-    parser = PersonParser(replace(model, refiner=refiner), model.cascade, refine=True)
-    return replace(refiner, readout=fit_readout(parser, validation, seed, progress))
+    combination = with_best_shares(fit_combination(cases), cases, recipe)
+    return FacingRefiner(armlets, combination, fit_logistic(facings[:, :1], facings[:, 1] > 0))
+
+
+def fit_local_refiner(
+    model: MarginalModec[Any],
+    train: Sequence[Person],
+    held_out: Sequence[Person],
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: bool,
+) -> LocalRefiner:
+    """As `fit_facing_refiner`, on a network's channels."""
+    recipe = Recipe(model, ON_CHANNELS)
+    fit = partial(_fit_armlets, recipe, lambda _: 1.0, train, held_out, seed, progress)
+    armlets = checkpoint.record("armlets", Armlets, fit)
+    cases, _ = collect_cases(armlets, recipe, held_out, seed, progress)
+    combination = LocalCombination(**vars(fit_combination(cases)), windows=np.full(JOINTS, WINDOW))
+    return LocalRefiner(armlets, with_best_shares(combination, cases, recipe))
 
 
 def _fit_armlets(
-    recipe: Recipe, train: Sequence[Person], held_out: Sequence[Person], seed: int, progress: bool
+    recipe: Recipe,
+    channel_gains: Callable[[int], Array | float],
+    train: Sequence[Person],
+    held_out: Sequence[Person],
+    seed: int,
+    progress: bool,
 ) -> Armlets:
     arms, costs = training_arms(recipe, train, seed, progress), DetectorCosts()
-    components = partition_arms(arms, seed)
-    gains = feature_gains("LGSC", arms.maps.steps.shape[3]) if recipe.arm_features else 1.0
+    components, gains = partition_arms(arms, seed), channel_gains(arms.maps.steps.shape[3])
     roots = fit_roots(arms, components, costs, seed, progress, gains)
     parts = fit_parts(arms, components, costs, seed, progress)
     arms = ArmExamples.collect(held_out, recipe, 1, seed, progress)

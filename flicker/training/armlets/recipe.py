@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from flicker.armlets.features import ArmFeatures, ArmMaps, arm_maps
-from flicker.estimation.model import Model, Patch
+from flicker.estimation.parsers.upper_body import UpperBodyModec
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,11 @@ class Settings:
     """How to fit armlets on one kind of features.
 
     Attributes:
-        views, back_views: How often a person is seen, and one who faces away, as those are rare.
+        views, back_views: The views of each person, and of each of the few who face away.
         most_arms: Larger datasets are thinned. An arm takes up to 116 kB.
         quantum: The value of a step of the maps, which are stored in 8 bits.
         blind: Whether MODEC can't tell front from back, so that the armlets must.
-        window, shares: `Combination.windows`, and the `Combination.shares` to choose from.
+        shares: The values of `Combination.shares` to choose from.
     """
 
     views: int
@@ -25,28 +25,18 @@ class Settings:
     most_arms: int
     quantum: float
     blind: bool
-    window: float | None
     shares: tuple[float, ...]
 
 
-_ON_HOG = Settings(2, 7, 36_000, 1 / 127, True, None, (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0))
+ON_HOG = Settings(2, 7, 36_000, 1 / 127, True, (0.0, 0.1, 0.25, 0.5, 0.7, 0.85, 0.95, 1.0))
 #: Learned marginals already weigh the far alternatives, so there the armlets only fine-tune. With a
 #: longer window or a smaller share for MODEC, joints jitter more than without armlets.
-_ON_CHANNELS = Settings(1, 1, 10_000, 1 / 8, False, 1.5, (0.6, 0.7, 0.85, 1.0))
+ON_CHANNELS = Settings(1, 1, 10_000, 1 / 8, False, (0.6, 0.7, 0.85, 1.0))
+WINDOW = 1.5
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """A model whose MODEC is done, and what its armlets read: as in `Refiner`."""
+class Recipe(NamedTuple):
+    """A model whose MODEC is done, and how to fit armlets on its features."""
 
-    model: Model
-    arm_features: ArmFeatures | None
-
-    @property
-    def settings(self) -> Settings:
-        """Those for its kind of features."""
-        return _ON_HOG if self.arm_features else _ON_CHANNELS
-
-    def maps(self, patch: Patch) -> ArmMaps:
-        """What the armlets read of a patch."""
-        return arm_maps(self.arm_features, patch, self.model.grid)
+    model: UpperBodyModec[Any]
+    settings: Settings

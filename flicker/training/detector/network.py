@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from flicker.poses import Array
-from flicker.training.networks.importing import convolutions
 from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, to_onnx
+from flicker.training.networks.older_files import weights_by_node_names
 
 #: Output channels: the neck's logit, the torso as `grid.encode` has it, then maps that only
 #: training reads: five kinds of joint and the inside of person boxes.
@@ -82,7 +82,7 @@ def stored_weights(file: bytes) -> dict[str, Tensor]:
     }
     if floats:
         return floats
-    weights = convolutions(file)
+    weights = weights_by_node_names(file)
     for name, fresh in TorsoNetwork().head.state_dict(prefix="head.").items():
         weights[name] = torch.cat(
             [weights[name][:4], fresh[4:6] * (fresh.ndim == 1), weights[name][4:]]

@@ -13,7 +13,8 @@ import onnx
 
 from flicker.datasets import Dataset, Split, load_negatives
 from flicker.detection import DEFAULT_DETECTOR
-from flicker.detection.builtin import FORMAT, FORMAT_VERSION, SHIPPED_DETECTOR, TorsoDetector
+from flicker.detection.builtin import TorsoDetector
+from flicker.detection.weights import FORMAT, FORMAT_VERSION, SHIPPED_DETECTOR
 from flicker.errors import UsageError
 from flicker.files import check_output, protect_inputs, writing
 from flicker.pictures import read_picture

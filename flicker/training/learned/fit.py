@@ -2,102 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from flicker.datasets import Person
 from flicker.errors import FlickerError
-from flicker.estimation.model import Model
 from flicker.features.crop import Grid
-from flicker.features.learned import CELL
-from flicker.modec.arms import ARM_PARTS, PARENTS
-from flicker.modec.cascade import Cascade, PartScorer
-from flicker.modec.model import Shapes
+from flicker.features.learned import CELL, ChannelNetwork, VerifyingNetwork
+from flicker.modec.model import Modec, Shapes
+from flicker.modec.trees import ARM_PARTS, ARM_TREE
 from flicker.poses import Array
+from flicker.records import flatten
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.likelihood import Likelihood
 from flicker.training.learned.modec import TorchModec
-from flicker.training.learned.network import CHANNELS, ChannelNetwork, export, imported, quantised
-from flicker.training.learned.portraits import nobodies
+from flicker.training.learned.network import CHANNELS, UNet, deployed, export, imported
+from flicker.training.learned.portraits import hard_negatives
 from flicker.training.learned.samples import Sampler
+from flicker.training.learned.starting import Start
 from flicker.training.modec.modes import cluster_modes
-from flicker.training.networks.importing import convolutions, unfold
+from flicker.training.networks.importing import unfold
 from flicker.training.networks.loop import Schedule, fit_module
-from flicker.training.pose.completion import Weights
 from flicker.training.scenes import SceneFile
 
 _GRID = Grid(cells=32, torso_cells=11.0, torso_row=18.0)
 _MODES, _SPAN, _BATCH = 32, 16, 32
 _RATE, _WEIGHT_DECAY, _FINE_TUNING_RATE = 0.003, 0.15, 0.0002
-_RELEARNING_RATE, _RELEARNING_DECAY, _TEACHER_RATE = 0.0011, 0.1, 0.002
+_RELEARNING_RATE, _RELEARNING_DECAY = 0.0011, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedWeights:
+    """What is trained end to end. The fields are those of the model, and of `save_model`."""
+
+    grid: Grid
+    modec: Modec
+    presence: Array
+    network: VerifyingNetwork | ChannelNetwork
+    trainable: Mapping[str, Array]
 
 
 def fit_learned(
     people: Sequence[Person],
     scenes: Sequence[SceneFile],
-    start: Model | None,
+    start: Start | None,
     relearn: bool,
     steps: int,
     seed: int,
     checkpoint: Checkpoint,
     progress: bool,
-) -> Weights:
+) -> LearnedWeights:
     """Train on these people, and on the places in the scenes where nobody is.
 
     A `start` is fine-tuned gently and keeps its modes. With `relearn` only its network is taken,
     and trained at nearly the full rate.
     """
     torch.manual_seed(seed)
-    grid, modes = (start.grid, start.modec.n_modes) if start else (_GRID, _MODES)
-    sampler = Sampler(people, nobodies(scenes, seed, progress), grid, modes, progress)
-    if start and start.channels and not relearn:
-        network, modec = imported(start.channels), TorchModec.of(start.modec, start.cascade.scorer)
+    grid, modes = (start.model.grid, start.model.modec.n_modes) if start else (_GRID, _MODES)
+    sampler = Sampler(people, hard_negatives(scenes, seed, progress), grid, modes, progress)
+
+    def typical_input(rng: np.random.Generator) -> Array:
+        return sampler.draw(rng)["picture"]
+
+    if start and not relearn:
+        network = imported(start.weights)
+        modec = TorchModec.of(start.model.modec, start.cascade, start.model.presence)
         schedule = Schedule(steps, _BATCH, _FINE_TUNING_RATE, 0.0, seed)
     else:
         means = checkpoint.once("modes", lambda: _find_modes(sampler, len(people), seed))["means"]
-        shapes = Shapes(PARENTS, means, _SPAN, 1, grid.cells)
-        network, modec = ChannelNetwork(), TorchModec(shapes, CHANNELS)
+        shapes = Shapes(ARM_TREE.parents, means, _SPAN, 1, grid.cells)
+        network, modec = UNet(), TorchModec(shapes, CHANNELS)
         schedule = Schedule(steps, _BATCH, _RATE, _WEIGHT_DECAY, seed)
-        if start and start.channels:
-            weights = convolutions(start.channels.onnx.tobytes())
-            unfold(network, weights, lambda rng: sampler.draw(rng)["picture"])
-            modec.shared_filters.data = torch.tensor(start.modec.filters[:, :, 0, 0].mean(0))
+        if start:
+            unfold(network, start.weights, typical_input)
+            modec.shared_filters.data = torch.tensor(start.model.modec.filters[:, :, 0, 0].mean(0))
             schedule = schedule._replace(rate=_RELEARNING_RATE, weight_decay=_RELEARNING_DECAY)
     fit_module(Likelihood(network, modec), sampler.draw, schedule, checkpoint, progress)
-    channels = quantised(
-        export(network, grid.cells * CELL), lambda rng: sampler.draw(rng)["picture"]
+    (file, weights), (fitted, cascade, presence) = (
+        export(network, grid.cells * CELL),
+        modec.to_model(),
     )
-    return Weights(grid, *modec.to_model(), channels=channels)
-
-
-def fit_teacher(
-    people: Sequence[Person],
-    like: Model,
-    steps: int,
-    seed: int,
-    checkpoint: Checkpoint,
-    progress: bool,
-) -> Model:
-    """A model on the teacher's network, with the modes of `like`. It is good for parsing only."""
-    from flicker.training.learned.teacher import TeacherNetwork  # late: it needs the hub's client
-
-    torch.manual_seed(seed)
-    network, trainable = TeacherNetwork(), TorchModec.of(like.modec, like.cascade.scorer)
-    sampler = Sampler(people, [], like.grid, like.modec.n_modes, progress)
-    schedule = Schedule(steps, _BATCH, _TEACHER_RATE, 0.0, seed, pretrained=True)
-    fit_module(
-        Likelihood(network, trainable), sampler.draw, schedule, checkpoint, progress, "teacher"
-    )
-    (modec, scorer), channels = trainable.to_model(), export(network, like.grid.cells * CELL)
-    return replace(
-        like,
-        modec=modec,
-        cascade=Cascade(scorer, like.cascade.alpha, PartScorer.of(modec)),
-        channels=channels,
-    )
+    trainable = {
+        "network": weights,
+        "cascade": {"weights": cascade.weights, "biases": cascade.biases},
+    }
+    running = deployed(file, network.verifier is not None, typical_input)
+    return LearnedWeights(grid, fitted, presence, running, flatten(trainable))
 
 
 def _find_modes(sampler: Sampler, people: int, seed: int) -> dict[str, Array]:

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import smooth_l1_loss
 
-from flicker.features.learned import AWAY, PERSON, SHOWS, TORSO
-from flicker.modec.arms import ARM_PARTS
+from flicker.features.verdict import AWAY, PERSON, SHOWS, TORSO
+from flicker.modec.trees import ARM_PARTS
 from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import unpacked
 

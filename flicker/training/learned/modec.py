@@ -100,8 +100,8 @@ class TorchModec(nn.Module):
             beliefs[p] = beliefs[p] * (links[p][1].mT @ rest @ links[p][0])
         return totals, torch.stack(beliefs, 3)
 
-    def to_model(self) -> tuple[Modec, ModeScorer]:
-        """The weights as inference reads them, and the cascade's scorer."""
+    def to_model(self) -> tuple[Modec, ModeScorer, Array]:
+        """The weights as inference reads them, the linear cascade and the presence filters."""
 
         def array(tensor: Tensor) -> Array:
             return np.ascontiguousarray(tensor.detach().cpu().numpy())
@@ -118,12 +118,11 @@ class TorchModec(nn.Module):
             array(self.log_anchors.exp()),
             scorer(self.cascade + self.mode_filters),
             array(self.compatibility + self.compatibility.T),
-            array(self.presence),
         )
-        return modec, scorer(self.cascade)
+        return modec, scorer(self.cascade), array(self.presence)
 
     @classmethod
-    def of(cls, modec: Modec, cascade: ModeScorer) -> TorchModec:
+    def of(cls, modec: Modec, cascade: ModeScorer, presence: Array) -> TorchModec:
         """The inverse of `to_model`."""
 
         def weights(scorer: ModeScorer) -> Array:
@@ -133,7 +132,7 @@ class TorchModec(nn.Module):
         arrays = {
             "shared_filters": filters.mean(0),
             "own_filters": filters - filters.mean(0),
-            "presence": modec.presence,
+            "presence": presence,
             "log_springs": np.log(modec.springs),
             "log_anchors": np.log(modec.anchors),
             "compatibility": modec.compatibility / 2,

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import copy
-from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
-from flicker.features.learned import VERDICT_SIZE, Channels
+from flicker.features.learned import ChannelNetwork, VerifyingNetwork
+from flicker.features.network import Network
+from flicker.features.verdict import VERDICT_SIZE
 from flicker.poses import Array
-from flicker.training.networks.importing import convolutions
 from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, to_onnx
 from flicker.training.networks.quantising import quantise
 from flicker.training.networks.streamlining import split
@@ -21,10 +21,12 @@ from flicker.training.networks.streamlining import split
 #: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
 CHANNELS, FINE_CHANNELS = 16, 3
 HEAD_CHANNELS = 2 * (CHANNELS + 4 * FINE_CHANNELS)
+#: The encoder hands the decoder its features at this many resolutions.
+_LEVELS = 4
 
 
 class Verifier(nn.Module):
-    """From a network's coarsest 4 x 4 features to what is said of the whole crop."""
+    """From the network's coarsest features, 4 x 4, to the `Verdict` on the whole crop."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -39,7 +41,7 @@ class Verifier(nn.Module):
         return verdict
 
 
-class ChannelNetwork(nn.Module):
+class UNet(nn.Module):
     """A U-shaped network from RGB and a mask to each side's maps at strides 4 and 2.
 
     With `verifies`, its third output is the verifier's.
@@ -70,7 +72,7 @@ class ChannelNetwork(nn.Module):
 
 
 def read_head(head: nn.Module, features: Tensor) -> tuple[Tensor, Tensor]:
-    """Each side's maps, the right one's mirrored, and the fine logits, as in `Look`."""
+    """The outputs `maps` and `fine`, as `features/learned.py` describes them."""
     with torch.autocast(features.device.type, enabled=False):
         maps = head(features.float()).permute(0, 2, 3, 1)
     left, right, fine = maps.split([CHANNELS, CHANNELS, HEAD_CHANNELS - 2 * CHANNELS], 3)
@@ -83,26 +85,38 @@ def unpacked(fine: Tensor) -> Tensor:
     return torch.stack([left, right.flip(-1)], dim=1)
 
 
-def export(network: nn.Module, side: int) -> Channels:
-    """The network for crops of `side` pixels. Weights keep 11 bits, so that the file packs well."""
+def export(network: UNet, side: int) -> tuple[bytes, dict[str, Array]]:
+    """An ONNX file in floats for crops of `side` pixels, and the weights by name.
+
+    Batch normalisation is folded in, and the weights are rounded to half precision.
+    """
     network = copy.deepcopy(network)
     fold(network)
-    network.half().float()
-    file = to_onnx(nn.Sequential(OrderedDict(network=network)), torch.zeros(1, 4, side, side))
-    return Channels(np.frombuffer(file, np.uint8))
+    weights = {name: tensor.numpy() for name, tensor in network.half().state_dict().items()}
+    return to_onnx(network.float(), torch.zeros(1, 4, side, side)), weights
 
 
-def quantised(channels: Channels, draw: Callable[[np.random.Generator], Array]) -> Channels:
-    """With the network in 8 bits too. `draw` gives a typical input."""
-    file = quantise(channels.onnx.tobytes(), draw)
-    files = split(file) if channels.verifies else [file]
-    return Channels(channels.onnx, *(np.frombuffer(each, np.uint8) for each in files))
+def deployed(
+    file: bytes, verifies: bool, draw: Callable[[np.random.Generator], Array]
+) -> ChannelNetwork | VerifyingNetwork:
+    """An exported network in 8 bits, as a model runs it. `draw` gives a typical input."""
+
+    def stored(graph: bytes, *outputs: str) -> Network:
+        return Network(np.frombuffer(graph, np.uint8), outputs)
+
+    file = quantise(file, draw)
+    if not verifies:
+        return ChannelNetwork("unet-2", stored(file, "maps", "fine"))
+    encoder, decoder = split(file)
+    skips = (f"skip{number}" for number in range(_LEVELS))
+    return VerifyingNetwork(
+        "verifying-unet", stored(encoder, "verdict", *skips), stored(decoder, "maps", "fine")
+    )
 
 
-def imported(channels: Channels) -> ChannelNetwork:
-    """An exported network, to train further. Its batch normalisation stays folded."""
-    weights = convolutions(channels.onnx.tobytes())
-    network = ChannelNetwork(verifies="verifier.out.bias" in weights)
+def imported(weights: Mapping[str, Tensor]) -> UNet:
+    """The network with the weights of `export`. Its batch normalisation stays folded."""
+    network = UNet(verifies="verifier.out.bias" in weights)
     fold(network)
     network.load_state_dict(weights)
     return network

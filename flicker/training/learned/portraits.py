@@ -9,32 +9,27 @@ from functools import cached_property
 import numpy as np
 
 from flicker.datasets import Person
-from flicker.detection.builtin import TorsoDetector
+from flicker.detection.builtin import Proposal, TorsoDetector
 from flicker.features.crop import crop_angle
 from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
-from flicker.poses import MODEL_LABELLED, N_JOINTS, Array, Torso, box_centre, box_height, upward
-from flicker.skeleton import LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, WRISTS
+from flicker.poses import MODEL_LABELLED, Array, Torso, box_centre, box_height
+from flicker.skeleton import NOSE, SHOULDERS, UPPER_BODY, WRISTS
 from flicker.training.augment import View
-from flicker.training.people import facing, sizes, spines
+from flicker.training.people import facing, framing, sizes, spines
 from flicker.training.scenes import Scene, SceneFile
 from flicker.training.threads import in_threads
 
 #: A portrait is a square of this side, with a torso this tall in its middle.
 SIDE, TORSO = 224, 52
 MIDDLE = np.full(2, (SIDE - 1) / 2)
-_SMALLEST_TORSO = 20
-#: In framing heights: how far a joint may lie beside, above and below the torso's centre, and how
-#: long an arm and how wide the shoulders may be.
-_BESIDE, _ABOVE, _BELOW, _ARM, _SHOULDERS = 1.25, 1.48, 1.05, 1.4, 1.0
-#: A label that needs a framing of more torsos than this is taken for a mistake.
-_MOST_FRAMING = 2.8
 #: How much more often rare poses are drawn, and less often those that teach little.
 _BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 2.2, 1.2, 0.7, 0.45
 #: The least share of the draws for people from films, if there are any.
 _FILMS = 0.24
-_A_SCENE = 2
-_MOST_SEARCHED, _MOST_NOBODIES = 11_000, 8000
+#: The most negatives from one picture.
+_PER_SCENE = 2
+_MOST_SEARCHED, _MOST_NEGATIVES = 11_000, 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,27 +56,6 @@ class Portrait:
         """1 if the person faces away, 0 if not, and NaN in profile."""
         width = facing(self.joints[None])[0]
         return float(width < 0) if abs(width) > 0.1 else np.nan
-
-
-def framing(joints: Array) -> Torso:
-    """The torso to cut a person out by: their own, made taller until the crop holds their arms.
-
-    A torso that leans towards the camera is far shorter than the body's size would have it.
-    """
-    torso = Torso.between(*spines(joints[None])[0].tolist())
-    offsets, arms = joints - torso[:2], joints[[LEFT_ARM, RIGHT_ARM]]
-    above, beside = offsets @ upward(torso.angle), offsets @ upward(torso.angle + np.pi / 2)
-    lengths = np.nansum(np.linalg.norm(np.diff(arms, axis=1), axis=2), axis=1)
-    width = np.linalg.norm(arms[0, 0] - arms[1, 0])
-    needed = (abs(beside) / _BESIDE, above / _ABOVE, -above / _BELOW, lengths / _ARM)
-    height = np.fmax.reduce(np.hstack([*needed, width / _SHOULDERS]))
-    return torso._replace(height=float(np.maximum(torso.height, height)))
-
-
-def learnable(person: Person) -> bool:
-    """Whether the person is large enough to learn from, and their label has a body's shape."""
-    length = np.linalg.norm(np.diff(spines(person.joints[None])[0], axis=0))
-    return bool(_SMALLEST_TORSO <= framing(person.joints).height <= _MOST_FRAMING * length)
 
 
 def _cut(picture: Array, torso: Torso) -> tuple[View, Array, Array]:
@@ -122,7 +96,7 @@ def draw_weights(people: Sequence[Person]) -> Array:
     return weights
 
 
-def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
+def hard_negatives(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
     """The built-in detector's false proposals, the surest first, and some places at random."""
     detector = TorsoDetector()
     known = [scene for scene in scenes if scene.boxes is not None]
@@ -136,18 +110,22 @@ def nobodies(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Por
             size = height * np.exp(rng.uniform(-2.3, -0.3))
             angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])
             anywhere = Torso(rng.uniform(0, width), rng.uniform(0, height), size, angle)
-            places.append((anywhere, 2 * detector.least_proposal * rng.random()))
+            places.append(Proposal(anywhere, 2 * detector.min_proposal * rng.random()))
         false = [(torso, score) for torso, score in places if _is_false(scene, torso)]
-        return [(score, _nobody(scene.picture, torso)) for torso, score in false[:_A_SCENE]]
+        return [(score, _negative(scene.picture, torso)) for torso, score in false[:_PER_SCENE]]
 
-    found = [x for xs in in_threads(search, range(len(known)), "nobodies", progress) for x in xs]
-    return [cut for _, cut in sorted(found, key=lambda pair: -pair[0])[:_MOST_NOBODIES]]
+    found = [x for xs in in_threads(search, range(len(known)), "negatives", progress) for x in xs]
+    return [cut for _, cut in sorted(found, key=lambda pair: -pair[0])[:_MOST_NEGATIVES]]
 
 
 def _is_false(scene: Scene, torso: Torso) -> bool:
-    """In a picture of people, only a place on one of a few: the boxes may leave others out."""
+    """Whether a proposal is surely of nobody.
+
+    The boxes may leave people out. So in a picture with people, only a proposal that lies on one of
+    at most two labelled people, away from their torso, counts.
+    """
     assert scene.boxes is not None
-    centre, neck, size = np.array(torso[:2]), np.array(torso.along(0.5)), torso.height
+    centre, neck, size = np.array(torso[:2]), np.array(torso.neck), torso.height
     holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
     if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
         return False
@@ -159,8 +137,8 @@ def _is_false(scene: Scene, torso: Torso) -> bool:
     return not ((apart < 0.6 * heights) & (abs(np.log(size / heights)) < np.log(2.3))).any()
 
 
-def _nobody(picture: Array, torso: Torso) -> Portrait:
+def _negative(picture: Array, torso: Torso) -> Portrait:
     _, pixels, to_source = _cut(picture, torso)
     spine = MIDDLE + np.array([[0, -TORSO / 2], [0, TORSO / 2]])
-    joints, everything = np.full((N_JOINTS, 2), np.nan), tuple(range(N_JOINTS))
+    joints, everything = np.full((len(UPPER_BODY), 2), np.nan), tuple(range(len(UPPER_BODY)))
     return Portrait(pixels, to_source, joints, everything, spine, np.append(MIDDLE, TORSO))

@@ -11,16 +11,16 @@ from flicker.features.crop import Grid
 from flicker.features.learned import CELL
 from flicker.features.warping import INSIDE
 from flicker.jit import kernel
-from flicker.modec.arms import parts_of
-from flicker.poses import N_JOINTS, Array, Torso
-from flicker.skeleton import HIPS, LEFT_ARM, RIGHT_ARM, WRISTS
+from flicker.modec.trees import ARM_TREE
+from flicker.poses import Array, Torso
+from flicker.skeleton import HIPS, LEFT_ARM, RIGHT_ARM, UPPER_BODY, WRISTS
 from flicker.training.augment import View, degrade, recolour
 from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, draw_weights, portrait
 from flicker.training.threads import in_threads
 from flicker.training.views import jitter
 
 _GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12, 0.08
-_NOBODY, _NEIGHBOURS_ARM = 0.11, 0.12
+_NEGATIVE, _NEIGHBOURS_ARM = 0.11, 0.12
 #: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
 #: verifier to put them right.
 _POOR_BOX, _ANY_WAY_UP = 0.06, 0.025
@@ -41,12 +41,12 @@ class Sampler:
     def __init__(
         self,
         people: Sequence[Person],
-        nobodies: Sequence[Portrait],
+        negatives: Sequence[Portrait],
         grid: Grid,
         modes: int,
         progress: bool,
     ) -> None:
-        self._grid, self._modes, self._nobodies = grid, modes, nobodies
+        self._grid, self._modes, self._negatives = grid, modes, negatives
         self._portraits = list(in_threads(portrait, people, "pictures", progress))
         weights = np.cumsum(draw_weights(people))
         self._bounds = weights[:-1] / weights[-1]
@@ -54,25 +54,25 @@ class Sampler:
     def draw(self, rng: np.random.Generator) -> dict[str, Array]:
         """The input (side x side x 4) and its targets, which are NaN where unknown."""
         chosen = self._portraits[self._bounds.searchsorted(rng.random())]
-        if is_nobody := bool(self._nobodies) and rng.random() < _NOBODY:
-            chosen = self._nobodies[int(len(self._nobodies) * rng.random() ** 2)]
+        if is_negative := bool(self._negatives) and rng.random() < _NEGATIVE:
+            chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
         view, window = self._view(chosen, rng), _window(chosen, rng)
         joints, grid = view.joints(chosen.joints), self._grid
         shows = _shows(chosen, window, view)
         spine = (view.points(chosen.spine) + 0.5) / CELL - 0.5
         size = np.linalg.norm(spine[0] - spine[1])
         up, offset = (spine[0] - spine[1]) / size, (spine.mean(0) - grid.centre) / grid.torso_cells
-        parsed = not is_nobody and -up[1] > np.cos(_MOST_TILT)
+        parsed = not is_negative and -up[1] > np.cos(_MOST_TILT)
         noise = rng.gumbel(size=(2, self._modes))
         noise[range(2), rng.integers(self._modes, size=2)] += _ANY_MODE
         targets = {
-            "parts": parts_of((joints + 0.5) / CELL - 0.5, grid),
-            "present": np.floor(parts_of(np.column_stack([shows, shows]), grid)[..., 1]),
+            "parts": ARM_TREE.parts_of((joints + 0.5) / CELL - 0.5, grid),
+            "present": np.floor(ARM_TREE.parts_of(np.column_stack([shows, shows]), grid)[..., 1]),
             "noise": noise,
             "parsed": parsed,
-            "person": not is_nobody if self._nobodies else np.nan,
+            "person": not is_negative if self._negatives else np.nan,
             "torso": [*offset, np.log(size / grid.torso_cells), *up],
-            "torso_weight": 0 if is_nobody else 0.4 if np.isnan(joints[HIPS]).any() else 1,
+            "torso_weight": 0 if is_negative else 0.4 if np.isnan(joints[HIPS]).any() else 1,
             "away": chosen.away,
             "shows": shows,
         }
@@ -121,7 +121,7 @@ def _shows(chosen: Portrait, window: Array, view: View) -> Array:
     inside = (joints > window[:2]) & (joints < window[2:]) & (shares > 0) & (shares < 1)
     shows = inside.all(1).astype(float)
     shows[list(chosen.unknown)] = np.nan
-    return np.asarray(shows[view.sides(np.arange(N_JOINTS))])
+    return np.asarray(shows[view.sides(np.arange(len(UPPER_BODY)))])
 
 
 def _cover(picture: Array, other: Array, rng: np.random.Generator) -> None:

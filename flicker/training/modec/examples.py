@@ -10,9 +10,11 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.features import hog
 from flicker.features.crop import Grid
-from flicker.modec.arms import CHAIN, as_frontal, parts_of
-from flicker.poses import N_JOINTS, Array
-from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS
+from flicker.features.patch import HogPatch
+from flicker.modec.arms import as_frontal
+from flicker.modec.trees import ARM_CHAIN
+from flicker.poses import Array
+from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, UPPER_BODY
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
@@ -62,13 +64,18 @@ class Examples:
         """`each` views of every person, the first of them unchanged."""
         count = len(people) * each
         maps = np.empty((count, 2, grid.cells, grid.cells, hog.CHANNELS), np.uint8)
-        joints, parts = np.empty((count, N_JOINTS, 2)), np.empty((count, 2, CHAIN, 2))
+        joints, parts = (
+            np.empty((count, len(UPPER_BODY), 2)),
+            np.empty((count, 2, len(ARM_CHAIN.parents), 2)),
+        )
 
         def fill(row: int) -> None:
-            for at, seen in enumerate(observe(people[row], grid, each, seed), row * each):
+            for at, seen in enumerate(
+                observe(people[row], grid, each, seed, HogPatch.cut), row * each
+            ):
                 maps[at, 0], maps[at, 1] = map(quantise, seen.patch.sides)
                 joints[at] = as_frontal(seen.joints)
-                parts[at] = parts_of(with_nose(joints[at]), grid)[:, :CHAIN]
+                parts[at] = ARM_CHAIN.parts_of(with_nose(joints[at]), grid)
 
         for _ in in_threads(fill, range(len(people)), "features", progress):
             pass

@@ -12,16 +12,15 @@ from tqdm import tqdm
 from flicker.datasets import Person
 from flicker.features import hog
 from flicker.features.crop import Grid
-from flicker.modec.arms import CHAIN, PARENTS
 from flicker.modec.cascade import Cascade
 from flicker.modec.model import Modec, ModeScorer, Region, Shapes
+from flicker.modec.trees import ARM_CHAIN
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.modec.cascade import fit_mode_scorer
 from flicker.training.modec.examples import Examples
 from flicker.training.modec.margin import MarginSettings, MarginTrainer
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.modec.tuning import alpha_for_training
-from flicker.training.pose.completion import Weights
 
 _GRID = Grid()
 _FILTER_SIZE, _SPAN = 5, 12
@@ -50,6 +49,16 @@ class ModecSettings:
     margin: MarginSettings = field(default_factory=MarginSettings)
 
 
+@dataclass(frozen=True, eq=False)
+class HogWeights:
+    """The fields of a `HogModec` that are fitted here. The cascade has no alpha yet."""
+
+    grid: Grid
+    modec: Modec
+    cascade: ModeScorer
+    classifier: ModeScorer
+
+
 def fit_modec(
     train: Sequence[Person],
     validation: Sequence[Person],
@@ -57,14 +66,14 @@ def fit_modec(
     seed: int,
     checkpoint: Checkpoint,
     progress: bool,
-) -> Weights:
+) -> HogWeights:
     """Fit the weights, skipping the stages that the checkpoint holds."""
     each = max(1, min(settings.sightings, _MOST_VIEWS // len(train)))
     examples = Examples.collect(train, _GRID, each, seed, progress)
     modes = checkpoint.once("modes", lambda: cluster_modes(examples.parts, settings.modes, seed))
     labels, shapes = (
         modes["labels"],
-        Shapes(PARENTS[:CHAIN], modes["means"], _SPAN, _FILTER_SIZE, _GRID.cells),
+        Shapes(ARM_CHAIN.parents, modes["means"], _SPAN, _FILTER_SIZE, _GRID.cells),
     )
 
     def scorer(name: str, alpha: float) -> ModeScorer:
@@ -77,7 +86,7 @@ def fit_modec(
         pruning = Cascade(filtering, alpha_for_training(filtering, held_out, shapes.means))
     trainer = MarginTrainer(examples, labels, each, shapes, _MODE_REGION, pruning, settings.margin)
     modec = _rounds(trainer, len(examples), settings.rounds, seed, checkpoint, progress)
-    return Weights(_GRID, modec, filtering, classifier=scorer("classifier", alpha=1.0))
+    return HogWeights(_GRID, modec, filtering, classifier=scorer("classifier", alpha=1.0))
 
 
 def _rounds(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from sklearn.cluster import KMeans
 
-from flicker.modec.arms import ARM_PARTS
+from flicker.modec.trees import ARM_PARTS
 from flicker.poses import Array
 
 _RESTARTS, _MOST_POINTS = 100, 8000

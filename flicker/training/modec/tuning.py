@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from flicker.modec.arms import ARM_PARTS
 from flicker.modec.cascade import threshold
 from flicker.modec.model import ModeScorer
+from flicker.modec.trees import ARM_PARTS
 from flicker.poses import Array
 from flicker.training.modec.examples import Examples
 

@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from flicker.armlets.refinement import own_sides
 from flicker.datasets import Person
-from flicker.estimation.clip import Clip
-from flicker.estimation.parser import PersonParser
-from flicker.evaluation.metrics import diagonals
-from flicker.features.crop import Crop, Grid
-from flicker.modec.arms import as_frontal
-from flicker.modec.decoding import Estimate
-from flicker.modec.readout import (
+from flicker.estimation.parsers.upper_body import Refiner, UnverifiedParser, UpperBodyModec
+from flicker.estimation.readout import (
     MARGIN,
     REGRESSED,
     Readout,
+    RegressingReadout,
+    VisibilityReadout,
     confidence_inputs,
     regression_inputs,
     visibility_inputs,
 )
-from flicker.poses import N_JOINTS, Array
+from flicker.evaluation.metrics import diagonals
+from flicker.features.crop import Crop, Grid
+from flicker.features.pyramid import Pyramid
+from flicker.modec.arms import as_frontal, swap_sides_if
+from flicker.modec.decoding import Estimate
+from flicker.poses import Array, Torso
 from flicker.training.threads import in_threads
 from flicker.training.views import views
 
 _RIDGE, _VIEWS = 0.3, 4
-#: Visibility decides rather than scales: its logit is steepened by this much, so that the
+#: The visibility logit is multiplied by this, so that its factor is near 0 or 1 and the
 #: confidences of joints that show stay calibrated.
 _STEEPNESS = 2.5
-#: To show a joint that is beyond the picture's edge counts as this many mistakes.
+#: Drawing a joint that is beyond the picture's edge counts as this many mistakes.
 _CUT_OFF_WEIGHT = 10.0
 
 
@@ -54,65 +55,117 @@ def fit_logistic(
     return np.append(slopes, fitted.intercept_[0] - slopes @ mean)
 
 
-def fit_readout(
-    parser: PersonParser, people: Sequence[Person], seed: int, progress: bool
-) -> Readout:
-    """Fit on held-out people. Without a verifier, a hidden joint counts as a miss."""
-    model, grid = parser.model, parser.model.grid
+class Examined(NamedTuple):
+    """A parser's estimate in a crop, with the logits for `visibility_inputs` if it has any."""
 
-    def examine(person: Person) -> list[tuple[Estimate, Crop, Array | None, Array, Array, Array]]:
-        rows, unknown = [], np.isin(range(N_JOINTS), person.unknown)
-        for picture, torso in views(person, _VIEWS, seed):
-            clip = Clip.still(picture)
-            parse = parser.estimate(clip, 0, parser.cut(clip, 0, torso))
-            labels, known = (
-                own_sides(each, parse.from_behind) for each in (person.joints, ~unknown)
-            )
+    estimate: Estimate
+    crop: Crop
+    shows: Array = np.empty(0)
+    away: float = 0.0
+
+
+class Views(NamedTuple):
+    """N views of held-out people, with J joints named as in their estimates.
+
+    Attributes:
+        shown: N x 2 x 2, the edges of each picture.
+        labels: N x J x 2, in the cells of each crop.
+        shows, known: N x J, whether each joint is labelled inside the picture, and whether the
+            labels say anything of it.
+    """
+
+    examined: Sequence[Examined]
+    shown: Array
+    labels: Array
+    shows: Array
+    known: Array
+
+    def inputs_and_hits(self, joints: Array, grid: Grid) -> tuple[Array, Array, Array]:
+        """For these joints: `confidence_inputs`, which are right, and which count in a fit."""
+        rows = zip(self.examined, joints, self.shown, strict=True)
+        inputs = np.stack(
+            [confidence_inputs(e.estimate.features, j, e.crop, shown, grid) for e, j, shown in rows]
+        )
+        near = (
+            np.linalg.norm(joints - self.labels, axis=-1) <= 0.2 * diagonals(self.labels)[:, None]
+        )
+        return inputs, self.shows & near, self.known & (inputs[..., MARGIN] > 0)
+
+    @property
+    def joints(self) -> Array:
+        """The estimates' joints, N x J x 2."""
+        return np.stack([each.estimate.joints for each in self.examined])
+
+
+def unverified_estimates(
+    model: UpperBodyModec[Any], refiner: Refiner | None
+) -> Callable[[Pyramid, Torso], Examined]:
+    """What `examine` calls for a model without a verifier."""
+    parser = UnverifiedParser(model, model.cascade, refiner, Readout(np.zeros((1, 1))))
+
+    def estimate(picture: Pyramid, torso: Torso) -> Examined:
+        patch, found, _ = parser.estimate(picture, torso)
+        return Examined(found, patch.crop)
+
+    return estimate
+
+
+def examine(
+    estimate: Callable[[Pyramid, Torso], Examined],
+    people: Sequence[Person],
+    seed: int,
+    progress: bool,
+    each: int = _VIEWS,
+) -> Views:
+    """Run a parser on `each` views of every held-out person who can be scored."""
+
+    def seen(person: Person) -> list[tuple[Examined, Array, Array, Array, Array]]:
+        rows, known = [], ~np.isin(range(len(person.joints)), person.unknown)
+        for pixels, torso in views(person, each, seed):
+            found = estimate(picture := Pyramid.of(pixels), torso)
+            turned, shown = found.estimate.from_behind, picture.shown
+            labels = swap_sides_if(turned, person.joints)
+            shows = ((labels >= shown[0]) & (labels <= shown[1])).all(1)
             rows.append(
-                (
-                    parse.estimate,
-                    parse.patch.crop,
-                    parse.patch.verdict,
-                    clip.picture(0).shown,
-                    labels,
-                    known,
-                )
+                (found, shown, found.crop.to_cells(labels), shows, swap_sides_if(turned, known))
             )
         return rows
 
     scored = [person for person in people if person.scored]
-    rows = [row for rows in in_threads(examine, scored, "confidence", progress) for row in rows]
-    estimates, crops, verdicts, *others = zip(*rows, strict=True)
-    shown, labels, known = map(np.stack, others)
-    shows = np.asarray(((labels >= shown[:, :1]) & (labels <= shown[:, 1:])).all(2))
-    labels = np.stack([crop.to_cells(pose) for crop, pose in zip(crops, labels, strict=True)])
-    regression = (
-        _fit_regression(estimates, labels, grid) if np.isnan(estimates[0].joints).any() else None
-    )
-    readout = Readout(regression, np.zeros((N_JOINTS, 1)))
+    rows = [row for rows in in_threads(seen, scored, "confidence", progress) for row in rows]
+    examined, *columns = zip(*rows, strict=True)
+    return Views(examined, *map(np.stack, columns))
 
-    joints = np.stack([readout.complete(found.joints, grid) for found in estimates])
-    right = shows & (np.linalg.norm(joints - labels, axis=-1) <= 0.2 * diagonals(labels)[:, None])
-    features = [found.features for found in estimates]
-    inputs = np.stack(
-        [
-            confidence_inputs(*each, grid)
-            for each in zip(features, joints, crops, shown, strict=True)
-        ]
-    )
-    known &= inputs[..., MARGIN] > 0
-    if not model.verifies:
-        return replace(readout, confidence=_fit_each_joint(inputs, right, known))
-    weights = known * np.where(~shows & ~np.isnan(labels[..., 0]), _CUT_OFF_WEIGHT, 1)
+
+def fit_readout(seen: Views, grid: Grid) -> Readout:
+    """Confidences for a model that can't tell a hidden joint, which so counts as a miss."""
+    return Readout(_fit_each_joint(*seen.inputs_and_hits(seen.joints, grid)))
+
+
+def fit_regressing_readout(seen: Views, grid: Grid) -> RegressingReadout:
+    """The regression of hips and eyes, and then confidences as in `fit_readout`."""
+    regression = _fit_regression(seen.joints, seen.labels, grid)
+    placing = RegressingReadout(np.zeros((1, 1)), regression)
+    joints = np.stack([placing.complete(parsed, grid) for parsed in seen.joints])
+    return RegressingReadout(_fit_each_joint(*seen.inputs_and_hits(joints, grid)), regression)
+
+
+def fit_visibility_readout(seen: Views, grid: Grid) -> VisibilityReadout:
+    """Confidences for the joints that show, and a second regression on whether they do."""
+    inputs, right, counted = seen.inputs_and_hits(seen.joints, grid)
+    cut_off = ~seen.shows & ~np.isnan(seen.labels[..., 0])
+    rows = zip(inputs, seen.examined, strict=True)
     visibility = _fit_each_joint(
-        np.stack(list(map(visibility_inputs, inputs, verdicts))), shows, weights
+        np.stack([visibility_inputs(own, each.shows, each.away) for own, each in rows]),
+        seen.shows,
+        counted * np.where(cut_off, _CUT_OFF_WEIGHT, 1),
     )
-    confidence = _fit_each_joint(inputs, right, known & shows)
-    return replace(readout, confidence=confidence, visibility=_STEEPNESS * visibility)
+    confidence = _fit_each_joint(inputs, right, counted & seen.shows)
+    return VisibilityReadout(confidence, _STEEPNESS * visibility)
 
 
 def _fit_each_joint(inputs: Array, truths: Array, weights: Array) -> Array:
-    """A logistic for each joint, from N x 11 x inputs that end in a 1."""
+    """A logistic for each joint, from N x J x inputs that end in a 1."""
     return np.stack(
         [
             fit_logistic(inputs[rows, j, :-1], truths[rows, j], c=0.1, weights=weights[rows, j])
@@ -121,8 +174,8 @@ def _fit_each_joint(inputs: Array, truths: Array, weights: Array) -> Array:
     )
 
 
-def _fit_regression(estimates: Sequence[Estimate], labels: Array, grid: Grid) -> Array:
-    inputs = np.stack([regression_inputs(found.joints, grid) for found in estimates])
+def _fit_regression(parsed: Array, labels: Array, grid: Grid) -> Array:
+    inputs = np.stack([regression_inputs(joints, grid) for joints in parsed])
     frontal = np.stack([as_frontal(pose)[REGRESSED] for pose in labels])
     targets = ((frontal - grid.centre) / grid.torso_cells).reshape(len(labels), -1)
     ridge, columns = _RIDGE * np.eye(inputs.shape[1]), []

@@ -1,0 +1,44 @@
+"""The built-in detector's file: an ONNX network with a format, a version and a threshold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from flicker.errors import FlickerError
+from flicker.features.network import Session
+from flicker.files import SHIPPED_MODELS, check_version, require_file
+from flicker.poses import Array
+
+FORMAT, FORMAT_VERSION = "flicker-detector", 2
+SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
+
+
+class DetectorWeights(NamedTuple):
+    """The network, from a thumbnail to the maps that `grid.decode` reads, and its threshold."""
+
+    maps: Callable[[Array], Array]
+    threshold: float
+
+
+def load_weights(path: Path) -> DetectorWeights:
+    """Read a detector's file of any version."""
+    require_file(path)
+    try:
+        session = Session(path.read_bytes())
+    except ValueError as error:
+        raise FlickerError(f"{path}: is not an ONNX file") from error
+    metadata = session.metadata
+    if metadata.get("format") != FORMAT:
+        raise FlickerError(f"{path}: is not from `flicker train --recipe detector`")
+    version = check_version(path, metadata.get("format_version"), FORMAT_VERSION)
+    convert = _all_upright if version == 1 else np.asarray
+    return DetectorWeights(lambda pixels: convert(session(pixels)[0]), float(metadata["threshold"]))
+
+
+def _all_upright(maps: Array) -> Array:
+    """Add the upward vector, which version 1 lacks."""
+    return np.concatenate([maps[:4], np.zeros_like(maps[:1]), -np.ones_like(maps[:1])])

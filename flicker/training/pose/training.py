@@ -1,0 +1,64 @@
+"""What the recipes of the pose models share: their inputs, their people and their ending."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from flicker.datasets import Dataset, Person
+from flicker.errors import FlickerError
+from flicker.estimation.model import Model
+from flicker.estimation.model_file import save_model
+from flicker.files import check_output, protect_inputs
+from flicker.poses import Array
+from flicker.skeleton import Skeleton
+from flicker.training.checkpoint import Checkpoint, fingerprint
+from flicker.training.modec.examples import parseable
+from flicker.training.people import training_parts
+
+_FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
+#: With fewer held-out people, a fine-tuned model keeps the armlets and confidences that it had.
+ENOUGH_TO_REFIT = 100
+
+
+@dataclass(frozen=True)
+class Training:
+    """One run of a recipe. Repeating a stopped run goes on from where it was."""
+
+    datasets: Sequence[Dataset]
+    output: Path
+    seed: int = 0
+    overwrite: bool = False
+    progress: bool = False
+
+    def people(self, skeleton: Skeleton) -> tuple[list[Person], list[Person]]:
+        """The training people and the validation people, once the output is known to be safe."""
+        protect_inputs(self.output, *(dataset.path for dataset in self.datasets))
+        check_output(self.output, overwrite=self.overwrite)
+        train, validation = (
+            [person for dataset in part for person in dataset.with_skeleton(skeleton).people]
+            for part in training_parts(self.datasets)
+        )
+        return train, validation
+
+    def checkpoint(self, settings: object) -> Checkpoint:
+        """The saved state of the run with these settings."""
+        return Checkpoint(self.output, fingerprint((settings, self.seed), self.datasets))
+
+    def finish(self, model: Model, trainable: Mapping[str, Array], checkpoint: Checkpoint) -> Model:
+        """Write the model, and then delete the saved state."""
+        save_model(model, self.output, trainable, overwrite=self.overwrite)
+        checkpoint.discard()
+        return model
+
+
+def require_enough(train: Sequence[Person], validation: Sequence[Person], modes: int = 0) -> None:
+    """Raise now if there are too few people to complete a model."""
+    counts = [sum(map(parseable, part)) for part in (train, validation)]
+    needed = max(_FEWEST_TO_TRAIN, modes)
+    if counts[0] < needed or counts[1] < _FEWEST_HELD_OUT:
+        raise FlickerError(
+            f"too few upright people with arms and hips labelled: {counts[0]} to train on and "
+            f"{counts[1]} to validate on, where {needed} and {_FEWEST_HELD_OUT} are needed"
+        )
