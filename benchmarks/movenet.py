@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from flicker.poses import COCO_PLACES, Array
+from flicker.poses import Array
+from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY
 
 _SIDE, _MULTIPLE, _THRESHOLD = 256, 32, 0.2
 
@@ -37,7 +38,9 @@ class MoveNet:
             self._requests[small.shape] = ready.create_infer_request()
         (people,) = self._requests[small.shape].infer([small[None].astype(np.int32)])[0]
         keypoints = people[people[:, -1] > _THRESHOLD, :51].reshape(-1, 17, 3)
-        return keypoints[:, COCO_PLACES][..., [1, 0]]
+        return keypoints[:, [COCO_JOINT_NAMES.index(name) for name in UPPER_BODY.names]][
+            ..., [1, 0]
+        ]
 
     def __call__(self, picture: Array) -> Array:
         """Joints (N x 11 x 2) in the pixels of an RGB picture."""

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from flicker.skeleton import COCO_JOINT_NAMES, HIPS, NOSE, SHOULDERS, UPPER_BODY, Skeleton
+from flicker.skeleton import HIPS, NOSE, SHOULDERS, UPPER_BODY, Skeleton
 
 Array: TypeAlias = NDArray[Any]
 
 # Being replaced by `Skeleton`.
 N_JOINTS, BONES = len(UPPER_BODY), UPPER_BODY.bones
 TURNED, MIRRORED = UPPER_BODY.turned, UPPER_BODY.mirrored
-COCO_PLACES = [COCO_JOINT_NAMES.index(name) for name in UPPER_BODY.names]
 
 #: The confidence from which a joint is drawn, and exported as visible.
 MIN_CONFIDENCE = 0.3

@@ -36,16 +36,11 @@ def encode(torso: Array, angle: float, centres: Array) -> Array:
 def decode(maps: Array, min_score: float, turns: int, width: int, height: int) -> Array:
     """The inverse of `encode`: the neck, the pelvis and the score (K x 5) of each cell that fires.
 
-        Args:
-    <<<<<<< HEAD
-            maps: The network's output. A version 1 detector's has no upward vector.
-            min_score: The minimum score.
-            turns: How many times `np.rot90` was applied to the network's input.
-    =======
-            maps: The network's, for a thumbnail after so many `turns` of `np.rot90`.
-            least: The least score.
-    >>>>>>> 980a01c (Give each kind of model its own record and parser)
-            width, height: The size of the picture, in whose pixels the points are given.
+    Args:
+        maps: The network's output.
+        min_score: The minimum score.
+        turns: How many times `np.rot90` was applied to the network's input.
+        width, height: The size of the picture, in whose pixels the points are given.
     """
     _, rows, columns = maps.shape
     votes, count, min_logit = np.empty((rows * columns, 5)), 0, np.log(min_score / (1 - min_score))
