@@ -18,7 +18,7 @@ from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, WHOLE_BODY, Skeleton
 
 SHORT_NAMES = "lsho lelb lwri rsho relb rwri lhip rhip leye reye nose".split()
 #: FLIC's abbreviations of the joints' names.
-_FLIC_NAMES = dict(
+FLIC_NAMES = dict(
     zip(WHOLE_BODY.names, [*SHORT_NAMES, *"lear rear lkne rkne lank rank".split()], strict=True)
 )
 
@@ -97,7 +97,7 @@ def joint_columns(path: Path, row: Row, skeleton: Skeleton = UPPER_BODY) -> dict
     """For each joint that has an `_x` and a `_y` column, those columns' prefix."""
     columns = {}
     for joint, full_name in enumerate(skeleton.names):
-        for name in (_FLIC_NAMES.get(full_name, full_name), as_name(full_name)):
+        for name in (FLIC_NAMES.get(full_name, full_name), as_name(full_name)):
             missing = [f"{name}_{axis}" for axis in "xy" if f"{name}_{axis}" not in row.cells]
             if len(missing) == 1:
                 raise FlickerError(f"{path}: the header has no column {missing[0]}")
