@@ -1,4 +1,4 @@
 """Making a dataset from films: `building/` it, its `review/` in a browser, `merging/` the labels.
 
-The three share `workspace.py`, the record of films and people, and `labels.py`, labellers' work.
+All three use `workspace.py`, which stores films and people, and `labels.py`, which stores labels.
 """

@@ -1,6 +1,6 @@
 """Labellers' work: `labels/NAME/PERSON.json` from the review page, and `imports/*.json`.
 
-A file has one writer and is replaced whole, so labellers can share a folder and nothing tears.
+Each file has one writer and is replaced atomically, so labellers can share a folder.
 """
 
 from __future__ import annotations
@@ -25,21 +25,21 @@ import numpy as np
 from flicker.annotation.workspace import store, stored
 from flicker.errors import UsageError
 from flicker.poses import Array
-from flicker.skeleton import JOINT_NAMES
+from flicker.skeleton import Skeleton
 
 _FORMAT = "flicker-labels"
-_LONGEST_TEXT, _FARTHEST = 200, 1e6
+_MAX_TEXT_LENGTH, _MAX_COORDINATE = 200, 1e6
 #: The `source` of labels from the review page, and of decisions made there with `--settle`.
 REVIEW, SETTLED = "review", "settled"
-#: A folder that changed less than this many seconds before it was read may change again unseen.
-_CLOCK_GRAIN = 2.0
+#: In seconds. A folder that changes twice within this time may keep the same modification time.
+_MTIME_RESOLUTION = 2.0
 
-#: By name, (x, y), or None if hidden. A joint that isn't listed was not asked about.
+#: Each joint's [x, y] by name, or None if it is hidden. A label has no opinion on unlisted joints.
 Joints: TypeAlias = dict[str, list[float] | None]
 
 
 class Status(StrEnum):
-    """What a labeller made of a person. Only the last two count in a merge."""
+    """A labeller's decision. An `EDITED` label is a draft, which a merge ignores."""
 
     EDITED = "edited"
     ACCEPTED = "accepted"
@@ -48,13 +48,13 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Label:
-    """One labeller's view of one person.
+    """One labeller's label of one person.
 
     Attributes:
         source: `REVIEW`, `SETTLED`, or the name of the imported file.
         time: When it was made or imported, in seconds since 1970.
-        unchanged: The joints that a file only repeats as it was handed out.
-        corrects: The labels that the labeller was shown, as the `time` of each `key`.
+        unchanged: The joints that an imported file left as they were published.
+        corrects: The labels that the labeller was shown and corrected, as a `time` by `key`.
     """
 
     person: int
@@ -69,16 +69,14 @@ class Label:
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Label:
-        """From JSON. Raises ValueError, KeyError or TypeError if that isn't a label."""
+        """Parse JSON fields. Raises ValueError, KeyError or TypeError if they are invalid."""
         joints = {name: None if at is None else _point(at) for name, at in fields["joints"].items()}
-        if not joints.keys() <= set(JOINT_NAMES):
-            raise ValueError("a joint's name is unknown")
         return cls(
             int(fields["person"]),
             checked_name(fields["labeller"]),
             Status(fields["status"]),
             joints,
-            str(fields["reason"])[:_LONGEST_TEXT],
+            str(fields["reason"])[:_MAX_TEXT_LENGTH],
             str(fields["source"]),
             float(fields["time"]),
             frozenset(fields.get("unchanged", ())) & joints.keys(),
@@ -86,7 +84,7 @@ class Label:
         )
 
     def fields(self) -> dict[str, Any]:
-        """As JSON."""
+        """The label as JSON fields."""
         return {
             "person": self.person,
             "labeller": self.labeller,
@@ -101,50 +99,57 @@ class Label:
 
     @property
     def key(self) -> str:
-        """Whose it is. A person has one label of each labeller, and one settlement."""
+        """The label's owner. A person has one label by each labeller, and one settlement."""
         return SETTLED if self.source == SETTLED else key_of(self.labeller)
 
     def has_seen(self, other: Label) -> bool:
-        """Whether the labeller was shown another's label as it is now."""
+        """Whether the labeller was shown the current version of another's label."""
         return other.key != self.key and other.time <= self.corrects.get(other.key, -math.inf)
 
 
-def as_pose(joints: Joints) -> Array:
-    """11 x 2, with NaN for the joints that aren't placed."""
-    return np.array([joints.get(name) or (np.nan, np.nan) for name in JOINT_NAMES], float)
+def as_pose(joints: Joints, skeleton: Skeleton) -> Array:
+    """The joints as a J x 2 array, with NaN for those that are hidden or not listed."""
+    return np.array([joints.get(name) or (np.nan, np.nan) for name in skeleton.names], float)
 
 
-def as_joints(pose: Array) -> Joints:
+def as_joints(pose: Array, skeleton: Skeleton) -> Joints:
     """The inverse of `as_pose`, with every joint listed."""
     points = (None if math.isnan(point[0]) else point for point in pose.round(2).tolist())
-    return dict(zip(JOINT_NAMES, points, strict=True))
+    return dict(zip(skeleton.names, points, strict=True))
+
+
+def decided_times(labels: Mapping[str, Label]) -> dict[str, float]:
+    """The time of each label that is not a draft: the `corrects` of a label that has seen all."""
+    return {key: label.time for key, label in labels.items() if label.status is not Status.EDITED}
 
 
 def _point(values: Any) -> list[float]:
     x, y = map(float, values)
-    if not math.hypot(x, y) < _FARTHEST:
+    if not math.hypot(x, y) < _MAX_COORDINATE:
         raise ValueError("a joint is not at a finite place")
     return [round(x, 2), round(y, 2)]
 
 
 def checked_name(labeller: str) -> str:
-    """A labeller's name without stray spaces."""
+    """Normalise a labeller's name. Raises UsageError if it is empty, too long or unprintable."""
     name = unicodedata.normalize("NFC", " ".join(labeller.split()))
-    if not 0 < len(name) <= _LONGEST_TEXT or {"Cc", "Cs"} & set(map(unicodedata.category, name)):
-        raise UsageError(f"a labeller's name must have 1 to {_LONGEST_TEXT} printable characters")
+    if not 0 < len(name) <= _MAX_TEXT_LENGTH or {"Cc", "Cs"} & set(map(unicodedata.category, name)):
+        raise UsageError(
+            f"a labeller's name must have 1 to {_MAX_TEXT_LENGTH} printable characters"
+        )
     return name
 
 
 @cache
 def key_of(labeller: str) -> str:
-    """A name as a file's name. Names that differ only in case are one labeller."""
+    """A safe file name for a labeller. Names that differ only in case get the same one."""
     name = checked_name(labeller).casefold()
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
     return f"{re.sub(r'[^a-z0-9]+', '_', name)[:30]}-{digest}"
 
 
 def latest(labels: Iterable[Label]) -> dict[str, Label]:
-    """Each labeller's last label of a person, with their earlier joints where it is silent."""
+    """Each labeller's last label of a person, with unlisted joints taken from earlier ones."""
     found: dict[str, Label] = {}
     for label in sorted(labels, key=lambda label: label.time):
         earlier = found.get(label.key)
@@ -165,11 +170,11 @@ def latest(labels: Iterable[Label]) -> dict[str, Label]:
 
 
 class Import(NamedTuple):
-    """An imported file as the dataset keeps it.
+    """The dataset's stored copy of an imported file.
 
     Attributes:
-        origin: The path that it had. Version 1 kept only its name, as the labels' `source`.
-        labeller: The name that its rows got from that path, if they did.
+        origin: The file's original path. Version 1 kept only its name, as the labels' `source`.
+        labeller: The labeller's name, if it was derived from that path.
     """
 
     path: Path
@@ -179,7 +184,7 @@ class Import(NamedTuple):
 
 
 class Labels:
-    """All of a dataset's labels. Asking again reads only the files that have changed."""
+    """All of a dataset's labels. Repeated reads parse only the files that have changed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -194,7 +199,7 @@ class Labels:
         return self._latest
 
     def refresh(self) -> set[int]:
-        """Catch up with the disk. Returns the people whose labels have changed."""
+        """Read the files that have changed. Returns the people whose labels have changed."""
         folders = {self._folder / "imports", *self._folder.glob("labels/*/"), *self._files}
         changed: set[int] = set()
         try:
@@ -228,22 +233,22 @@ class Labels:
                 files = self._people.setdefault(label.person, {})
                 files.setdefault((folder, name), []).append(label)
                 changed.add(label.person)
-        at_rest = modified is not None and began - modified / 1e9 > _CLOCK_GRAIN
+        at_rest = modified is not None and began - modified / 1e9 > _MTIME_RESOLUTION
         self._folders[folder] = modified if at_rest else None
 
     def _path(self, key: str, person: int) -> Path:
         return self._folder / "labels" / key / f"{person}.json"
 
     def save(self, label: Label) -> None:
-        """Put a label from the review page on the disk."""
+        """Write a label from the review page."""
         store(self._path(label.key, label.person), _FORMAT, {"labels": [label.fields()]})
 
     def remove(self, key: str, person: int) -> None:
-        """Take back a label from the review page."""
+        """Delete a label from the review page."""
         self._path(key, person).unlink(missing_ok=True)
 
     def imports(self, *, withdrawn: bool = False) -> list[Import]:
-        """The imported files that count, or else those that don't, oldest first."""
+        """The current imports, or else the withdrawn ones, oldest first."""
         folder = self._folder / ("imports/withdrawn" if withdrawn else "imports")
         found = [_read(path) for path in folder.glob("[!.]*.json")]
         return sorted((each for each in found if each.labels), key=lambda e: e.labels[0].time)
@@ -251,14 +256,14 @@ class Labels:
     def add(
         self, labels: Sequence[Label], origin: str | None = None, labeller: str | None = None
     ) -> None:
-        """Keep an imported file's labels."""
+        """Store an imported file's labels."""
         if labels:
             fields = {"origin": origin, "labeller": labeller}
             path = self._folder / "imports" / f"{secrets.token_hex(8)}.json"
             store(path, _FORMAT, fields | {"labels": [label.fields() for label in labels]})
 
     def withdraw(self, imported: Import) -> None:
-        """Move an import to where it doesn't count."""
+        """Move an import to `imports/withdrawn/`, where merges ignore it."""
         (folder := self._folder / "imports" / "withdrawn").mkdir(exist_ok=True)
         imported.path.replace(folder / imported.path.name)
 

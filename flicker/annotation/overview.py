@@ -25,11 +25,11 @@ from flicker.modec.trees import ARM_CHAIN, ARM_PARTS
 from flicker.pictures import read_picture, save_drawing
 from flicker.poses import MODEL_LABELLED, Array
 from flicker.rendering.drawing import contact_sheet
-from flicker.skeleton import UPPER_BODY
+from flicker.skeleton import Skeleton
 
 _TILES, _TILE_SIDE, _MODE_SIDE, _COLUMNS = 48, 224, 160, 8
 #: Averages hardly change past this many people.
-_MOST_AVERAGED = 3000
+_MAX_AVERAGED = 3000
 
 
 def describe(
@@ -37,24 +37,25 @@ def describe(
 ) -> dict[str, Any]:
     """Count a dataset's people, and write `sheet.png` and `modes.png`.
 
-    A built dataset is shown with all its labels so far, and by default keeps the pictures itself.
+    A built dataset is shown with all its labels so far, and its pictures go into its `info/`.
     """
     built = {}
     if (path / MANIFEST).exists():
         workspace = Workspace.open(path)
         merged = combine(workspace, Labels(path).by_person())
-        people: Sequence[Person] = dataset_of(workspace, merged).people
+        dataset = dataset_of(workspace, merged)
         left_out = sum((Counter(f.left_out) for f in workspace.films.values()), Counter[str]())
         built = counts_of(merged) | {"left_out": dict(left_out)}
         output, overwrite = output or path / "info", overwrite or output is None
     else:
-        people = load_dataset(path, images).with_skeleton(UPPER_BODY).people
+        dataset = load_dataset(path, images)
+    people = dataset.people
     shown, loaded = [p for p in people if (p.torso[2:] > p.torso[:2]).all()], load_model(model)
     if not shown:
         raise FlickerError(f"{path}: has nobody with a torso")
     (folder := output or Path()).mkdir(parents=True, exist_ok=True)
     drawings: dict[Path, Callable[[], Image.Image]] = {
-        folder / "sheet.png": lambda: sheet(shown),
+        folder / "sheet.png": lambda: sheet(shown, dataset.skeleton),
         folder / "modes.png": lambda: mode_averages(shown, loaded),
     }
     for target in drawings:
@@ -66,7 +67,7 @@ def describe(
 
 
 def count_people(people: Sequence[Person]) -> dict[str, Any]:
-    """People in all, by split and by film."""
+    """Count the people in total, by split and by film."""
     films: dict[str, Counter[str]] = {}
     for person in people:
         if person.footage:
@@ -94,13 +95,13 @@ def _model_crop(person: Person, grid: Grid, side: int) -> Array:
     return pixels
 
 
-def sheet(people: Sequence[Person]) -> Image.Image:
-    """People from all through the dataset, each zoomed, with their labels and id."""
+def sheet(people: Sequence[Person], skeleton: Skeleton) -> Image.Image:
+    """A contact sheet of people sampled evenly from the dataset, with their poses and ids."""
     tiles = []
     for row in np.linspace(0, len(people) - 1, min(len(people), _TILES)).round().astype(int):
         person = people[row]
         poses = {int(person.origin == MODEL_LABELLED): person.joints}
-        tile = portrait(read_picture(person.picture), person.torso, poses, _TILE_SIDE)
+        tile = portrait(read_picture(person.picture), person.torso, poses, _TILE_SIDE, skeleton)
         tiles.append((tile, str(person.id)))
     return contact_sheet(tiles, _COLUMNS)
 
@@ -112,7 +113,7 @@ def mode_averages(people: Sequence[Person], model: Model) -> Image.Image:
     """
     grid, means = model.grid, model.modec.shapes.means[:, ARM_PARTS]
     sums, counts = np.zeros((len(means), _MODE_SIDE, _MODE_SIDE, 3)), np.zeros(len(means), int)
-    for person in people[:: len(people) // _MOST_AVERAGED + 1]:
+    for person in people[:: len(people) // _MAX_AVERAGED + 1]:
         pixels = _model_crop(person, grid, _MODE_SIDE)
         arms = ARM_CHAIN.parts_of(grid.around(person.torso).to_cells(person.joints), grid)[
             :, ARM_PARTS

@@ -14,14 +14,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from flicker.annotation.building.plan import FILTERS, Keep, Plan, options_against
+from flicker.annotation.building.plan import FILTERS, Keep, Plan, options_to_keep_more
 from flicker.cli import options
 from flicker.cli.output import complain, print_json, print_table, resumable, say
 
 app = Typer(no_args_is_help=True, help="Build a dataset from films, correct, merge and export it.")
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The dataset's folder.")]
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 class Layout(StrEnum):
@@ -55,7 +55,10 @@ def build(
         float | None, Option(min=0, max=1, help="And for validation. [default: 0.1]")
     ] = None,
     workers: options.Workers = None,
-    model: options.Model = "default",
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME|PATH", help="Pose people with this model, even those in results."),
+    ] = None,
     detector: options.DetectorName = "builtin",
     detector_options: options.DetectorOptions = None,
     quiet: options.Quiet = False,
@@ -101,7 +104,8 @@ def build(
         complain(problem)
     report: dict[str, Any] = {"added": added, **totals(workspace.films)}
     report |= {"films": {name: totals([name]) for name in names}, "left_out": left_out}
-    report |= {"to_keep_more": options_against(left_out), "problems": problems}
+    report["copies"] = {n: [*of] for n in names if (of := workspace.films[n].copy_of)}
+    report |= {"to_keep_more": options_to_keep_more(left_out), "problems": problems}
     if as_json:
         print_json(report)
     elif names:
@@ -113,9 +117,14 @@ def build(
 def review(
     folder: Folder,
     labeller: Annotated[str | None, Option(metavar="NAME", help="[default: the page asks]")] = None,
-    labellers: Annotated[int, Option(min=1, metavar="N", help="How many see each person.")] = 1,
+    labellers: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="N", help="How many label each person. [default: as last time, or 1]"
+        ),
+    ] = None,
     settle: Annotated[
-        bool, Option("--settle", help="Show the disputes, and make decisions that stand.")
+        bool, Option("--settle", help="Show the disputed people, and decide them for good.")
     ] = False,
     port: Annotated[
         int, Option(min=0, max=65535, help="[default: any free one]", show_default=False)
@@ -143,20 +152,20 @@ def review(
 def merge(
     folder: Folder,
     files: Annotated[
-        list[Path] | None, Argument(metavar="[LABELS...]", help="CSV or COCO files to take in.")
+        list[Path] | None, Argument(metavar="[LABELS...]", help="CSV or COCO files to import.")
     ] = None,
     labeller: Annotated[
         str | None, Option(metavar="NAME", help="Who made them. [default: each file's name]")
     ] = None,
     accept_unchanged: Annotated[
-        bool, Option("--accept-unchanged", help="Count people that they leave as they were.")
+        bool, Option("--accept-unchanged", help="Count unchanged people and joints as reviewed.")
     ] = False,
     withdraw: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Take back the last import of this file.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the consensus of the labellers as the dataset's labels, and report their agreement."""
+    """Write the labellers' consensus as the dataset's labels, and report their agreement."""
     from flicker.annotation.merging.merge import merge
 
     report = merge(
@@ -243,6 +252,8 @@ def _print_films(films: dict[str, dict[str, int]]) -> None:
 
 def _print_build(report: dict[str, Any], output: Path, plan: Plan) -> None:
     _print_films(report["films"])
+    for name, originals in report["copies"].items():
+        say(f"{name} repeats footage of {', '.join(originals)}, so it shares their split")
     say(f"left out: {_listed(report['left_out'])}")
     if more := report["to_keep_more"]:
         say("to keep more: " + "; ".join(f"{option} (up to {n:,})" for option, n in more.items()))
@@ -265,6 +276,7 @@ def _print_merge(report: dict[str, Any]) -> None:
             ("added", "are of people who are new to the dataset"),
             ("unchanged", "unchanged or a model's, which count only with --accept-unchanged"),
             ("unmatched", "left out: they are in no image of the dataset, or have too few joints"),
+            ("unreached", "people are missing from it but not rejected: it looks unfinished"),
         ):
             if each[kind]:
                 say(f"  {each[kind]:,} {words}")
@@ -272,11 +284,11 @@ def _print_merge(report: dict[str, Any]) -> None:
         header = "labeller", "unfinished", "accepted", "rejected", "agree %", "off, % of torso", ""
         rows = [list(each.values()) for each in report["labellers"]]
         print_table(header, [(*row, "outlier" * outlier) for *row, outlier in rows])
-    for each in report["strays"][:_MOST_LISTED]:
+    for each in report["strays"][:_MAX_LISTED]:
         faults = ["swapped the sides"] * each["sides_swapped"]
         faults += [f"was outvoted on {', '.join(each['joints'])}"] * bool(each["joints"])
         say(f"person {each['person']}: {each['labeller']} {' and '.join(faults)}")
-    if len(report["strays"]) > _MOST_LISTED:
+    if len(report["strays"]) > _MAX_LISTED:
         say("--json lists the other outvoted labels")
     for each in report["disputed"]:
         who, what = (", ".join(each[key]) for key in ("labellers", "joints"))

@@ -21,14 +21,18 @@ from flicker.annotation.building.splitting import MARGIN, split_films
 from flicker.annotation.labels import Labels
 from flicker.annotation.workspace import FilmRecord, Instance, Workspace
 from flicker.files import file_digest
-from flicker.poses import MIRRORED, torso_of
+from flicker.poses import torso_of
 from flicker.results import open_results
+from flicker.skeleton import UPPER_BODY
+from tests.support import results as made_up
 from tests.support.commands import call
 from tests.support.datasets import label_of
-from tests.support.films import encode, scenery
+from tests.support.films import decode, encode, scenery
 from tests.support.models import STANDING
 
-PERSON = Instance("a", 0, 0, 0, (400, 320), torso_of(2 * STANDING), 2.0 * STANDING, np.ones(11))
+PERSON = Instance(
+    "a", 0, 0, 0, (400, 320), torso_of(2 * STANDING), 2.0 * STANDING, np.ones(len(STANDING))
+)
 NOBODY = np.empty((0, 4))
 
 
@@ -57,7 +61,8 @@ def test_each_flaw_is_named():
     assert flaw(replace(PERSON, size=(4000, 3200)), 0.9, NOBODY, Plan()) == "tiny"
     assert flaw(replace(PERSON, size=(400, 200)), 0.9, NOBODY, Plan()) == "truncated"
     assert (
-        flaw(replace(PERSON, joints=PERSON.joints[MIRRORED]), 0.9, NOBODY, Plan()) == "non-frontal"
+        flaw(replace(PERSON, joints=PERSON.joints[UPPER_BODY.mirrored]), 0.9, NOBODY, Plan())
+        == "non-frontal"
     )
     assert flaw(PERSON, 0.9, PERSON.torso[None] + 10, Plan()) == "occluded"
 
@@ -161,7 +166,7 @@ def test_another_folder_is_left_alone(sample):
 
 
 def test_filters_can_be_switched_off():
-    behind = replace(PERSON, joints=PERSON.joints[MIRRORED])
+    behind = replace(PERSON, joints=PERSON.joints[UPPER_BODY.mirrored])
     assert flaw(behind, 0.5, NOBODY, Plan(allow={"unsure"})) == "non-frontal"
     assert flaw(behind, 0.5, NOBODY, Plan(Keep.ALL)) is None
     assert flaw(behind, 0.5, NOBODY, Plan(Keep.ALL, min_size=121)) == "tiny"
@@ -170,8 +175,11 @@ def test_filters_can_be_switched_off():
 
 
 def test_hard_people_are_the_unsure_and_the_unusual():
-    easy, unsure = [waving(n / 10) for n in range(9)], waving(0, confidence=np.full(11, 0.4))
-    odd = waving(99, confidence=np.full(11, 0.8))
+    easy, unsure = (
+        [waving(n / 10) for n in range(9)],
+        waving(0, confidence=np.full(len(STANDING), 0.4)),
+    )
+    odd = waving(99, confidence=np.full(len(STANDING), 0.8))
     assert pick([*easy, unsure, odd], easy[:1], 2, hard=True) == [unsure, odd]
 
 
@@ -181,7 +189,7 @@ def test_the_parts_get_their_shares_and_no_scene_is_in_two(rng, shares):
     for name in "abcdefghijkl"[: rng.choice([1, 12])]:
         people = [waving(0, film=name, time=time) for time in rng.uniform(0, 9000, 300)]
         cuts = np.sort(rng.uniform(0, 9000, 300))
-        films.append(FilmCandidates(name, Path(), Path(), people, cuts, Counter()))
+        films.append(FilmCandidates(name, Path(), [], people, cuts, Counter()))
         workspace.films[name] = FilmRecord("", "")
     plan = Plan(test_share=shares[0], validation_share=shares[1])
     picked = sorted(build._choose(workspace, films, plan), key=lambda p: (p.film, p.time))
@@ -217,6 +225,77 @@ def test_a_remuxed_copy_is_the_same_film(sample, known_by):
         Path(film.source).unlink()
     after = run_build(remux(sample, "other.ts"), "--keep=all").json
     assert (after["added"], after["films"]) == (0, before["films"])
+
+
+@pytest.mark.parametrize("first_end", [1, 2.5])
+def test_two_results_of_one_film_both_count_once(sample, sample_results, first_end):
+    for name, stretch in (("a", f"--end={first_end}"), ("b", "--start=1")):
+        assert call("run", sample, stretch, "-o", f"{name}.poses.h5", "--workers=0").status == 0
+    options = "--keep=all", "--allow=near-duplicate"
+    assert run_build("a.poses.h5", "b.poses.h5", *options).status == 0
+    assert run_build(sample_results.path, *options, folder="whole").status == 0
+    two, one = (Workspace.open(Path(name)) for name in ("set", "whole"))
+    assert [p.frame for p in two.people.values()] == [p.frame for p in one.people.values()]
+    assert two.detections.keys() == one.detections.keys()
+
+
+def results_of(name, pictures, crf=12):
+    """A film of these pictures, with made-up results of one person who stands still."""
+    film = encode(f"{name}.mp4", pictures, rate=25, options={"crf": str(crf)})
+    rows = made_up.person(
+        np.repeat(made_up.posed()[None], len(pictures), 0), neck=(80, 40), size=40
+    )
+    return made_up.make_results(f"{name}.poses.h5", [rows], film=film).path
+
+
+def panning(seed):
+    scene = scenery(seed, 100, 30).repeat(4, 0).repeat(4, 1)
+    return [scene[:, 3 * n : 3 * n + 160] for n in range(70)]
+
+
+@pytest.mark.parametrize("copy", [slice(None), slice(13, 48)])
+@pytest.mark.parametrize("order", ["together", "copy last", "copy first", "after version 2"])
+def test_a_reencoded_or_trimmed_copy_shares_its_originals_split(order, copy):
+    smaller = [picture[::2, ::2] for picture in panning(0)[copy]]
+    films = [results_of("copy", smaller, 30), results_of("original", panning(0))]
+    other, options = results_of("other", panning(1)), ["--keep=all", "--allow=near-duplicate"]
+    if order == "together":
+        report = run_build(*films, other, *options, "--test-share=0.4").json
+    else:
+        first, last = films if order == "copy first" else films[::-1]
+        run_build(first, *options, "--test-share=0", "--validation-share=0")
+        if order == "after version 2":
+            shutil.rmtree("set/fingerprints")
+        report = run_build(last, other, *options, "--test-share=1").json
+    workspace = Workspace.open(Path("set"))
+    people = [p for p in workspace.people.values() if p.film != "other"]
+    assert len({p.film for p in people}) == 2
+    assert len({workspace.split(p) for p in people}) == 1
+    assert (len(report["copies"]), report["test"] > 0) == (1, True)
+
+
+def test_a_copy_adds_no_pose_that_its_original_has():
+    films = results_of("copy", panning(0)[13:], 30), results_of("original", panning(0))
+    for _ in range(2):
+        report = run_build(*films, "--keep=all").json
+        assert (report["films"]["copy"]["people"], report["people"]) == (0, 1)
+
+
+def test_another_take_before_the_same_background_is_no_copy():
+    takes = np.repeat(scenery(0)[None, None], 70, 1).repeat(2, 0)
+    for index in range(70):  # a hand that starts in the same place, and moves otherwise
+        takes[0, index, 30:45, 40 + index : 55 + index] = 255
+        takes[1, index, 30 + index : 45 + index, 40:55] = 255
+    report = run_build(results_of("a", takes[0]), results_of("b", takes[1]), "--keep=all").json
+    assert (report["copies"], report["people"]) == ({}, 2)
+
+
+def test_a_copy_of_real_footage_is_recognised(clips):
+    pictures = [frame.picture()[::2, ::2] for frame in decode(clips[0])]
+    copy = encode("copy.mp4", pictures[17:], rate=30, options={"crf": "32"})
+    report = run_build(clips[0], copy, "--keep=all").json
+    assert report["copies"] == {"copy": ["asl-book"]}
+    assert (report["test"], report["validation"]) == (0, 0)
 
 
 def test_films_that_start_alike_are_two(monkeypatch):

@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +10,14 @@ from pycocotools.coco import COCO
 from flicker.annotation.labels import Labels, Status
 from flicker.annotation.workspace import Workspace
 from flicker.datasets import load_dataset
-from flicker.poses import MIRRORED, torso_of
-from flicker.skeleton import JOINT_NAMES
+from flicker.poses import torso_of
+from flicker.skeleton import UPPER_BODY
 from tests.support.commands import call
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING
 
 BYSTANDER = [2, 30, 50, 150]
-POSE = np.where(np.arange(11)[:, None] == 2, np.nan, STANDING + 0.25)
+POSE = np.where(np.arange(len(STANDING))[:, None] == 2, np.nan, STANDING + 0.25)
 
 
 @pytest.fixture
@@ -70,10 +71,13 @@ def test_ultralytics_accepts_the_yolo_export(export, monkeypatch, tmp_path):
     monkeypatch.setattr(utils, "check_font", lambda *_: None)  # which would download one
     export("yolo")
     settings = utils.check_det_dataset(tmp_path / "out/data.yaml", autodownload=False)
-    assert (settings["flip_idx"], settings["kpt_names"][0]) == (MIRRORED, list(JOINT_NAMES))
+    assert (settings["flip_idx"], settings["kpt_names"][0]) == (
+        UPPER_BODY.mirrored,
+        list(UPPER_BODY.names),
+    )
     for part, count in (("train", 4), ("val", 1), ("test", 1)):
         (image,) = map(str, Path(settings[part]).iterdir())
-        arguments = image, *utils.img2label_paths([image]), "", True, 1, 11, 3, False
+        arguments = image, *utils.img2label_paths([image]), "", True, 1, len(STANDING), 3, False
         _, boxes, _, _, points, *_, corrupt, message = utils.verify_image_label(arguments)
         assert (corrupt, message, len(boxes)) == (0, "", count)
         np.testing.assert_allclose(points[0, 10], [*(POSE[10] + 0.5) / (200, 160), 2], atol=1e-5)
@@ -91,6 +95,17 @@ def test_an_export_replaces_only_an_export_and_only_if_asked(export):
     names = {path.name for path in Path("out").glob("[!.]*")}
     assert names == {"data.yaml", "images", "labels", "mine.txt"}
     assert sorted(path.name for path in Path().iterdir()) == ["out", "set"]
+
+
+def test_a_read_only_dataset_can_be_exported(export, monkeypatch):
+    folder = Path("set").absolute()
+    before = {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+    # Permissions don't bind root, who may be running the tests.
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: mode != os.W_OK or Path(path).absolute() not in before
+    )
+    assert export("coco", "--json").json["people"] == 3
+    assert {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))} == before
 
 
 def test_hips_below_the_frame_survive_coco(export):

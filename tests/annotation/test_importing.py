@@ -126,7 +126,7 @@ def test_joints_that_nobody_was_asked_about_stay_the_models(labels):
     Path("ann.csv").write_text("person,lwri_x,lwri_y\n1,130,120\n")
     merge("ann.csv")
     dataset = load_dataset(FOLDER / labels)
-    assert dataset.people[0].unreviewed == (0, 1, *range(3, 11))
+    assert dataset.people[0].unreviewed == (0, 1, *range(3, len(STANDING)))
     assert not np.isnan(dataset.joints).any()
     assert dataset.reviewed().people[0].unknown == (1, 4, 5, 8, 9, 10)
 
@@ -153,6 +153,68 @@ def test_flickers_own_exports_are_no_review(sample_results):
     assert call("dataset", "export", FOLDER, "--to=coco", "-o", "out", "--model-labels").status == 0
     report = merge("poses.json", *Path("out/annotations").iterdir())
     assert (report["reviewed"], report["rejected"]) == (0, {})
+
+
+def write_coco(document):
+    Path("ann.json").write_text(json.dumps(document))
+    return "ann.json"
+
+
+def resized(document, across, down):
+    for image in document["images"]:
+        image |= {"width": round(image["width"] * across), "height": round(image["height"] * down)}
+    for label in document["annotations"]:
+        points = np.reshape(label["keypoints"], (-1, 3)) * (across, down, 1)
+        label["keypoints"] = points.round().ravel().tolist()
+    return document
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.32, 2])
+def test_labels_of_resized_pictures_are_scaled_back(factor):
+    document = coco()
+    document["annotations"][0]["keypoints"][0] += 25
+    report = merge(write_coco(resized(document, factor, factor)))
+    assert (report["reviewed"], report["model_labelled"], report["rejected"]) == (1, 3, {})
+    assert first().joints[10] == pytest.approx((125, 39), abs=0.6 / factor)
+
+
+def test_labels_of_stretched_pictures_are_refused():
+    reply = call("dataset", "merge", FOLDER, write_coco(resized(coco(), 1, 1.25)))
+    assert reply.refused("ann.json", "200 x 200", "200 x 160")
+
+
+@pytest.mark.parametrize("options", [[], ["--accept-unchanged"]])
+@pytest.mark.parametrize(
+    ("reached", "prefilled"),
+    [([0, 1], True), (range(7), True), ([0, 4, 9], True), ([0, 1], False), (range(1, 10), False)],
+)
+def test_an_unfinished_coco_file_rejects_nobody(reached, prefilled, options):
+    shutil.rmtree(FOLDER)
+    write_workspace(FOLDER, 10)
+    document = coco()
+    document["annotations"] = [document["annotations"][row] for row in reached]
+    for label in document["annotations"]:
+        del label["origin"]
+        points = np.reshape(label["keypoints"], (-1, 3))
+        points[: 1 if prefilled else None, 0] += 3
+        label["keypoints"] = points.ravel().tolist()
+    report = merge(write_coco(document), *options)
+    assert (report["reviewed"], report["rejected"]) == (len(reached), {})
+    assert report["imports"][0]["unreached"] == 10 - len(reached)
+
+
+def test_one_edited_cell_reviews_one_joint(origin):
+    merge(save("ann.csv", sheet(), origin=origin, left_wrist_x=130))
+    assert first().unreviewed == (0, 1, *range(3, len(STANDING)))
+    merge(save("bob.csv", sheet(), origin=origin, nose_x=103))
+    assert first().unreviewed == (0, 1, *range(3, 10))
+    assert first().joints[[2, 10], 0].tolist() == [130, 103]
+
+
+def test_a_person_corrected_on_the_picture_is_reviewed_whole():
+    document = coco()
+    document["annotations"][0]["keypoints"][0] += 5
+    assert (merge(write_coco(document))["reviewed"], first().unreviewed) == (1, ())
 
 
 def test_people_added_in_cvat_join_the_dataset():

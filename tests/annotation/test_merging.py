@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from flicker.annotation.labels import Labels, Status
 from flicker.datasets import load_dataset
 from flicker.datasets.flic import save_flic
-from flicker.poses import MIRRORED
+from flicker.skeleton import UPPER_BODY
 from tests.support.commands import call
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING
@@ -24,7 +24,7 @@ def merge(*arguments):
 
 def test_five_labellers_beat_each_one(rng):
     write_workspace(FOLDER, 20)
-    truth = STANDING + rng.normal(0, 3, (20, 11, 2))
+    truth = STANDING + rng.normal(0, 3, (20, len(STANDING), 2))
     work = {name: truth + rng.normal(0, 2, truth.shape) for name in "abcd"}
     work["wild"] = rng.uniform(0, 160, truth.shape)
     Labels(FOLDER).add(
@@ -42,7 +42,11 @@ def test_votes_hide_reject_and_dispute():
     blind, far = STANDING.astype(float), STANDING.astype(float)
     blind[2], far[5] = np.nan, far[5] + 50
     labels = [
-        *(label_of(1, "a", blind), label_of(1, "b", blind), label_of(1, "c", STANDING[MIRRORED])),
+        *(
+            label_of(1, "a", blind),
+            label_of(1, "b", blind),
+            label_of(1, "c", STANDING[UPPER_BODY.mirrored]),
+        ),
         *(label_of(2, "a", STANDING), label_of(2, "b", STANDING, Status.REJECTED, "blurred")),
         *(label_of(3, "a", STANDING), label_of(3, "b", far)),
         label_of(4, "a", far, Status.EDITED),

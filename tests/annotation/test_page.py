@@ -9,8 +9,8 @@ from selenium.webdriver import ActionChains, Keys
 
 from flicker.annotation.labels import Labels, Status, as_pose, key_of
 from flicker.datasets import load_dataset
-from flicker.poses import TURNED
-from tests.support.browser import Page, reviewing, serving
+from flicker.skeleton import UPPER_BODY
+from tests.support.browser import Page, reviewing, ring, serving
 from tests.support.commands import call, wait_for
 from tests.support.datasets import label_of, write_workspace
 from tests.support.films import encode, scenery
@@ -35,7 +35,7 @@ def label(person):
 
 
 def pose(person):
-    return as_pose(label(person).joints)
+    return as_pose(label(person).joints, UPPER_BODY)
 
 
 def merge():
@@ -45,7 +45,7 @@ def merge():
 def test_editing(page):
     assert page.text("counts") == f"0 of 4 done; 0 by {NAME}"
     page.press("s")
-    np.testing.assert_array_equal(pose(4), STANDING[TURNED])
+    np.testing.assert_array_equal(pose(4), STANDING[UPPER_BODY.turned])
     page.press(["u", "j", Keys.RIGHT * 3])
     keys = ActionChains(page.driver).key_down(Keys.SHIFT).send_keys(Keys.UP).key_up(Keys.SHIFT)
     keys.perform()
@@ -67,7 +67,7 @@ def test_looking_changes_no_label(page, workspace):
     assert "left wrist" in [each.text for each in page.find("#overlay text")]
     assert page.find("#frame")[0].value_of_css_property("filter") == "brightness(1.25)"
     page.press("o.")
-    assert not page.find("#nose")[0].is_displayed()
+    assert not page.find(ring("nose"))[0].is_displayed()
     assert "the film is no longer at" in page.text("error")
     encode("film.mp4", [scenery(n // 10 if n % 10 == 0 else 9, *SIZE) for n in range(32)])
     page.press(",,")
@@ -92,19 +92,12 @@ def test_undo_redo_and_back_outlast_a_reload(page):
     assert (page.person, label(4).status, label(3).reason) == (3, "accepted", "occluded")
 
 
-def test_the_next_person_comes_at_once_and_takes_no_key_unseen(page):
-    page.press("j")
-    with page.server.lock:  # the server is as slow as can be
-        page.driver.execute_async_script(
-            """const press = (key) =>
-                 document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-               press("Enter"), press("Enter"), press("ArrowLeft");
-               requestAnimationFrame(() => arguments[0](["j", "ArrowLeft", "Enter"].map(press)));"""
-        )
-        assert (page.text("title"), label(4)) == ("Person 3", None)
+def test_a_double_press_accepts_nobody_unseen(page):
+    page.burst("Enter", "Enter", "1")
     page.wait()
     np.testing.assert_array_equal(pose(4), STANDING)
     assert (page.person, label(3)) == (3, None)
+    assert "Person 3 had only just appeared" in page.text("error")
 
 
 def test_nothing_wrong_is_saved(page):
@@ -112,7 +105,7 @@ def test_nothing_wrong_is_saved(page):
     page.press("1")
     assert (page.person, label(4).status) == (4, Status.ACCEPTED)
     assert "changed elsewhere" in page.text("error")
-    page.press(["n", "jh" * 11, "a"])
+    page.press(["n", "jh" * len(STANDING), "a"])
     assert (page.person, label(3).status) == (3, Status.EDITED)
     assert "every joint is hidden" in page.text("error")
     page.server.secret = "restarted"
@@ -167,7 +160,7 @@ def test_the_list_finds_a_mistake_and_its_correction_counts(page):
     page.drag(page.on_screen("left_wrist"), page.pixel_on_screen((160, 100), SIZE))
     page.press("a")
     assert 1 not in [each["person"] for each in merge()["disputed"]]
-    expected = np.where(np.arange(11)[:, None] == 2, (160, 100), STANDING + 9)
+    expected = np.where(np.arange(len(STANDING))[:, None] == 2, (160, 100), STANDING + 9)
     np.testing.assert_allclose(load_dataset(FOLDER).joints[0], expected, atol=0.5)
     page.choose("show", "mine")
     page.choose("film", "film")
@@ -181,7 +174,7 @@ def test_settling(workspace, chromium):
     labels = [label_of(4, "a", STANDING), label_of(4, "b", far), label_of(2, "a", far)]
     Labels(FOLDER).add([*labels, label_of(2, "b", far, Status.REJECTED, "blurred")])
     with reviewing(chromium, FOLDER, "a", settle=True) as page:
-        assert (page.text("status"), len(page.find(".other"))) == ("disputed: left wrist", 2)
+        assert (page.text("disputed"), len(page.find(".other"))) == ("disputed: left wrist", 2)
         page.click("#others button:last-child")
         page.press("a")
         assert (page.person, "b: rejected blurred" in page.text("others")) == (2, True)
@@ -197,6 +190,9 @@ def test_the_name_outlasts_the_server_and_all_fits_a_small_screen(workspace, chr
         chromium.get(server.url)
         chromium.delete_all_cookies()
         wait_for(chromium.find_element("id", "name").is_displayed)
+        for _ in range(3):  # the browser lets a page ignore only the first
+            ActionChains(chromium).send_keys(Keys.ESCAPE).perform()
+            wait_for(chromium.find_element("id", "name").is_displayed)
         chromium.find_element("id", "name").send_keys(NAME + Keys.ENTER)
         wait_for(lambda: chromium.current_url.endswith("#4"))
     screen = {"width": 1366, "height": 650, "deviceScaleFactor": 1, "mobile": False}

@@ -24,16 +24,11 @@ def label_on_disk(person, name):
     return Labels(Path("set")).by_person().get(person, {}).get(key_of(name))
 
 
-def test_labellers_share_the_work_across_sessions(workspace):
-    first, second = ReviewSession(workspace), ReviewSession(workspace)
-    assert (first.next("a", [], None), second.next("b", [], None)) == (4, 3)
-    first.save("a", 4, ACCEPTED, None)
-    assert first.next("a", [], None) == 2
-    second.save("b", 3, ACCEPTED, None)
-    assert second.progress("b") == {"people": 4, "done": 2, "yours": 1, "damaged": 0}
-    twice = ReviewSession(workspace, 2)
-    assert twice.next("B", [], None) == 4
-    assert twice.describe("B", 4)["others"] == []
+def test_a_dataset_without_room_for_leases_can_be_looked_at(workspace):
+    workspace.work.write_text("not a folder")
+    session = ReviewSession(workspace)
+    with session.transaction():
+        assert session.open_first("a", session.upcoming("a")) == 4
 
 
 def test_the_command_serves_on_loopback(workspace):

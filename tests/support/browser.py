@@ -18,6 +18,11 @@ _FLAGS = (
 )
 
 
+def ring(joint):
+    """The selector of a joint's ring."""
+    return f'[data-joint="{joint}"]'
+
+
 def start_chromium(binary, driver):
     options = webdriver.ChromeOptions()
     options.binary_location = binary
@@ -48,6 +53,8 @@ def reviewing(driver, folder, name, person="", **options):
 
 
 class Page:
+    """Methods that give input wait for its effects, except `send` and the pointer's steps."""
+
     def __init__(self, driver, server):
         self.driver, self.server = driver, server
         self.wait()
@@ -83,32 +90,61 @@ class Page:
         number = self.driver.current_url.partition("#")[2]
         return int(number) if number else None
 
+    def send(self, keys):
+        webdriver.ActionChains(self.driver).send_keys(keys).perform()
+
+    def burst(self, *keys):
+        """Press keys with no time between them, which a real keyboard can't promise."""
+        self.driver.execute_script(
+            "for (const key of arguments[0]) document.activeElement.dispatchEvent("
+            "new KeyboardEvent('keydown', { key, bubbles: true }))",
+            keys,
+        )
+
     def press(self, keys):
         """Each key in turn, or each string of a list at once."""
         for key in keys:
-            webdriver.ActionChains(self.driver).send_keys(key).perform()
+            self.send(key)
             self.wait()
 
-    def _box(self, name):
+    def _box(self, selector):
         return self.driver.execute_script(
-            "const r = document.getElementById(arguments[0]).getBoundingClientRect();"
+            "const r = document.querySelector(arguments[0]).getBoundingClientRect();"
             "return [r.x, r.y, r.width, r.height]",
-            name,
+            selector,
+        )
+
+    def is_in_view(self, selector, container="#stage"):
+        (x, y, width, height), (left, top, across, down) = map(self._box, (selector, container))
+        return left <= x + width / 2 <= left + across and top <= y + height / 2 <= top + down
+
+    def joints(self):
+        """The visible rings' positions in the picture, by name."""
+        return self.driver.execute_script(
+            "return Object.fromEntries([...document.querySelectorAll('[data-joint]:not(.hidden)')]"
+            ".map((c) => [c.dataset.joint, ['cx', 'cy'].map((a) => Number(c.getAttribute(a)))]))"
         )
 
     def on_screen(self, joint):
-        x, y, width, height = self._box(joint)
+        x, y, width, height = self._box(ring(joint))
         return x + width / 2, y + height / 2
 
     def pixel_on_screen(self, pixel, size):
         """Where the middle of one of the picture's pixels is shown."""
-        x, y, width, height = self._box("frame")
+        x, y, width, height = self._box("#frame")
         return x + (pixel[0] + 0.5) * width / size[0], y + (pixel[1] + 0.5) * height / size[1]
 
-    def drag(self, start, to):
+    def point(self, *steps):
+        """Move the pointer to each (x, y) on the screen, and take each step `down` or `up`."""
         actions = webdriver.ActionChains(self.driver, duration=0)
         mouse = actions.w3c_actions.pointer_action
-        mouse.move_to_location(*map(round, start)).pointer_down()
-        mouse.move_to_location(*map(round, to)).pointer_up()
+        for step in steps:
+            if isinstance(step, str):
+                getattr(mouse, f"pointer_{step}")()
+            else:
+                mouse.move_to_location(*map(round, step))
         actions.perform()
+
+    def drag(self, start, to):
+        self.point(start, "down", to, "up")
         self.wait()

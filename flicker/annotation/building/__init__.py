@@ -1,5 +1,7 @@
 """From films to a dataset, as FLIC was made (MODEC, section 6.1).
 
-`sources.py` gets each film's poses, `candidates.py` filters them by a `plan.py`, `picking.py` seeks
-variety, `splitting.py` sets parts aside, and `build.py` runs them in turn.
+`build.py` runs the steps in turn. `sources.py` finds each film's results, and `posing.py` chooses
+the model. `candidates.py` filters the people by a `plan.py`, and `scanning.py` decodes their
+frames. `picking.py` picks varied ones, and `splitting.py` assigns the splits. `identity.py` and
+`copies.py` recognise films that the dataset has already.
 """

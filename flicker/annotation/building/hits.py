@@ -1,4 +1,4 @@
-"""Reading what `flicker find` wrote, so that a dataset can be of one gesture."""
+"""Reading the output of `flicker find`, to build a dataset of one gesture."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from flicker.poses import Array
 
 HIT_SUFFIXES = (".csv", ".json")
 _NUMBERS = ("track", "start", "end", "time")
-#: In seconds: what rounding may have done to a hit's times.
-_SLACK = 0.006
+#: In seconds: the rounding error of a hit's times.
+_ROUNDING = 0.006
 
 
 class Hit(NamedTuple):
@@ -28,15 +28,15 @@ class Hit(NamedTuple):
     time: float
 
     def rows(self, tracks: Array, times: Array, stepped: Array) -> Array:
-        """Which of a film's rows of people to look at: the best one, and the `stepped` ones."""
-        inside = (tracks == self.track) & (times >= self.start - _SLACK)
-        inside &= times <= self.end + _SLACK
+        """A mask over a film's rows of people: the hit's best row, and its rows in `stepped`."""
+        inside = (tracks == self.track) & (times >= self.start - _ROUNDING)
+        inside &= times <= self.end + _ROUNDING
         best = np.where(inside, np.abs(times - self.time), np.inf)
         return np.asarray(inside & (stepped | (best == best.min(initial=np.inf))))
 
 
 def read_hits(path: Path) -> dict[Path, list[Hit]]:
-    """The hits in each results file, which is looked for from here and then beside them."""
+    """The hits by results file. A file is looked for in the current folder, then beside `path`."""
     try:
         if path.suffix.lower() == ".json":
             rows = [(e["results"], [float(e[key]) for key in _NUMBERS]) for e in read_json(path)]

@@ -1,4 +1,4 @@
-"""Telling whether a film is in a dataset already, under any name and in any container."""
+"""Recognising a film that the dataset has already, under any name and in any container."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from flicker.errors import FlickerError
 from flicker.results.provenance import film_digest
 from flicker.video.source import open_source
 
-_LONGEST_NAME = 60
-#: A film's content is this many frames, of which every so many lines count.
+_MAX_NAME_LENGTH = 60
+#: A content digest covers this many frames, and every `_LINE_STEP`th line of each.
 _FRAMES, _LINE_STEP = 1500, 8
 _IMAGES_COMPARED = 5
 
 
 def content_digest(film: Path, frames: int | None = _FRAMES) -> str:
-    """A digest of a film's first frames as they decode, which a change of container keeps."""
+    """A digest of a film's first decoded frames, which is the same in any container."""
     digest = hashlib.sha256()
     with open_source(film) as source:
         for frame in islice(source.frames(), frames):
@@ -37,7 +37,7 @@ def identify(workspace: Workspace, film: Path, digest: str) -> str:
     films = workspace.films
     name = next((name for name, known in films.items() if known.digest == digest), None)
     content = (name and films[name].content) or content_digest(film)
-    name = name or next((n for n in films if _is_copy(workspace, n, film, content)), None)
+    name = name or next((n for n in films if _has_same_frames(workspace, n, film, content)), None)
     if name is None:
         name = _free_name(film, films)
         films[name] = FilmRecord(str(film.absolute()), digest)
@@ -45,10 +45,11 @@ def identify(workspace: Workspace, film: Path, digest: str) -> str:
     return name
 
 
-def _is_copy(workspace: Workspace, name: str, film: Path, content: str) -> bool:
-    """Films that start alike, as episodes do, are compared to their ends.
+def _has_same_frames(workspace: Workspace, name: str, film: Path, content: str) -> bool:
+    """Whether a film has exactly the frames of the known film with this name.
 
-    If the known film is no longer at hand, the dataset's last images of it stand in.
+    Films that start alike, as episodes do, are compared to their ends. If the known film's file is
+    gone, the dataset's last images of it are compared instead.
     """
     known = workspace.films[name]
     if known.content not in (None, content):
@@ -67,8 +68,8 @@ def _is_copy(workspace: Workspace, name: str, film: Path, content: str) -> bool:
 
 
 def _free_name(film: Path, taken: Collection[str]) -> str:
-    """A name that is safe in a file's name, an address and a spreadsheet."""
+    """An unused name that is safe in a file name, a URL and a spreadsheet."""
     plain = unicodedata.normalize("NFKD", film.stem).encode("ascii", "ignore").decode()
-    stem = re.sub(r"[^a-z0-9]+", "-", plain.lower())[:_LONGEST_NAME].strip("-") or "film"
+    stem = re.sub(r"[^a-z0-9]+", "-", plain.lower())[:_MAX_NAME_LENGTH].strip("-") or "film"
     names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
     return next(name for name in names if name not in taken)

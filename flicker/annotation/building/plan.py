@@ -1,4 +1,4 @@
-"""Whom a build keeps."""
+"""The options that decide which people a build keeps."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ class Keep(StrEnum):
 
 FLIC_FILTERS = ("unsure", "truncated", "non-frontal", "occluded", "blurred")
 FILTERS = (*FLIC_FILTERS, "tiny", "near-duplicate")
-#: The least torso in pixels and as a share of the frame's height for FLIC, and in pixels otherwise.
-_FLIC_PIXELS, _FLIC_SHARE, _LEAST_PIXELS = 50, 0.1, 20
+#: The smallest torso for `Keep.FLIC`, in pixels and in frame heights, and otherwise in pixels.
+_FLIC_PIXELS, _FLIC_SHARE, _MIN_PIXELS = 50, 0.1, 20
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Plan:
     Attributes:
         allow: The `FILTERS` that are switched off.
         every: The step between the frames that are looked at.
-        min_size: The least height of a torso in pixels, if not the usual one.
-        limit: The most people from the build's films, counting those that they have given already.
+        min_size: The least height of a torso in pixels, if not the default.
+        limit: The most people from the build's films, including those already in the dataset.
     """
 
     keep: Keep = Keep.FLIC
@@ -55,13 +55,13 @@ class Plan:
         return name not in self.allow and (self.keep is Keep.FLIC or name not in FLIC_FILTERS)
 
     def smallest_torso(self, frame_height: int) -> float:
-        """In pixels."""
+        """The least height of a torso in pixels, in frames of this height."""
         flic = max(_FLIC_PIXELS, _FLIC_SHARE * frame_height)
-        return self.min_size or (flic if self.keep is Keep.FLIC else _LEAST_PIXELS)
+        return self.min_size or (flic if self.keep is Keep.FLIC else _MIN_PIXELS)
 
 
-def options_against(left_out: Mapping[str, int]) -> dict[str, int]:
-    """The options that would keep people who were left out, and up to how many; the best first."""
+def options_to_keep_more(left_out: Mapping[str, int]) -> dict[str, int]:
+    """The options that would keep people who were left out, with how many at most, most first."""
     remedies = {name: f"--allow {name}" for name in FILTERS}
     remedies |= {"tiny": "a lower --min-size", "over the limit": "a higher --limit"}
     found = Counter({remedies[name]: n for name, n in left_out.items() if name in remedies})

@@ -1,4 +1,4 @@
-"""From a build's inputs to each film's results and distinct candidates."""
+"""From a build's inputs to each film's results, and the distinct candidates in them."""
 
 from __future__ import annotations
 
@@ -6,28 +6,32 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from flicker.annotation.building.candidates import (
-    Candidate,
-    appearance,
-    candidates_in,
-    is_blurred,
-    pictures,
+from flicker.annotation.building.candidates import Candidate, candidates_in, is_blurred, passes
+from flicker.annotation.building.copies import (
+    CopyFinder,
+    Fingerprints,
+    add_fingerprints,
+    load_fingerprints,
 )
 from flicker.annotation.building.hits import HIT_SUFFIXES, Hit, read_hits
 from flicker.annotation.building.identity import identify
 from flicker.annotation.building.picking import distinct
 from flicker.annotation.building.plan import Keep, Plan
+from flicker.annotation.building.posing import Posing
+from flicker.annotation.building.scanning import Scan, scan
 from flicker.annotation.workspace import Instance, Workspace
 from flicker.detection.plugins import check_films
 from flicker.errors import FlickerError
-from flicker.files import file_digest, writing
+from flicker.files import file_digest
 from flicker.pipeline.batch import process_films
 from flicker.pipeline.job import Job, Status
 from flicker.pipeline.planning import plan_jobs, probe
@@ -39,77 +43,145 @@ from flicker.results.layout import SUFFIX
 from flicker.results.library import FILM_SUFFIXES, expand
 from flicker.results.provenance import is_film_of
 
+#: Two torsos at one time are of one person if their corners are within this many torso heights.
+_SAME_PERSON = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class FilmCandidates:
-    """What one film has to give.
+    """The people that one film offers to a build.
 
     Attributes:
-        results: The file of its poses.
+        results: The files of its poses.
         people: Those worth labelling who aren't in the dataset yet.
         cuts: The times of its cuts.
+        left_out: How many others were filtered out, by reason.
     """
 
     name: str
     film: Path
-    results: Path
+    results: list[Path]
     people: list[Instance]
     cuts: Array
     left_out: Counter[str]
 
 
-class _Source(NamedTuple):
+@dataclass
+class _Source:
+    """A film, and its results files, each with its hits unless all of it is wanted."""
+
     film: Path
-    results: Path
-    hits: list[Hit] | None
+    results: dict[Path, list[Hit] | None] = field(default_factory=dict)
 
 
 def gather(
     inputs: Sequence[Path],
     workspace: Workspace,
     plan: Plan,
+    model: str | None,
+    settings: Settings,
+    *,
+    workers: int,
+    progress: bool,
+    problems: list[str],
+) -> list[FilmCandidates]:
+    """Each film's candidates, however often it is named. Errors are added to `problems`.
+
+    Args:
+        model: The model that the user named, if any.
+        settings, workers: For the films that come without their results.
+    """
+    found = _expand(inputs)
+    check_films(settings.detector, settings.detector_options, list(found))
+    sources = _group_by_film(found, workspace, problems)
+    given = [open_results(path) for source in sources.values() for path in source.results]
+    posing = Posing(workspace, model, given)
+    _run_films(sources, workspace, posing.for_films(settings), workers, progress, problems)
+    opened: dict[str, list[Results]] = {}
+    for name, source in sources.items():
+        with _reporting(problems):
+            opened[name] = [open_results(path) for path in source.results]
+    # Longer films come first, so that a trimmed film counts as the copy.
+    known = dict.fromkeys(workspace.films_in_use())
+    fingerprints, offered = cache(partial(load_fingerprints, workspace)), {}
+    for name in sorted(opened, key=lambda name: -_duration(opened[name])):
+        with _reporting(problems):
+            film, left_out = sources[name].film, Counter[str]()
+            problems += [
+                f"{film}: {results.attrs['damage']}; kept what could be read"
+                for results in opened[name]
+                if results.attrs["damaged"]
+            ]
+            candidates = _candidates(name, sources[name], opened[name], plan, posing)
+            candidates = [each for each in candidates if passes(each, plan, left_out)]
+            compared = [] if name in known else list(known)
+            following = plan.every - 1 if compared else 0
+            scanned = scan(
+                film, candidates, workspace, posing, following=following, progress=progress
+            )
+            if name not in known:
+                workspace.films[name].copy_of = _originals(scanned, compared, fingerprints)
+            if candidates:
+                add_fingerprints(workspace, name, scanned.sampled)
+                known[name] = None
+            step = 1 if any(sources[name].results.values()) else plan.every
+            people = _distinct_people(scanned, workspace, plan, step, left_out)
+            paths, cuts = list(sources[name].results), _cuts(opened[name])
+            offered[name] = FilmCandidates(name, film, paths, people, cuts, left_out)
+    return [offered[name] for name in sources if name in offered]
+
+
+@contextmanager
+def _reporting(problems: list[str]) -> Iterator[None]:
+    """Record the error of one film, so that the build goes on with the others."""
+    try:
+        yield
+    except FlickerError as error:
+        problems.append(str(error))
+
+
+def _group_by_film(
+    inputs: dict[Path, list[Hit] | None], workspace: Workspace, problems: list[str]
+) -> dict[str, _Source]:
+    """The inputs by their film's name in the dataset. New films get a record."""
+    sources: dict[str, _Source] = {}
+    for path in sorted(inputs, key=lambda path: not _is_results(path)):
+        with _reporting(problems):
+            film, digest = _film_of(path)
+            if (name := identify(workspace, film, digest)) not in sources:
+                sources[name], record = _Source(film), workspace.films[name]
+                record.source, record.digest = str(film.absolute()), digest
+            if _is_results(path):
+                sources[name].results[path] = inputs[path]
+    return sources
+
+
+def _run_films(
+    sources: dict[str, _Source],
+    workspace: Workspace,
     settings: Settings,
     workers: int,
     progress: bool,
     problems: list[str],
-) -> Iterator[FilmCandidates]:
-    """Each film once, however it is named. What goes wrong with one is added to `problems`.
-
-    Args:
-        settings, workers: For the films that come without their results.
-    """
-    found, sources, jobs = _expand(inputs), dict[str, _Source](), list[Job]()
-    check_films(settings.detector, settings.detector_options, list(found))
-    method = hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
-    for path in sorted(found, key=lambda path: not _is_results(path)):
-        try:
-            film, digest = _film_of(path)
-            if (name := identify(workspace, film, digest)) in sources:
-                continue
-            workspace.films[name].source, workspace.films[name].digest = (
-                str(film.absolute()),
-                digest,
-            )
-            poses = path if _is_results(path) else workspace.work / f"{digest}-{method}{SUFFIX}"
-            jobs += [] if poses == path else plan_jobs([film], poses, settings, False)
-            sources[name] = _Source(film, poses, found[path])
-        except FlickerError as error:
-            problems.append(str(error))
-    outcomes = process_films(jobs, workers, progress=progress) if jobs else []
-    failed = {each.output: each.problem for each in outcomes if each.status is Status.FAILED}
-    for name, (film, path, hits) in sources.items():
-        try:
-            if path in failed:
-                raise FlickerError(failed[path])
-            if (results := open_results(path)).attrs["damaged"]:
-                problems.append(f"{film}: {results.attrs['damage']}; kept what could be read")
-            yield _select(name, film, results, hits, workspace, plan, progress)
-        except FlickerError as error:
-            problems.append(str(error))
+) -> None:
+    """Make results for the sources that have none. Those that fail are removed."""
+    jobs, names = list[Job](), dict[Path, str]()
+    for name in [name for name, source in sources.items() if not source.results]:
+        with _reporting(problems):
+            method = hashlib.sha256(json.dumps(settings.identity()).encode()).hexdigest()[:8]
+            path = workspace.work / f"{workspace.films[name].digest}-{method}{SUFFIX}"
+            jobs += plan_jobs([sources[name].film], path, settings, False)
+            sources[name].results[path], names[path] = None, name
+        if not sources[name].results:
+            del sources[name]
+    for outcome in process_films(jobs, workers, progress=progress) if jobs else []:
+        if outcome.status is Status.FAILED:
+            problems.append(str(outcome.problem))
+            del sources[names[outcome.output]]
 
 
 def _film_of(path: Path) -> tuple[Path, str]:
-    """A film, or that of a results file, and the digest of its bytes."""
+    """The film that a path is or was made from, and the digest of its bytes."""
     if not _is_results(path):
         return path, file_digest(path)
     film = find_film(results := open_results(path))
@@ -119,7 +191,7 @@ def _film_of(path: Path) -> tuple[Path, str]:
 
 
 def _expand(inputs: Sequence[Path]) -> dict[Path, list[Hit] | None]:
-    """The films and the results files, each with its hits unless it is wanted whole."""
+    """The films and the results files, each with its hits unless all of it is wanted."""
     lists = [path for path in inputs if path.suffix.lower() in HIT_SUFFIXES and path.is_file()]
     whole = expand([path for path in inputs if path not in lists], _is_wanted, "films or results")
     hits: dict[Path, list[Hit]] = {}
@@ -140,65 +212,68 @@ def _is_results(path: Path) -> bool:
     return path.suffix.lower() in (".h5", ".hdf5")
 
 
-def _select(
-    name: str,
-    film: Path,
-    results: Results,
-    hits: list[Hit] | None,
-    workspace: Workspace,
-    plan: Plan,
-    progress: bool,
-) -> FilmCandidates:
-    left_out: Counter[str] = Counter()
-    candidates = candidates_in(results, name, plan, hits, left_out)
-    appearances = _appearances(film, candidates, workspace, progress)
-    sharp = np.flatnonzero(~(is_blurred(appearances) & plan.drops("blurred")))
-    left_out["blurred"] = len(candidates) - len(sharp)
-    candidates = [candidates[row] for row in sharp]
-    step = 1 if hits else plan.every
-    taken = _taken([each.instance for each in candidates], workspace, name, step)
-    rows = np.flatnonzero(~taken).tolist()
-    if plan.drops("near-duplicate"):
-        rows = distinct(candidates, appearances[sharp], taken, hard=plan.keep is Keep.HARD)
-    left_out["near-duplicate"] = len(candidates) - len(rows) - int(taken.sum())
-    cuts = results.frames["time"][1:][np.diff(results.frames["shot"]) > 0]
-    people = [candidates[row].instance for row in rows]
-    return FilmCandidates(name, film, results.path, people, cuts, left_out)
+def _duration(results: Sequence[Results]) -> float:
+    return sum(np.ptp(each.frames["time"]) for each in results if len(each.frames["time"]))
 
 
-def _appearances(
-    film: Path, candidates: Sequence[Candidate], workspace: Workspace, progress: bool
-) -> Array:
-    """Each candidate's `appearance`, from a cache if a stopped build has left one."""
-    if not candidates:
-        return np.empty((0, 1))
-    torsos: dict[int, list[Array]] = {}
-    for candidate in candidates:
-        torsos.setdefault(candidate.instance.frame, []).append(candidate.instance.torso)
-    name = candidates[0].instance.film
-    key = json.dumps([workspace.films[name].digest, torsos], default=np.ndarray.tolist)
-    cache = workspace.work / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npy"
-    if not cache.exists():
-        frames = pictures(
-            film, (each.instance for each in candidates), f"{name}: looking", progress
+def _cuts(results: Sequence[Results]) -> Array:
+    cuts = [each.frames["time"][1:][np.diff(each.frames["shot"]) > 0] for each in results]
+    return np.unique(np.concatenate(cuts))
+
+
+def _candidates(
+    name: str, source: _Source, results: Sequence[Results], plan: Plan, posing: Posing
+) -> list[Candidate]:
+    """The people of all of a film's results in frame order, once each where results overlap."""
+    found: list[Candidate] = []
+    for each, hits in zip(results, source.results.values(), strict=True):
+        new = candidates_in(each, name, plan, hits, repose=posing.is_needed(each))
+        earlier, first_track = (
+            [c.instance for c in found],
+            1 + max((c.track for c in found), default=-1),
         )
-        measured = [appearance(picture, torso) for i, picture in frames for torso in torsos[i]]
-        with writing(cache, overwrite=True) as partial:
-            np.save(partial, np.array(measured, np.float32))
-    return np.asarray(np.load(cache))
+        repeated = _among([c.instance for c in new], earlier, 1 if hits else plan.every)
+        found += [replace(c, track=first_track + c.track) for c in compress(new, ~repeated)]
+    return sorted(found, key=lambda candidate: candidate.instance.frame)
 
 
-def _taken(people: Sequence[Instance], workspace: Workspace, film: str, every: int) -> Array:
-    """Who is in the dataset already, even if another model or detector saw them then."""
-    corners: dict[int, list[Array]] = {}
-    for known in workspace.people.values():
-        if known.film == film:
-            corners.setdefault(known.frame // every, []).append(known.torso[:2])
+def _originals(
+    scanned: Scan, films: Sequence[str], fingerprints: Callable[[str], Fingerprints]
+) -> dict[str, float]:
+    """Those of the films that the scanned one is a copy of, as `FilmRecord.copy_of`."""
+    if not (films and scanned.candidates):
+        return {}
+    finder = CopyFinder(scanned.consecutive)
+    offsets = {name: finder.offset(fingerprints(name)) for name in films}
+    return {name: offset for name, offset in offsets.items() if offset is not None}
+
+
+def _distinct_people(
+    scanned: Scan, workspace: Workspace, plan: Plan, step: int, left_out: Counter[str]
+) -> list[Instance]:
+    """Apply the remaining filters, and leave out the people whom the dataset has already."""
+    rows = np.flatnonzero([passes(each, plan, left_out) for each in scanned.candidates])
+    sharp = rows[~(is_blurred(scanned.appearances[rows]) & plan.drops("blurred"))]
+    left_out["blurred"] = len(rows) - len(sharp)
+    candidates = [scanned.candidates[row] for row in sharp]
+    taken = _among([each.instance for each in candidates], workspace.people.values(), step)
+    kept = np.flatnonzero(~taken).tolist()
+    if plan.drops("near-duplicate"):
+        kept = distinct(candidates, scanned.appearances[sharp], taken, hard=plan.keep is Keep.HARD)
+    left_out["near-duplicate"] = len(candidates) - len(kept) - int(taken.sum())
+    return [candidates[row].instance for row in kept]
+
+
+def _among(people: Sequence[Instance], known: Iterable[Instance], step: int) -> Array:
+    """Which people have a known one at the same place, in the same `step` frames of their film."""
+    corners: dict[tuple[str, int], list[Array]] = {}
+    for person in known:
+        corners.setdefault((person.film, person.frame // step), []).append(person.torso[:2])
     near = (
         any(
-            np.linalg.norm(n - p.torso[:2]) < 0.4 * p.height
-            for n in corners.get(p.frame // every, ())
+            np.linalg.norm(corner - person.torso[:2]) < _SAME_PERSON * person.height
+            for corner in corners.get((person.film, person.frame // step), ())
         )
-        for p in people
+        for person in people
     )
     return np.fromiter(near, bool)

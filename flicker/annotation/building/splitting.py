@@ -1,4 +1,4 @@
-"""Setting parts aside for testing and for validation, with no scene in two parts."""
+"""Choosing the test and validation splits, so that no scene is in two splits."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import numpy as np
 from flicker.poses import Array
 
 _ENOUGH_FILMS = 5
-#: A scene outlasts its shots, so nobody is taken from this many seconds around a film's split.
+#: A scene spans several shots, so nobody is taken within this many seconds of a split's start.
 MARGIN = 30.0
-#: The share of a film's people that its margin may cost.
-_MOST_LOST = 0.2
+#: The largest share of a film's people that may be lost to the margin.
+_MAX_LOST = 0.2
 
 
 def split_films(
@@ -28,7 +28,7 @@ def split_films(
     Args:
         times, cuts: For each new film, the times of the people picked and of its cuts.
         share: How many of all people should be held out.
-        held, total, films: The people held out, all people and the films that are there already.
+        held, total, films: The dataset's present numbers of held-out people, people and films.
     """
     counts = {name: len(found) for name, found in times.items() if len(found)}
     everyone, starts = total + sum(counts.values()), dict[str, float | None].fromkeys(times)
@@ -58,13 +58,13 @@ def _nearest_sum(counts: Mapping[str, int], target: float) -> list[str]:
 
 
 def _last_stretch(times: Array, cuts: Array, share: float) -> float | None:
-    """The cut that leaves the share after it and loses the fewest, if any comes near."""
+    """The cut with about `share` of the people after it and few in its margin; None if none is."""
     times = np.sort(times)
     before = times.searchsorted(cuts - MARGIN, "right")
     after = len(times) - times.searchsorted(cuts + MARGIN)
-    misses = np.abs(after / np.maximum(before + after, 1) - share)
+    errors = np.abs(after / np.maximum(before + after, 1) - share)
     lost = 1 - (before + after) / len(times)
-    usable = (misses <= share / 2) & (lost <= _MOST_LOST)
+    usable = (errors <= share / 2) & (lost <= _MAX_LOST)
     return (
-        float(cuts[np.where(usable, misses + lost / 2, np.inf).argmin()]) if usable.any() else None
+        float(cuts[np.where(usable, errors + lost / 2, np.inf).argmin()]) if usable.any() else None
     )

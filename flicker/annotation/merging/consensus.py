@@ -1,4 +1,4 @@
-"""Combining one person's labels. It takes a majority to publish anything."""
+"""Combining one person's labels by majority vote."""
 
 from __future__ import annotations
 
@@ -9,29 +9,29 @@ from typing import NamedTuple
 import numpy as np
 
 from flicker.annotation.labels import SETTLED, Label, Status, as_pose
+from flicker.annotation.merging.sides import reordered, side_order
 from flicker.annotation.workspace import Instance
-from flicker.poses import MIRRORED, MODEL_LABELLED, N_JOINTS, Array
-from flicker.skeleton import EYES, HIPS, JOINT_NAMES, LEFT_ARM, RIGHT_ARM
+from flicker.poses import MODEL_LABELLED, Array
+from flicker.skeleton import Skeleton
 
-#: Two places for a joint agree within this many torso heights.
+#: Two positions of a joint agree if they are within this many torso heights.
 NEAR = 0.2
-#: What else than a joint can be disputed: which side is left, and whether to keep the person.
+#: Besides joints, labellers can dispute which side is the left, and whether to keep the person.
 SIDES, REJECTION = "sides", "rejection"
-#: Labellers mistake left for right in each of these on its own.
-_SIDED = (LEFT_ARM + RIGHT_ARM, HIPS, EYES)
-#: How much a label says of a joint.
-_SILENT, _UNCHANGED, _STATED = 0, 1, 2
+#: The weight of a label's vote on a joint: it doesn't list the joint, left it as it was handed
+#: out, or placed it. Only the votes with a joint's highest weight are counted.
+_NO_VOTE, _UNCHANGED, _PLACED = 0, 1, 2
 
 
 class Consensus(NamedTuple):
-    """What the labellers together make of a person.
+    """The combined label of a person.
 
     Attributes:
-        joints: 11 x 2, NaN where hidden or disputed; None for a person who is left out.
-        origin: Who said so. For a person who is left out, the commonest reason.
+        joints: J x 2, NaN where hidden or disputed; None for a person who is left out.
+        origin: The labellers. For a person who is left out, the commonest reason.
         disputed: Names of joints, `SIDES` and `REJECTION`, where there is no majority.
-        unreviewed: The joints that no labeller was asked about, which are the model's.
-        labels: Those that count: decided, and not corrected away.
+        unreviewed: The joints that no labeller voted on. They keep the model's positions.
+        labels: The labels that count: neither drafts nor replaced by corrections.
     """
 
     joints: Array | None
@@ -43,105 +43,73 @@ class Consensus(NamedTuple):
 
 def consensus(person: Instance, labels: Iterable[Label]) -> Consensus:
     """Combine the latest label of each labeller. Their order doesn't matter."""
-    standing, weights = _standing(labels)
-    if not standing:
+    skeleton = person.skeleton
+    counted, weights = _counted_labels(labels, skeleton)
+    if not counted:
         return Consensus(person.pose, MODEL_LABELLED)
-    accepted = [row for row, label in enumerate(standing) if label.status is Status.ACCEPTED]
-    reasons = Counter(label.reason for label in standing if label.status is Status.REJECTED)
-    if reasons.total() > len(accepted):
-        return Consensus(None, reasons.most_common(1)[0][0] or "no reason", labels=standing)
-    if reasons.total() == len(accepted):
-        return Consensus(None, "disputed", (REJECTION,), labels=standing)
-    poses, weights = (
-        np.stack([as_pose(standing[row].joints) for row in accepted]),
-        weights[accepted],
-    )
-    poses[weights == _SILENT] = np.nan
-    joints, asked, disputed = poses[0], weights[0] != _SILENT, []
+    rows = [row for row, label in enumerate(counted) if label.status is Status.ACCEPTED]
+    reasons = Counter(label.reason for label in counted if label.status is Status.REJECTED)
+    if reasons.total() > len(rows):
+        return Consensus(None, reasons.most_common(1)[0][0] or "no reason", labels=counted)
+    if reasons.total() == len(rows):
+        return Consensus(None, "disputed", (REJECTION,), labels=counted)
+    accepted, weights = [counted[row] for row in rows], weights[rows]
+    poses = np.stack([as_pose(label.joints, skeleton) for label in accepted])
+    poses[weights == _NO_VOTE] = np.nan
+    # A COCO file is edited on the picture, where the whole skeleton is in view. A table is not,
+    # so the cells that it leaves unchanged help to align the sides but are no review.
+    from_table = np.array([not label.source.lower().endswith(".json") for label in accepted])
+    weights[(weights == _UNCHANGED) & from_table[:, None]] = _NO_VOTE
+    joints, disputed = poses[0], []
     if len(accepted) > 1:
-        order, sides_tied = side_order(poses, person.joints)
+        order, sides_tied = side_order(poses, person)
         poses, weights = reordered(poses, order), reordered(weights, order)
-        joints, asked, disputed = (
-            person.pose.copy(),
-            weights.max(0) != _SILENT,
-            [SIDES] * sides_tied,
-        )
-        for joint in np.flatnonzero(asked):
+        joints, disputed = person.pose.copy(), [SIDES] * sides_tied
+        for joint in np.flatnonzero(weights.any(0)):
             votes = poses[weights[:, joint] == weights[:, joint].max(), joint]
-            if (place := _place(votes, NEAR * person.height)) is None:
-                disputed.append(JOINT_NAMES[joint])
-            joints[joint] = np.nan if place is None else place
-    if np.isnan(joints[asked]).all() and asked.all():
-        return Consensus(None, "disputed" if disputed else "no joints", (*disputed,), (), standing)
-    origin = ", ".join(f"{standing[row].labeller} ({standing[row].source})" for row in accepted)
+            if (position := _agreed_position(votes, NEAR * person.height)) is None:
+                disputed.append(skeleton.names[joint])
+            joints[joint] = np.nan if position is None else position
+    reviewed = np.any(weights, axis=0)
+    if np.isnan(joints).all() and reviewed.all():
+        return Consensus(None, "disputed" if disputed else "no joints", (*disputed,), (), counted)
+    origin = ", ".join(f"{label.labeller} ({label.source})" for label in accepted)
     return Consensus(
-        np.where(asked[:, None], joints, person.pose),
+        np.where(reviewed[:, None], joints, person.pose),
         f"labelled by {origin}",
         tuple(disputed),
-        tuple(np.flatnonzero(~asked).tolist()),
-        standing,
+        tuple(np.flatnonzero(~reviewed).tolist()),
+        counted,
     )
 
 
-def _standing(labels: Iterable[Label]) -> tuple[tuple[Label, ...], Array]:
-    """The labels that count, and how much each says of each joint (L x 11).
+def _counted_labels(labels: Iterable[Label], skeleton: Skeleton) -> tuple[tuple[Label, ...], Array]:
+    """The labels that count, and the weight of each one's vote on each joint (L x J).
 
-    A settlement sets aside all who haven't seen it. Any label replaces what it states of the
-    labels that its maker was shown.
+    A settlement overrides every label whose labeller has not seen it. A correction replaces the
+    joints that it places in the labels that its labeller was shown.
     """
     decided = sorted((e for e in labels if e.status is not Status.EDITED), key=lambda e: e.key)
     if settlement := next((label for label in decided if label.key == SETTLED), None):
         decided = [label for label in decided if label is settlement or label.has_seen(settlement)]
-    standing, weights = [], []
+    counted, weights = [], []
     for label in decided:
         later = [each for each in decided if each.has_seen(label) and each.time > label.time]
         replaced = {name for each in later for name in each.joints.keys() - each.unchanged}
         left = label.joints.keys() - replaced
         if not later or (left and all(e.status is Status.ACCEPTED for e in (label, *later))):
-            standing.append(label)
-            said = dict.fromkeys(left, _STATED) | dict.fromkeys(left & label.unchanged, _UNCHANGED)
-            weights.append([said.get(name, _SILENT) for name in JOINT_NAMES])
-    return tuple(standing), np.array(weights)
+            counted.append(label)
+            votes = dict.fromkeys(left, _PLACED) | dict.fromkeys(left & label.unchanged, _UNCHANGED)
+            weights.append([votes.get(name, _NO_VOTE) for name in skeleton.names])
+    return tuple(counted), np.array(weights)
 
 
-def side_order(poses: Array, model: Array) -> tuple[Array, bool]:
-    """For poses (L x 11 x 2), the order of each one's joints (L x 11) that names the sides alike.
+def _agreed_position(votes: Array, reach: float) -> Array | None:
+    """Combine the votes (V x 2, NaN for hidden) on one joint.
 
-    The naming is the majority's. In a tie, which is also returned, it is that nearer the model's.
+    Returns the median of a majority that lies within `reach` of one vote, NaN if a majority hides
+    the joint, or None if there is no majority.
     """
-    order, tied = np.tile(np.arange(N_JOINTS), (len(poses), 1)), False
-    for group in _SIDED:
-        twins = np.array(MIRRORED)[group]
-        named, exchanged = poses[:, group], poses[:, twins]
-        rows = np.flatnonzero(~np.isnan(named + exchanged)[..., 0].all(1))
-        if len(rows) < 2:
-            continue
-        named, exchanged = named[rows], exchanged[rows]
-        as_named, as_exchanged = (_apart(each[:, None], named) for each in (named, exchanged))
-        typical = np.minimum(as_named, as_exchanged).sum(0).argmin()
-        swapped = 2 * as_exchanged[:, typical] < as_named[:, typical]
-        if tie := 2 * swapped.sum() == len(rows):
-            wrong = _apart(exchanged[typical], model[group]) < _apart(named[typical], model[group])
-        else:
-            wrong = 2 * swapped.sum() > len(rows)
-        order[np.ix_(rows[swapped != wrong], group)] = twins
-        tied |= bool(tie)
-    return order, tied
-
-
-def reordered(values: Array, order: Array) -> Array:
-    """Each label's values (L x 11 x ...) in its own order of joints."""
-    return values[np.arange(len(values))[:, None], order]
-
-
-def _apart(first: Array, second: Array) -> Array:
-    """The mean distance of the joints that both place; 0 if there are none."""
-    distances = np.linalg.norm(first - second, axis=-1)
-    return np.nansum(distances, -1) / np.maximum((~np.isnan(distances)).sum(-1), 1)
-
-
-def _place(votes: Array, reach: float) -> Array | None:
-    """The median of the places (V x 2) that most agree on; NaN if most hide it; else None."""
     places = votes[~np.isnan(votes[:, 0])]
     if 2 * len(places) <= len(votes):
         return np.full(2, np.nan) if 2 * len(places) < len(votes) else None

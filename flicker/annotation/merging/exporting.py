@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from flicker.annotation.merging.publishing import publish
+from flicker.annotation.labels import Labels
+from flicker.annotation.merging.publishing import combine, dataset_of, publish
 from flicker.annotation.workspace import Workspace, exclusive
 from flicker.datasets.coco import save_coco
 from flicker.datasets.dataset import Dataset
@@ -27,11 +29,18 @@ def export(
     folder: Path, layout: str, output: Path, *, model_labels: bool = False, overwrite: bool = False
 ) -> dict[str, Any]:
     """Merge the labels, and write them with their images as `coco` or `yolo`. Returns a report."""
-    Workspace.open(folder)
-    with _new_folder(output, folder, overwrite) as partial, exclusive(folder):
+    work = Workspace.open(folder).work
+    writable = all(os.access(path, os.W_OK) for path in (folder, work) if path.exists())
+    lock = exclusive(folder) if writable else nullcontext()
+    with _new_folder(output, folder, overwrite) as partial, lock:
         workspace = Workspace.open(folder)
-        _find_bystanders(workspace)
-        _, everyone, notes = publish(workspace)
+        if _detect_bystanders(workspace) and writable:
+            workspace.save()
+        if writable:
+            _, everyone, notes = publish(workspace)
+        else:
+            merged = combine(workspace, Labels(folder).by_person())
+            everyone, notes = dataset_of(workspace, merged), []
         dataset = everyone if model_labels else everyone.reviewed()
         if not dataset.people:
             raise FlickerError(f"{folder}: has nobody to export")
@@ -59,20 +68,19 @@ def _save_coco_parts(dataset: Dataset, folder: Path) -> None:
             save_coco(part, folder / "annotations" / f"person_keypoints_{name}.json")
 
 
-def _find_bystanders(workspace: Workspace) -> None:
-    """Version 1 didn't record who else is in an image, so look now."""
+def _detect_bystanders(workspace: Workspace) -> bool:
+    """Detect everyone in the images without detections, as in version 1. False if none lack any."""
     people = (p for p in workspace.people.values() if p.image not in workspace.detections)
     if unknown := {person.image: person for person in people}:
         estimator = PoseEstimator()
         for person in unknown.values():
-            poses = estimator(read_picture(workspace.picture(person)))
-            workspace.note_detections(person, poses.torso, poses.joints, poses.confidence)
-        workspace.save()
+            workspace.note_detections(person, estimator(read_picture(workspace.picture(person))))
+    return bool(unknown)
 
 
 @contextmanager
 def _new_folder(output: Path, source: Path, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary folder, which takes the output's name if the block succeeds."""
+    """Yield a temporary folder, whose files are moved into `output` if the block succeeds."""
     output = output.resolve()
     if source.resolve().is_relative_to(output):
         raise FlickerError(f"{output}: holds the dataset itself; name another output")

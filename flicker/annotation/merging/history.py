@@ -1,4 +1,4 @@
-"""Every form in which a person was ever published, to tell what a returning file has changed."""
+"""Every pose that was ever published, to tell what a labeller's returned file has changed."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flicker.annotation.labels import Label, Status, as_joints, as_pose
+from flicker.annotation.labels import Label, as_joints, as_pose, decided_times
 from flicker.annotation.merging.consensus import Consensus
 from flicker.annotation.workspace import Workspace, is_added, store, stored
 from flicker.datasets.coco import load_coco
@@ -26,31 +26,32 @@ class Revision(NamedTuple):
     labels: Mapping[str, float]
 
 
-def decided_times(labels: Mapping[str, Label]) -> dict[str, float]:
-    """What someone who is shown the consensus of these labels has seen, as `Label.corrects`."""
-    return {key: label.time for key, label in labels.items() if label.status is not Status.EDITED}
-
-
 class History:
     """Each person's revisions, oldest first."""
 
     def __init__(self, workspace: Workspace, labels: Mapping[int, Mapping[str, Label]]) -> None:
         self._workspace, self._path = workspace, workspace.folder / _FILE
         self._revisions: dict[int, list[Revision]] = {}
+        skeleton = workspace.skeleton
         if self._path.exists():
             with stored(self._path, _FORMAT) as document:
                 for person, found in document["people"].items():
                     self._revisions[int(person)] = [
-                        Revision(as_pose(each["joints"]), str(each["origin"]), {**each["labels"]})
+                        Revision(
+                            as_pose(each["joints"], skeleton),
+                            str(each["origin"]),
+                            {**each["labels"]},
+                        )
                         for each in found
                     ]
         else:
             self._start_from_files(labels)
 
     def _start_from_files(self, labels: Mapping[int, Mapping[str, Label]]) -> None:
-        """Version 1 kept no history, but what it published last is still there."""
+        """Version 1 kept no history, so start from the COCO file that it last published."""
         with suppress(FlickerError):
             dataset = load_coco(self._workspace.folder / "person_keypoints.json")
+            dataset = dataset.with_skeleton(self._workspace.skeleton)
             written = dataset.path.stat().st_mtime
             for person in dataset.people:
                 times = decided_times(labels.get(person.id, {}))
@@ -58,8 +59,9 @@ class History:
                 self._add(person.id, Revision(person.joints, person.origin, seen))
 
     def of(self, person: int) -> list[Revision]:
-        """The model's label, and whatever was published after it."""
-        pose = as_pose({}) if is_added(person) else self._workspace.people[person].pose
+        """A person's revisions: the model's label, then every published one."""
+        seen = self._workspace.people[person]
+        pose = as_pose({}, seen.skeleton) if is_added(person) else seen.pose
         model = Revision(pose, MODEL_LABELLED, {})
         return [model, *self._revisions.get(person, ())]
 
@@ -71,10 +73,10 @@ class History:
             if found.joints is not None:
                 seen = decided_times(labels.get(person, {}))
                 self._add(person, Revision(found.joints.round(2), found.origin, seen))
+        skeleton = self._workspace.skeleton
         people = {
             person: [
-                {"joints": as_joints(each.joints), "origin": each.origin, "labels": each.labels}
-                for each in found
+                each._asdict() | {"joints": as_joints(each.joints, skeleton)} for each in found
             ]
             for person, found in self._revisions.items()
         }

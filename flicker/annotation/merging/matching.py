@@ -1,4 +1,4 @@
-"""Finding which of a dataset's people a file's labels are of."""
+"""Matching the labels of an imported file to the dataset's people."""
 
 from __future__ import annotations
 
@@ -12,16 +12,17 @@ from flicker.annotation.merging.history import History
 from flicker.annotation.merging.submissions import Submission
 from flicker.annotation.workspace import Workspace
 from flicker.errors import FlickerError
-from flicker.poses import MIRRORED, Array
+from flicker.poses import Array
+from flicker.skeleton import Skeleton
 
-#: In torso heights: how far a label without a person's number may be from its person.
-_REACH = 0.6
+#: A label without a person's id matches a person within this many torso heights.
+_MAX_DISTANCE = 0.6
 
 
 def match(
     submissions: Sequence[Submission], workspace: Workspace, history: History, labeller: str
 ) -> Iterator[tuple[int | None, Submission]]:
-    """Each submission once, with its person's id, or None if it is on nobody."""
+    """Yield each submission once, with the id of its person, or None if it matches nobody."""
     unnumbered: dict[tuple[str, str], list[Submission]] = {}
     numbered: dict[tuple[int, str], Submission] = {}
     for found in submissions:
@@ -38,7 +39,7 @@ def match(
             raise FlickerError(f"{found.place}: this labeller has person {found.person} twice")
     in_image, count = {}, 0
     for (image, who), group in unnumbered.items():
-        if count != len(workspace.people):  # the caller may add those who were on nobody
+        if count != len(workspace.people):  # the caller may have added unmatched people
             in_image, count = workspace.by_image(), len(workspace.people)
         numbers = [number for number in in_image.get(image, []) if (number, who) not in numbered]
         costs = np.zeros((len(group), len(numbers)))
@@ -46,15 +47,19 @@ def match(
             for column, number in enumerate(numbers):
                 person = workspace.people[number]
                 known = np.stack([person.joints, *(each.joints for each in history.of(number))])
-                costs[:, column] = [_apart(each, known) / person.height for each in group]
-        pairs = zip(*linear_sum_assignment(np.minimum(costs, _REACH)), strict=True)
-        matched = {row: numbers[column] for row, column in pairs if costs[row, column] < _REACH}
+                costs[:, column] = [
+                    _distance(each, known, person.skeleton) / person.height for each in group
+                ]
+        pairs = zip(*linear_sum_assignment(np.minimum(costs, _MAX_DISTANCE)), strict=True)
+        matched = {
+            row: numbers[column] for row, column in pairs if costs[row, column] < _MAX_DISTANCE
+        }
         yield from ((matched.get(row), found) for row, found in enumerate(group))
 
 
-def _apart(found: Submission, known: Array) -> float:
-    """The joints' median distance from the nearest known pose, however its sides are named."""
-    both = np.concatenate([known, known[:, MIRRORED]])
-    distances = np.linalg.norm(both - as_pose(found.joints), axis=-1)
+def _distance(found: Submission, known: Array, skeleton: Skeleton) -> float:
+    """The median joint distance to the nearest known pose, with its sides swapped or not."""
+    both = np.concatenate([known, known[:, skeleton.mirrored]])
+    distances = np.linalg.norm(both - as_pose(found.joints, skeleton), axis=-1)
     shared = (row[~np.isnan(row)] for row in distances)
     return min((float(np.median(row)) for row in shared if len(row)), default=np.inf)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from flicker.annotation.labels import Import, Labels, checked_name, key_of
-from flicker.annotation.merging.agreement import agreement, strays
+from flicker.annotation.merging.agreement import agreement, outvoted
 from flicker.annotation.merging.history import History
 from flicker.annotation.merging.importing import Importer
 from flicker.annotation.merging.publishing import counts_of, publish
 from flicker.annotation.workspace import Workspace, exclusive
 from flicker.errors import FlickerError
 
-#: The starts of the names that files are handed out under, which tell nothing of their labeller.
+#: The names of the published files. A returned file with such a name doesn't identify a labeller.
 _STOCK_NAMES = ("joints", "person_keypoints")
 
 
@@ -27,7 +27,7 @@ def merge(
     accept_unchanged: bool = False,
     withdraw: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    """Withdraw imports and take in files, all or none, and publish. Returns a report."""
+    """Withdraw imports, import files and publish. A bad file changes nothing. Returns a report."""
     Workspace.open(folder)
     with exclusive(folder):
         workspace, labels = Workspace.open(folder), Labels(folder)
@@ -57,11 +57,14 @@ def merge(
         ],
         "imports": [
             {"file": str(path), "labeller": name, "labels": len(found.labels)}
-            | {kind: found.counts[kind] for kind in ("added", "unchanged", "unmatched")}
+            | {
+                kind: found.counts[kind]
+                for kind in ("added", "unchanged", "unmatched", "unreached")
+            }
             for path, name, found in zip(files, names, imports, strict=True)
         ],
         "labellers": agreement(workspace.people, labels.by_person()),
-        "strays": [s for n, found in merged.items() for s in strays(workspace.people[n], found)],
+        "strays": [s for n, found in merged.items() for s in outvoted(workspace.people[n], found)],
         "disputed": [
             {"person": number, "joints": found.disputed}
             | {"labellers": [label.labeller for label in found.labels]}
@@ -73,13 +76,13 @@ def merge(
 
 
 def _origin(path: Path, folder: Path) -> str:
-    """A file's path, from the dataset's folder if it is in there, since that may move."""
+    """A file's absolute path. Inside the dataset's folder, which may move, it is relative."""
     path, folder = path.resolve(), folder.resolve()
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 def _names(files: Sequence[Path], earlier: Sequence[Import], folder: Path) -> list[str]:
-    """Each file's labeller: its name, after as many of its folders as tell it from other files."""
+    """Name each file's labeller after the file, with enough parent folders to be unique."""
     owners: dict[Path, str] = {}
     for each in earlier:
         if each.origin and each.labeller:

@@ -1,24 +1,25 @@
-"""What a CSV or a COCO file from a labeller says, before it is matched to a dataset."""
+"""Reading a labeller's CSV or COCO file, before it is matched to the dataset's people."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from flicker.annotation.labels import Joints, as_joints, checked_name
+from flicker.annotation.workspace import Workspace
 from flicker.datasets.coco import load_coco, read_json
-from flicker.datasets.predictions import SHORT_NAMES, joint_columns
+from flicker.datasets.predictions import FLIC_NAMES, joint_columns
 from flicker.datasets.tables import Row, as_name, read_table
 from flicker.errors import FlickerError, UsageError
 from flicker.poses import MODEL_LABELLED, Array
-from flicker.skeleton import COCO_JOINT_NAMES, JOINT_NAMES, UPPER_BODY
+from flicker.skeleton import COCO_JOINT_NAMES, Skeleton
 
-_JOINTS = dict(zip([*SHORT_NAMES, *JOINT_NAMES], 2 * JOINT_NAMES, strict=True))
+#: Each column, and the headers that are understood as it.
 _COLUMNS = {
     "person": "person person_id",
     "image": "image image_url url filepath filename file_name file",
@@ -28,27 +29,23 @@ _COLUMNS = {
     "origin": "origin",
     "x": "x",
     "y": "y",
-} | {f"{name}_{axis}": f"{name}_{axis}" for name in _JOINTS for axis in "xy"}
-#: Mechanical Turk puts `Input.` before what it was given, and `Answer.` before what it collected.
-_ALIASES = {
-    prefix + alias: name
-    for name, aliases in _COLUMNS.items()
-    for alias in aliases.split()
-    for prefix in ("", "input_" if name in ("person", "image", "origin") else "answer_")
 }
-#: A `reject` cell that rejects nobody, as people, spreadsheets, R and pandas write it.
+#: The most that resizing a picture to whole pixels changes its aspect ratio.
+_ASPECT_TOLERANCE = 0.01
+#: The ways in which people, spreadsheets, R and pandas write "no" in the column `reject`.
 _NO = re.compile(r"|[-.]|-?0+([.,]0*)?|no?|f(alse)?|falsch|faux|falso|ok|keep|accept(ed)?", re.I)
 
 
 @dataclass
 class Submission:
-    """What a file says of one person, before it is matched to the dataset.
+    """A file's label of one person.
 
     Attributes:
-        place: Where it says so, for messages.
-        person, image, labeller: Those that it names.
+        place: The file and the line or annotation, for messages.
+        person, image, labeller: As far as the file states them.
         rejection: The reason to reject the person, if any.
-        origin: What the person's origin was when the file was handed out, if it still says.
+        origin: The person's origin when the file was handed out, if the file has kept it.
+        scale: The factor by which the joints were scaled from a resized picture to the dataset's.
     """
 
     place: str
@@ -58,13 +55,14 @@ class Submission:
     joints: Joints = field(default_factory=dict)
     rejection: str | None = None
     origin: str = ""
+    scale: float = 1.0
 
 
 class LabelFile(NamedTuple):
-    """A file's people.
+    """The contents of a labeller's file.
 
     Attributes:
-        images: Those of which it lists everyone, with the boxes of the people whom it passes over.
+        images: The images that a COCO file lists, each with the boxes of its regions to ignore.
         predicted: Whether it is a model's output, as from `flicker export`.
     """
 
@@ -73,56 +71,108 @@ class LabelFile(NamedTuple):
     predicted: bool = False
 
 
-def read_label_file(path: Path) -> LabelFile:
-    """Read a COCO keypoint file or a table."""
-    found = _read_coco(path) if path.suffix.lower() == ".json" else LabelFile(_read_table(path), {})
+def read_label_file(path: Path, workspace: Workspace) -> LabelFile:
+    """Read a COCO keypoint file or a table, in the dataset's skeleton and pixels."""
+    if path.suffix.lower() == ".json":
+        found = _read_coco(path, workspace)
+    else:
+        found = LabelFile(_read_table(path, workspace.skeleton), {})
     points = [point for each in found.submissions for point in each.joints.values() if point]
     if not found.submissions:
         raise FlickerError(f"{path}: has no labels")
-    if points and max(abs(value) for point in points for value in point) <= 1.5:
+    scale = max(each.scale for each in found.submissions)
+    if points and max(abs(value) for point in points for value in point) <= 1.5 * scale:
         raise FlickerError(f"{path}: the joints are shares of the picture; give them in pixels")
     return found
 
 
-def _read_coco(path: Path) -> LabelFile:
-    """Ids are ignored: CVAT gives new ones."""
-    dataset, submissions = load_coco(path).with_skeleton(UPPER_BODY), []
-    images = {_name(p): [r.box for r in dataset.regions.get(p, ())] for p in dataset.splits}
+def _read_coco(path: Path, workspace: Workspace) -> LabelFile:
+    """Read a COCO file. Its ids are ignored, because CVAT renumbers them."""
+    dataset, document = load_coco(path).with_skeleton(workspace.skeleton), read_json(path)
+    sizes = {person.image: person.size for person in workspace.people.values()}
+    scales = {_name(Path(e["file_name"])): _scale(path, e, sizes) for e in document["images"]}
+    images = {
+        _name(picture): [r.box * scales[_name(picture)] for r in dataset.regions.get(picture, ())]
+        for picture in dataset.splits
+    }
+    submissions = []
     for person in dataset.people:
-        named = enumerate(as_joints(person.joints).items())
-        joints = {name: at for joint, (name, at) in named if at or joint not in person.unknown}
         place, image = f"{path}, annotation {person.id}", _name(person.picture)
+        named = enumerate(as_joints(person.joints * scales[image], dataset.skeleton).items())
+        joints = {name: at for joint, (name, at) in named if at or joint not in person.unknown}
         if any(joints.values()):
-            submissions.append(Submission(place, None, image, None, joints, None, person.origin))
+            submissions.append(
+                Submission(place, None, image, None, joints, None, person.origin, scales[image])
+            )
     predicted = all(
         label.get("origin") == MODEL_LABELLED and "score" in label
-        for label in read_json(path)["annotations"]
+        for label in document["annotations"]
     )
     return LabelFile(submissions, images, predicted)
+
+
+def _scale(path: Path, image: dict[str, Any], sizes: Mapping[str, tuple[int, int]]) -> float:
+    """The factor from the size that a COCO file states for an image to its size in the dataset."""
+    name = _name(Path(image["file_name"]))
+    try:
+        width, height = (float(image.get(side) or 0) for side in ("width", "height"))
+    except (TypeError, ValueError) as error:
+        raise FlickerError(f"{path}: the size of {name} is not a number") from error
+    if name not in sizes or not (width > 0 and height > 0):
+        return 1.0
+    own_width, own_height = sizes[name]
+    if not math.isclose(width / height, own_width / own_height, rel_tol=_ASPECT_TOLERANCE):
+        raise FlickerError(
+            f"{path}: {name} is {width:g} x {height:g} there, but {own_width} x {own_height} in "
+            "the dataset; label the pictures without cropping, padding or stretching them"
+        )
+    return (own_width + own_height) / (width + height)
 
 
 def _name(picture: Path) -> str:
     return PureWindowsPath(picture.name).name.lower()
 
 
-def _read_table(path: Path) -> list[Submission]:
-    """A row a person, or a row a joint. Work that Mechanical Turk marks as rejected is left out."""
+def _joint_names(skeleton: Skeleton) -> dict[str, str]:
+    """Each joint's name by the spellings that a table may use for it."""
+    return {
+        spelling: name
+        for name in skeleton.names
+        for spelling in (as_name(name), FLIC_NAMES.get(name, name))
+    }
+
+
+def _aliases(joints: Iterable[str]) -> dict[str, str]:
+    """Each column's name by the headers that are understood as it."""
+    columns = _COLUMNS | {f"{name}_{axis}": f"{name}_{axis}" for name in joints for axis in "xy"}
+    # Mechanical Turk puts `Input.` before the given columns, and `Answer.` before collected ones.
+    return {
+        prefix + alias: name
+        for name, aliases in columns.items()
+        for alias in aliases.split()
+        for prefix in ("", "input_" if name in ("person", "image", "origin") else "answer_")
+    }
+
+
+def _read_table(path: Path, skeleton: Skeleton) -> list[Submission]:
+    """Read a table with a row a person or a row a joint, without Mechanical Turk's rejections."""
+    names = _joint_names(skeleton)
     whole: list[Submission] = []
-    pieced: dict[object, Submission] = {}
-    for row in read_table(path, ["person|image"], _ALIASES):
+    by_joint: dict[object, Submission] = {}
+    for row in read_table(path, ["person|image"], _aliases(names)):
         if row.cells.get("assignmentstatus", "").lower() == "rejected":
             continue
         found = _submission(row)
         if "joint" in row.cells:
             rejection = found.rejection
-            found = pieced.setdefault((found.person, found.image, found.labeller), found)
+            found = by_joint.setdefault((found.person, found.image, found.labeller), found)
             found.rejection = found.rejection or rejection
         else:
             whole.append(found)
-        for name, point in _points(path, row):
+        for name, point in _points(path, row, skeleton, names):
             if found.joints.setdefault(name, point) != point:
                 raise FlickerError(f"{row.place}: a second {name}; add a column person or labeller")
-    return [*whole, *pieced.values()]
+    return [*whole, *by_joint.values()]
 
 
 def _submission(row: Row) -> Submission:
@@ -146,14 +196,18 @@ def _submission(row: Row) -> Submission:
     )
 
 
-def _points(path: Path, row: Row) -> Iterator[tuple[str, list[float] | None]]:
+def _points(
+    path: Path, row: Row, skeleton: Skeleton, names: Mapping[str, str]
+) -> Iterator[tuple[str, list[float] | None]]:
     if "joint" not in row.cells:
-        columns = {JOINT_NAMES[j]: f"{start}_" for j, start in joint_columns(path, row).items()}
+        columns = {
+            skeleton.names[j]: f"{s}_" for j, s in joint_columns(path, row, skeleton).items()
+        }
     elif not {"x", "y"} <= row.cells.keys():
         raise FlickerError(f"{path}: a table with a column joint needs the columns x and y")
-    elif (name := as_name(row.cells["joint"])) in _JOINTS:
-        columns = {_JOINTS[name]: ""}
-    elif name in COCO_JOINT_NAMES:  # an ear or a leg
+    elif (name := as_name(row.cells["joint"])) in names:
+        columns = {names[name]: ""}
+    elif name in COCO_JOINT_NAMES:  # an ear or a leg that the dataset lacks
         columns = {}
     else:
         raise FlickerError(

@@ -16,12 +16,12 @@ from flicker.video.seeking import bookmark_before
 from flicker.video.source import open_source
 
 #: How many frames before and after a person's the page can show.
-REACH = 5
+MAX_OFFSET = 5
 _THUMBNAIL_PIXELS, _THUMBNAIL_TORSOS = 128, 2.6
 
 
 def frame_file(workspace: Workspace, person: Instance) -> Path:
-    """The file of a person's frame, unless a link leads out of the dataset."""
+    """The file of a person's frame. A symbolic link out of the dataset counts as missing."""
     path = workspace.picture(person).resolve()
     if not (path.is_relative_to(workspace.folder.resolve()) and path.is_file()):
         raise FlickerError(f"{person.image} is missing")
@@ -49,13 +49,13 @@ def thumbnail(workspace: Workspace, person: Instance) -> bytes:
 
 
 class NearbyFrames:
-    """Frames from the film around a person's, of which those of the last person are kept."""
+    """Reads the frames around a person's frame from the film, and caches the last person's."""
 
     def __init__(self) -> None:
         self._lock, self._image, self._frames = threading.Lock(), "", dict[int, bytes]()
 
     def get(self, workspace: Workspace, person: Instance, offset: int) -> bytes:
-        """The JPEG of the frame that is so many after the person's."""
+        """The JPEG of the frame `offset` frames after the person's."""
         with self._lock:
             if self._image != person.image:
                 self._frames, self._image = _read_around(workspace, person), person.image
@@ -70,11 +70,11 @@ def _read_around(workspace: Workspace, person: Instance) -> dict[int, bytes]:
     pictures = {}
     with open_source(film) as source:
         seconds = person.frame / source.rate if film.is_dir() else person.time
-        start = bookmark_before(source, seconds - 2 * REACH / source.rate)
+        start = bookmark_before(source, seconds - 2 * MAX_OFFSET / source.rate)
         for frame in source.frames(start):
-            if (offset := frame.index - person.frame) > REACH:
+            if (offset := frame.index - person.frame) > MAX_OFFSET:
                 break
-            if offset >= -REACH:
+            if offset >= -MAX_OFFSET:
                 pictures[offset] = frame.picture()
     if 0 not in pictures or not workspace.shows(person, pictures[0]):
         raise FlickerError(f"{film} is no longer the film that this frame is from")

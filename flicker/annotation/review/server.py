@@ -11,13 +11,13 @@ from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
 
-from flicker.annotation.review.images import REACH, NearbyFrames, frame_file, thumbnail
-from flicker.annotation.review.session import ReviewSession, StaleLabel
+from flicker.annotation.review import views
+from flicker.annotation.review.adding import Poser
+from flicker.annotation.review.images import NearbyFrames, frame_file, thumbnail
+from flicker.annotation.review.session import Conflict, ReviewSession
 from flicker.errors import FlickerError, UsageError, reason
-from flicker.poses import BONES
-from flicker.skeleton import JOINT_NAMES
 
-_KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_CONTENT_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _ASSETS = {file.name: file for file in files(__package__).joinpath("page").iterdir()}
 _WRONG_ADDRESS = "this address is no longer valid; open the one that the command last printed"
 _HEADERS = {
@@ -28,7 +28,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_LARGEST_REQUEST = 1 << 20
+_MAX_REQUEST_BYTES = 1 << 20
 
 
 class ReviewServer(ThreadingHTTPServer):
@@ -42,11 +42,11 @@ class ReviewServer(ThreadingHTTPServer):
         except OSError as error:
             raise FlickerError(f"port {port}: {reason(error)}; choose another") from error
         self.session, self.labeller, self.secret = session, labeller, secrets.token_urlsafe(16)
-        self.lock, self.nearby = threading.Lock(), NearbyFrames()
+        self.lock, self.nearby, self.poser = threading.Lock(), NearbyFrames(), Poser()
         self.url = f"http://127.0.0.1:{self.server_port}/{self.secret}/"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that hangs up is no news."""
+        """Print nothing when a browser closes a connection early."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -75,12 +75,10 @@ class _Handler(BaseHTTPRequestHandler):
         session, name = self.server.session, route or "index.html"
         try:
             if name in _ASSETS:
-                kind = _KINDS[PurePath(name).suffix]
+                kind = _CONTENT_TYPES[PurePath(name).suffix]
                 self._send(_ASSETS[name].read_bytes(), f"{kind}; charset=utf-8")
             elif route == "setup":
-                setup = {"labeller": self.server.labeller, "joints": JOINT_NAMES, "bones": BONES}
-                films = sorted(session.workspace.films)
-                self._json(setup | {"films": films, "settle": session.settle, "reach": REACH})
+                self._json(views.setup(session) | {"labeller": self.server.labeller})
             else:
                 self._send(self._picture(*route.split("/")), "image/jpeg")
         except FlickerError as error:
@@ -89,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._fail(HTTPStatus.NOT_FOUND, "there is no such page")
 
     def _picture(self, kind: str, number: str, offset: str = "0") -> bytes:
-        workspace = self.server.session.workspace
+        workspace = self.server.session.dataset.workspace
         person = workspace.people[int(number)]
         if kind == "nearby":
             return self.server.nearby.get(workspace, person, int(offset))
@@ -104,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         try:
             self._json(self._answer(route))
-        except StaleLabel as error:
+        except Conflict as error:
             self._fail(HTTPStatus.CONFLICT, str(error))
         except UsageError as error:
             self._fail(HTTPStatus.BAD_REQUEST, str(error))
@@ -117,16 +115,18 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", ""))
         if self.headers.get_content_type() != "application/json":
             raise UsageError("a request must be JSON")
-        if not 0 < length <= _LARGEST_REQUEST:
+        if not 0 < length <= _MAX_REQUEST_BYTES:
             raise UsageError("the request is too large")
         asked = json.loads(self.rfile.read(length))
-        with self.server.lock:
-            self.server.session.refresh()
-            answer = _act(self.server.session, route, asked)
-            return answer | {"progress": self.server.session.progress(asked["labeller"])}
+        session = self.server.session
+        if route == "add":  # posing may take seconds, so other labellers must not wait for it
+            workspace, frame = session.dataset.workspace, session.dataset.instance(asked["person"])
+            asked["missed"] = self.server.poser.pose(workspace, frame, asked["neck"], asked["hips"])
+        with self.server.lock, session.transaction():
+            return _act(session, route, asked) | {"progress": session.progress(asked["labeller"])}
 
     def _fail(self, status: HTTPStatus, message: str) -> None:
-        """Say why in plain words, which a browser shows as they are."""
+        """Send an error as plain text, which is readable in the page and on its own."""
         self._send(message.encode(errors="replace"), "text/plain; charset=utf-8", status)
 
     def _json(self, answer: dict[str, Any]) -> None:
@@ -145,20 +145,25 @@ def _act(session: ReviewSession, route: str, asked: dict[str, Any]) -> dict[str,
     labeller, person = asked["labeller"], asked.get("person")
     match route:
         case "next":
-            found = session.next(labeller, asked["skipped"], person)
-            return {"person": found and session.describe(labeller, found)}
-        case "open":
-            return {"person": session.describe(labeller, asked["person"])}
-        case "add":
-            added = session.add(asked["person"], asked["neck"], asked["hips"])
-            return {"person": session.describe(labeller, added)}
+            people = session.upcoming(labeller, asked["skipped"], asked["listed"], asked["show"])
+            if (person := session.open_first(labeller, people)) is None:
+                return {"person": None}
+            return {
+                "person": views.person(session, labeller, person),
+                "preload": next(people, None),
+            }
+        case "open" | "add":
+            person = session.add(labeller, asked["missed"]) if route == "add" else asked["person"]
+            holder = session.open(labeller, person)
+            return {"person": views.person(session, labeller, person) | {"holder": holder}}
         case "save":
-            revision = session.save(
-                labeller, asked["person"], asked["label"], asked.get("revision")
-            )
-            return {"revision": revision}
+            label, revision = asked["label"], asked.get("revision")
+            return {"revision": session.save(labeller, asked["person"], label, revision)}
+        case "leave":
+            session.leave(labeller, person)
+            return {}
         case "list":
-            return {"ids": session.listing(labeller, asked["show"], asked["film"])}
+            return {"ids": views.listing(session, labeller, asked["show"], asked["film"])}
         case "rows":
-            return {"rows": session.rows(labeller, asked["people"])}
+            return {"rows": [views.row(session, labeller, each) for each in asked["people"]]}
     raise UsageError("there is no such page")

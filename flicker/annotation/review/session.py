@@ -1,278 +1,225 @@
-"""What labellers see and do, apart from HTTP."""
+"""The rules of a review: who gets which person, and which labels may be saved."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from flicker.annotation.labels import REVIEW, SETTLED, Label, Labels, Status, as_joints, key_of
-from flicker.annotation.merging.consensus import Consensus, consensus
-from flicker.annotation.merging.history import decided_times
-from flicker.annotation.merging.publishing import bystanders
-from flicker.annotation.review.images import thumbnail_box
-from flicker.annotation.workspace import MANIFEST, Workspace, is_added
+from flicker.annotation.labels import REVIEW, SETTLED, Label, Status, checked_name, key_of
+from flicker.annotation.review.leases import Lease, Leases
+from flicker.annotation.review.live import LiveDataset
+from flicker.annotation.workspace import Instance, Workspace, is_added
 from flicker.errors import FlickerError, UsageError
-from flicker.estimation.estimator import PoseEstimator
-from flicker.pictures import read_picture
-from flicker.poses import MODEL_LABELLED, torso_box
+from flicker.poses import overlap
 
-#: For this long, those whom a labeller has opened go to the end of the others' queues.
-_CLAIM_SECONDS = 600
-_SHORTEST_TORSO = 4
+#: Two labellers have added the same person if their torsos' intersection over union is this high.
+_SAME_TORSO = 0.4
 
 
-class StaleLabel(FlickerError):
-    """A page tried to save over a label that it hasn't seen."""
+class Conflict(FlickerError):
+    """A label was refused because of another labeller's or another tab's work."""
 
 
 class ReviewSession:
     """Hands people to labellers, least certain first. Several sessions can share a folder.
 
-    One thread at a time may call it, after `refresh`.
+    A labeller claims a person by having them open, or by leaving a draft. A person can have as
+    many claims as they still need labels, or one if they are done. The claims of a labeller who
+    has gone away yield to others, but only when nobody else is left.
+
+    Call the methods inside a `transaction`, from one thread at a time.
 
     Args:
-        wanted: How many labellers should see each person.
+        labellers: How many labellers should label each person; by default as last time, or 1.
         settle: Hand out the disputed people instead, and store decisions that end disputes.
     """
 
-    def __init__(self, workspace: Workspace, wanted: int = 1, *, settle: bool = False) -> None:
-        self.workspace, self.settle, self._wanted = workspace, settle, wanted
-        self._store, self._built = Labels(workspace.folder), self._manifest_time()
-        self._labels = self._store.by_person()  # a damaged file is reported before the page opens
-        self._merged: dict[int, Consensus] = {}
-        self._damaged: set[int] = set()
-        self._order: list[int] = []
-        self._decided: dict[int, dict[str, float]] = {}
-        self._update(self._labels.keys())
+    def __init__(
+        self, workspace: Workspace, labellers: int | None = None, *, settle: bool = False
+    ) -> None:
+        self.dataset, self.settle = LiveDataset(workspace, labellers), settle
+        self._leases = Leases(workspace.work / "leases")
 
-    def _manifest_time(self) -> int:
-        return (self.workspace.folder / MANIFEST).stat().st_mtime_ns
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Lock other sessions out, and read what they have written."""
+        with self._leases.locked():
+            self.dataset.refresh()
+            yield
 
-    def refresh(self) -> None:
-        """Catch up with what other labellers, merges and builds have written."""
-        changed = self._store.refresh()
-        if self._built != (built := self._manifest_time()):
-            self.workspace, self._built = Workspace.read(self.workspace.folder), built
-            self._order = []
-        if changed or not self._order:
-            self._update(changed)
-
-    def _update(self, changed: Collection[int]) -> None:
-        for person in changed:
-            self._merged.pop(person, None)
-            self._decided[person] = decided_times(self._labels[person])
-        if any(map(is_added, changed)) or not self._order:
-            self.workspace.read_added()
-            people = self.workspace.people
-            present = (n for n in people if not is_added(n) or self._labels.get(n))
-            self._order = sorted(present, key=lambda n: people[n].certainty)
-
-    def merged(self, person: int) -> Consensus:
-        """What a merge would make of a person now."""
-        if person not in self._merged:
-            labels = self._labels.get(person, {}).values()
-            self._merged[person] = consensus(self.workspace.people[person], labels)
-        return self._merged[person]
-
-    def _key(self, labeller: str) -> str:
+    def key(self, labeller: str) -> str:
+        """The key under which this session stores a labeller's labels."""
         return SETTLED if self.settle else key_of(labeller)
 
-    def _is_done(self, person: int) -> bool:
-        decided = self._decided.get(person, ())
-        return len(decided) >= self._wanted or SETTLED in decided
-
-    def _is_disputed(self, person: int) -> bool:
-        return len(self._decided.get(person, ())) > 1 and bool(self.merged(person).disputed)
-
-    def _waiting(self, key: str) -> list[int]:
-        """Those whom a labeller has yet to decide on: first any that they began and left."""
-        if self.settle:
-            return list(filter(self._is_disputed, self._order))
-        begun, others = [], []
-        for person in self._order:
-            if key not in self._decided.get(person, ()):
-                if key in self._labels.get(person, ()):
-                    begun.append(person)
-                elif not self._is_done(person):
-                    others.append(person)
-        return begun + others
-
     def progress(self, labeller: str) -> dict[str, int]:
-        """How many people there are, and how many are done, the labeller's and damaged."""
-        key = self._key(labeller)
-        yours = sum(key in self._decided.get(person, ()) for person in self._order)
-        people, done = len(self._order), sum(map(self._is_done, self._order))
+        """Count all people, those who are done, those the labeller decided, and damaged images."""
+        dataset, key = self.dataset, self.key(labeller)
+        yours = sum(key in dataset.decided(person) for person in dataset.order)
+        people, done = len(dataset.order), sum(map(dataset.is_done, dataset.order))
         if self.settle:
-            people, done = yours + len(self._waiting(key)), yours
-        return {"people": people, "done": done, "yours": yours, "damaged": len(self._damaged)}
+            people, done = yours + sum(map(dataset.is_disputed, dataset.order)), yours
+        return {"people": people, "done": done, "yours": yours, "damaged": len(dataset.damaged)}
 
-    def next(self, labeller: str, skipped: Collection[int], current: int | None) -> int | None:
-        """Who should follow `current`. The `skipped` come when nobody else is left."""
-        key = self._key(labeller)
-        claims = list(self._others_claims(key_of(labeller)))
+    def matches(self, labeller: str, person: int, show: str) -> bool:
+        """Whether a person passes one of the list's filters, or is `waiting` for the labeller."""
+        dataset, key = self.dataset, self.key(labeller)
+        match show:
+            case "all":
+                return True
+            case "mine":
+                return key in dataset.labels(person)
+            case "waiting" if not self.settle:
+                return key not in dataset.decided(person) and not dataset.is_done(person)
+            case "waiting" | "disputed":
+                return dataset.is_disputed(person)
+        return dataset.state(person) == show
 
-        def rank(person: int) -> tuple[int, bool]:
-            given = 0 if self.settle else len(self._decided.get(person, ()))
-            busy = person in claims and given + claims.count(person) >= self._wanted
-            return turns.get(person, 0), busy
+    def upcoming(
+        self,
+        labeller: str,
+        skipped: Collection[int] = (),
+        listed: Sequence[int] = (),
+        show: str = "waiting",
+    ) -> Iterator[int]:
+        """The people whom a labeller may have next, in order.
 
-        turns = {person: turn for turn, person in enumerate(skipped, 1)}
-        waiting = sorted((n for n in self._waiting(key) if n != current), key=rank)
-        person = next(filter(self._is_readable, waiting), None)
-        with suppress(OSError):  # a claim only spares double work
-            (folder := self.workspace.work / "claims").mkdir(parents=True, exist_ok=True)
-            (folder / key_of(labeller)).write_text(f"{current or 0} {person or 0}")
+        Args:
+            skipped: Those whom the labeller has passed over. They come last.
+            listed, show: The rest of the labeller's list and its filter. These people come first.
+        """
+        dataset, key, leases = self.dataset, self.key(labeller), self._leases.read()
+        present, turns = set(dataset.order), {n: turn for turn, n in enumerate(skipped, 1)}
+        from_list = (n for n in listed if n in present and self.matches(labeller, n, show))
+        waiting = [n for n in dataset.order if self.matches(labeller, n, "waiting")]
+        waiting.sort(key=lambda n: (turns.get(n, 0), key not in dataset.labels(n)))  # drafts first
+        abandoned = []
+        for person in chain(from_list, (n for n in waiting if n not in turns)):
+            if len(self._claims(labeller, person, leases)) < self._capacity(person):
+                yield person
+            else:
+                abandoned.append(person)
+        last = (*abandoned, *(n for n in waiting if n in turns))
+        yield from (person for person in last if not self._holder(labeller, person, leases))
+
+    def open_first(self, labeller: str, people: Iterable[int]) -> int | None:
+        """Lease the first of these people whose image is readable. Returns their id, or None."""
+        person = next(filter(self.dataset.is_readable, people), None)
+        self._leases.take(labeller, person)
         return person
 
-    def _others_claims(self, key: str) -> Iterator[int]:
-        for path in self.workspace.work.glob("claims/*"):
-            with suppress(OSError, ValueError):
-                if path.name != key and time.time() - path.stat().st_mtime < _CLAIM_SECONDS:
-                    yield from map(int, path.read_text().split())
+    def open(self, labeller: str, person: int) -> str | None:
+        """Lease a person. If another labeller has them, returns that labeller's name instead."""
+        self.dataset.instance(person)
+        holder = self._holder(labeller, person, self._leases.read())
+        self._leases.take(labeller, None if holder else person)
+        return holder
 
-    def _is_readable(self, person: int) -> bool:
-        try:
-            read_picture(self.workspace.picture(self.workspace.people[person]))
-        except FlickerError:
-            self._damaged.add(person)
-            return False
-        self._damaged.discard(person)
-        return True
+    def leave(self, labeller: str, person: int | None) -> None:
+        """Note that a labeller has closed the page that showed this person."""
+        self._leases.expire(labeller, person)
 
-    def describe(self, labeller: str, person: int) -> dict[str, Any]:
-        """All that the page shows of a person.
+    def _capacity(self, person: int) -> int:
+        """How many labellers may work on a person at once."""
+        if self.settle or self.dataset.is_done(person):
+            return 1
+        return self.dataset.labellers - len(self.dataset.decided(person))
 
-        While their own opinion is wanted, a labeller sees only the model's pose. Otherwise they
-        see the others' labels too, and without one of their own they correct the consensus.
-        """
-        if (seen := self.workspace.people.get(person)) is None:
-            raise UsageError(f"there is no person {person}")
-        key, labels = self._key(labeller), self._labels.get(person, {})
-        merged, own = self.merged(person), labels.get(key)
-        shared = self.settle or self._is_done(person)
-        others = [label for label in merged.labels if label.key != key] if shared else []
-        start = as_joints(merged.joints if others and merged.joints is not None else seen.pose)
-        places = as_joints(seen.joints)
-        for label in reversed([each for each in others if each.status is Status.ACCEPTED]):
-            placed = {name: at for name, at in label.joints.items() if at}
-            places |= placed
-            start |= label.joints if merged.joints is None else {}
-            start |= {name: at for name, at in placed.items() if name in merged.disputed}
-        in_image = [n for n in self._order if self._is_beside(n, person)]
-        boxes = [self.workspace.people[number].box for number in {person, *in_image}]
-        return {
-            "id": person,
-            "image": seen.image,
-            "added": is_added(person),
-            "size": seen.size,
-            "torso": seen.torso.tolist(),
-            "damaged": not self._is_readable(person),
-            "places": places,
-            "start": start,
-            "label": own and own.fields(),
-            "revision": own and own.time,
-            "corrects": decided_times(labels) if others and not own else {},
-            "others": [label.fields() for label in others],
-            "disputed": merged.disputed if shared else (),
-            "state": self._state(person),
-            "neighbours": [
-                {"id": number, "joints": self._pose(key, number)}
-                for number in in_image
-                if number != person
-            ],
-            "regions": [box.tolist() for box in bystanders(self.workspace, seen.image, boxes)],
-        }
+    def _claims(self, labeller: str, person: int, leases: Mapping[str, Lease]) -> list[Lease]:
+        """The other labellers' claims that count towards a person's capacity."""
+        dataset, own_key = self.dataset, key_of(labeller)
+        own_lease, labels = leases.get(own_key), dataset.labels(person)
+        if own_lease and own_lease.active and own_lease.person == person:
+            return []
+        claims = {key: lease for key, lease in leases.items() if lease.person == person}
+        # Of two drafts the later one counts, or their labellers would lock each other out.
+        since = own.time if (own := labels.get(self.key(labeller))) else 0
+        for label in labels.values():
+            is_draft = label.status is Status.EDITED and self.settle == (label.key == SETTLED)
+            if is_draft and label.time >= since:
+                key = key_of(label.labeller)
+                claims[key] = leases.get(key, Lease(label.labeller, None, active=False))
+        claims.pop(own_key, None)
+        if self.settle:
+            return list(claims.values())
+        if dataset.is_done(person):  # only someone who is correcting them now is in the way
+            return [claim for claim in claims.values() if claim.active and claim.person == person]
+        decided = dataset.decided(person)  # the capacity already allows for these labellers
+        return [] if own_key in decided else [c for k, c in claims.items() if k not in decided]
 
-    def _is_beside(self, other: int, person: int) -> bool:
-        one, two = self.workspace.people[other], self.workspace.people[person]
-        return one.frame == two.frame and one.film == two.film
-
-    def _pose(self, key: str, person: int) -> dict[str, list[float] | None]:
-        """A person's joints as far as a labeller may know them; none if they are rejected."""
-        own = self._labels.get(person, {}).get(key)
-        if own and not self._is_done(person):
-            return {} if own.status is Status.REJECTED else own.joints
-        if not self._is_done(person):
-            return as_joints(self.workspace.people[person].pose)
-        return {} if (joints := self.merged(person).joints) is None else as_joints(joints)
-
-    def _state(self, person: int) -> str:
-        if not self._is_done(person):
-            return "open"
-        if (merged := self.merged(person)).disputed:
-            return "disputed"
-        if merged.joints is None:
-            return "rejected"
-        return "open" if merged.origin == MODEL_LABELLED else "accepted"
-
-    def listing(self, labeller: str, show: str, film: str) -> list[int]:
-        """The people that a filter lets through: by id, or a labeller's own from the latest."""
-        key, people = self._key(labeller), self.workspace.people
-        tests: dict[str, Callable[[int], bool]] = {
-            "all": lambda person: True,
-            "mine": lambda person: key in self._labels.get(person, ()),
-            "disputed": self._is_disputed,
-        }
-        test = tests.get(show, lambda person: self._state(person) == show)
-        ids = sorted(n for n in self._order if film in ("", people[n].film) and test(n))
-        if show == "mine":
-            ids.sort(key=lambda person: -self._labels[person][key].time)
-        return ids
-
-    def rows(self, labeller: str, ids: list[int]) -> list[dict[str, Any]]:
-        """What the list shows of these people."""
-        key, people = self._key(labeller), self.workspace.people
-        return [
-            {"id": person, "state": self._state(person), "image": people[person].image}
-            | {"box": thumbnail_box(people[person]), "joints": self._pose(key, person)}
-            for person in ids
-        ]
+    def _holder(self, labeller: str, person: int, leases: Mapping[str, Lease]) -> str | None:
+        """The name of an active labeller whose claim leaves no room for this one, or None."""
+        active = [claim for claim in self._claims(labeller, person, leases) if claim.active]
+        return active[0].labeller if len(active) >= self._capacity(person) else None
 
     def save(
         self, labeller: str, person: int, fields: dict[str, Any] | None, revision: float | None
     ) -> float | None:
-        """Store a label, or with None take it back. Returns the new `revision`.
+        """Store a label, or with None delete it. Returns the new `revision`.
 
         Args:
-            fields: Its status, joints, reason, and whom it corrects.
-            revision: The time of the labeller's label as the page knows it, if there is one.
+            fields: The label's status, joints, reason and `corrects`. An undo also passes its
+                `time`, so that whoever corrected that label still counts as having seen it.
+            revision: The time of the labeller's current label as the page knows it, if any.
+
+        Raises:
+            Conflict: If another labeller has the person, or the page's view is out of date.
         """
-        if person not in self.workspace.people:
-            raise UsageError(f"there is no person {person}")
-        key, labels = self._key(labeller), self._labels.get(person, {})
-        if revision != (labels[key].time if key in labels else None):
-            raise StaleLabel(f"person {person} was changed elsewhere; this is how they are now")
-        if fields is None:
-            self._store.remove(key, person)
-        else:
-            now = max([time.time(), *(label.time + 1e-3 for label in labels.values())])
-            ours = {"person": person, "labeller": labeller, "time": now, "unchanged": ()}
-            label = Label.of(fields | ours | {"source": SETTLED if self.settle else REVIEW})
-            if label.status is Status.ACCEPTED and not any(label.joints.values()):
-                raise UsageError("every joint is hidden; show one, or reject the person")
-            self._store.save(label)
-        self.refresh()
-        return own.time if (own := self._labels.get(person, {}).get(key)) else None
+        dataset, key = self.dataset, self.key(labeller)
+        label = None if fields is None else self._parse(labeller, person, fields)
+        if holder := self.open(labeller, person):
+            raise Conflict(f"{holder} is working on them")
+        own = dataset.labels(person).get(key)
+        if revision != (own and own.time) or self._is_overtaken(key, person, label):
+            raise Conflict("they were changed elsewhere, and this is how they are now")
+        if label and label.source in (REVIEW, SETTLED):
+            dataset.store.save(label)
+        else:  # an undo returns to no label, or to one from an imported file
+            dataset.store.remove(key, person)
+        dataset.refresh()
+        return own.time if (own := dataset.labels(person).get(key)) else None
 
-    def add(self, beside: int, neck: list[float], hips: list[float]) -> int:
-        """A missed person in another's frame, with the model's pose. They exist once labelled."""
-        frame, ends = self.workspace.people[beside], np.array([neck, hips], float).reshape(2, 2)
-        height = np.hypot(*(ends[0] - ends[1]))
-        if not (height >= _SHORTEST_TORSO and np.abs(ends).max() < 3 * max(frame.size)):
-            raise UsageError("drag from between the shoulders to between the hips")
-        torso = torso_box(ends.mean(0), height).round(2)
-        right, down = ends[0] - ends[1]
-        picture = read_picture(self.workspace.picture(frame))
-        poses = self._estimator(picture, [torso], [np.arctan2(right, -down)])
-        joints, confidence = (a[0].astype(float).round(2) for a in (poses.joints, poses.confidence))
-        return self.workspace.add(replace(frame, torso=torso, joints=joints, confidence=confidence))
+    def _parse(self, labeller: str, person: int, fields: dict[str, Any]) -> Label:
+        times = (label.time + 1e-3 for label in self.dataset.labels(person).values())
+        now = max([time.time(), *times])  # another machine's clock may be ahead
+        source = SETTLED if self.settle else fields.get("source", REVIEW)
+        made = fields["time"] if 0 < fields.get("time", 0) < now else now
+        ours = {"person": person, "labeller": checked_name(labeller), "source": source}
+        label = Label.of(fields | ours | {"time": made})
+        if label.key != self.key(labeller):
+            raise UsageError("only `--settle` can settle a dispute")
+        if unknown := label.joints.keys() - self.dataset.instance(person).skeleton.names:
+            raise UsageError(f"the dataset has no joint {min(unknown)}")
+        if label.status is Status.ACCEPTED and not any(label.joints.values()):
+            raise UsageError("every joint is hidden; show one, or reject the person")
+        return label
 
-    @cached_property
-    def _estimator(self) -> PoseEstimator:
-        return PoseEstimator()
+    def _is_overtaken(self, key: str, person: int, new: Label | None) -> bool:
+        """Whether others have made decisions that the labeller of `new` should have seen first."""
+        labels, decided = self.dataset.labels(person), self.dataset.decided(person)
+        unseen = [labels[k] for k in decided if k != key and not (new and new.has_seen(labels[k]))]
+        if key in decided:
+            return any(label.has_seen(labels[key]) for label in unseen)
+        return bool(new and unseen) and self.dataset.is_done(person)
+
+    def add(self, labeller: str, missed: Instance) -> int:
+        """Store a person whom the model missed, unless another labeller has added them already.
+
+        Returns their id. A new person becomes part of the dataset with their first label.
+        """
+        workspace, own_key = self.dataset.workspace, key_of(labeller)
+        workspace.read_added()
+        leased = {lease.person for key, lease in self._leases.read().items() if key != own_key}
+        overlaps = {
+            number: float(overlap(person.torso, missed.torso))
+            for number, person in workspace.people.items()
+            if is_added(number)
+            and person.image == missed.image
+            and own_key not in (labels := self.dataset.labels(number))
+            and (labels or number in leased)
+        }
+        if max(overlaps.values(), default=0) >= _SAME_TORSO:
+            return max(overlaps, key=overlaps.__getitem__)
+        return workspace.add(missed)

@@ -2,104 +2,131 @@
 
 import { request, setup } from "./api.js";
 import * as list from "./list.js";
-import { accepted, fit } from "./stage.js";
-import { $, adopt, byJoint, complain, shift, state } from "./state.js";
-import * as work from "./work.js";
+import * as moves from "./moves.js";
+import { enqueue, inBackground } from "./queue.js";
+import { fit, reveal } from "./stage.js";
+import { $, acceptedByOthers, adopt, byJoint, complain, moveJoint, moveSkeleton, placeOf, selectedJoint, state } from "./state.js";
 
-const twin = (name) => name.replace(/^(left|right)/, (side) => (side === "left" ? "right" : "left"));
-
-function decide(status, reason) {
-  work.attempt(() => work.write(status, reason));
-  return work.moveOn();
+// Why the person on the screen can't be changed, if they can't.
+export function obstacle() {
+  const { id, holder, damaged } = state.person;
+  if (holder) return `${holder} is working on person ${id}; press N to move on`;
+  if (state.adding) return "Drag the new person's torso first, or press Escape";
+  return damaged ? "This image is damaged; press N to move on" : null;
 }
 
-async function showList(shown) {
-  $("list").hidden = !shown;
-  await list.fill();
-  work.prepareNext();
-}
-
-// These change the person who is shown, so they wait until the labeller has seen them.
+// These change the pose. Each returns whether it did.
 const edits = {
-  accept() {
-    if (state.person.damaged) throw new Error("Not saved: the image is damaged");
-    if (state.hidden.size === setup.joints.length) throw new Error("Not saved: every joint is hidden; reject the person instead");
-    return decide("accepted");
-  },
-  reject: (reason) => decide("rejected", reason),
-  skip: work.skip,
   hide() {
-    if (state.selected.length !== 1) return null;
-    if (!state.hidden.delete(state.selected[0])) state.hidden.add(state.selected[0]);
-    return work.write();
+    const name = selectedJoint();
+    if (name && state.hidden.has(name)) moveJoint(name, [0, 0]);
+    else if (name) state.hidden.add(name);
+    return name;
   },
   swap() {
-    const turned = (name) => (name.endsWith("eye") ? name : twin(name));
-    state.places = byJoint((name) => state.places[turned(name)]);
-    state.hidden = new Set([...state.hidden].map(turned));
-    return work.write();
+    state.places = byJoint((name) => state.places[setup.turned[name]]);
+    state.hidden = new Set([...state.hidden].map((name) => setup.turned[name]));
+    return true;
   },
   nudge(step) {
-    shift(state.selected, step);
-    return state.selected.length && work.write();
+    if (selectedJoint()) moveJoint(selectedJoint(), step);
+    else if (state.selected.length) moveSkeleton(step);
+    state.keySelection ??= {};
+    return state.selected.length;
   },
   take(number) {
-    const labels = accepted();
-    if (!labels.length) return null;
+    const labels = acceptedByOthers();
+    if (!labels.length) return false;
     state.person.taken = Number(number ?? (state.person.taken ?? -1) + 1) % labels.length;
     adopt(labels[state.person.taken].joints);
-    return work.write();
-  },
-  cycle() {
-    const now = state.selected.length === 1 ? setup.joints.indexOf(state.selected[0]) : -1;
-    state.selected = [setup.joints[(now + 1) % setup.joints.length]];
-  },
-  selectAll() {
-    state.selected = state.selected.length > 1 ? [] : setup.joints;
-  },
-  add() {
-    state.adding = state.adding ? null : [];
-    if (state.adding) fit(true);
+    return true;
   },
 };
 
+const decisions = {
+  accept() {
+    if (state.hidden.size === setup.joints.length) throw new Error("Not saved: every joint is hidden; reject the person instead");
+    return moves.decide("accepted");
+  },
+  reject: (reason) => moves.decide("rejected", reason),
+};
+
+// These change only the view or the selection.
 const views = {
+  cycle() {
+    const name = setup.joints[(setup.joints.indexOf(selectedJoint()) + 1) % setup.joints.length];
+    Object.assign(state, { selected: [name], keySelection: {} });
+    reveal(placeOf(name));
+  },
+  selectAll: () => (state.selected = state.selected.length > 1 ? [] : setup.joints),
+  add() {
+    Object.assign(state, { adding: state.adding ? null : [], nearby: null });
+    if (state.adding) fit(true);
+  },
+  cancel: () => Object.assign(state, { adding: null, nearby: null, selected: [], keySelection: null }),
   zoom: () => fit(),
   overlay: () => (state.overlay = !state.overlay),
   names: () => (state.names = !state.names),
   brighten: (step) => (state.brightness = Math.min(Math.max(state.brightness + Number(step), -4), 10)),
-  async step(by) {
-    const { person } = state;
+  resetBrightness: () => (state.brightness = 0),
+  step(by) {
     const offset = (state.nearby?.offset ?? 0) + Number(by);
-    if (Math.abs(offset) > setup.reach) return;
-    const picture = offset ? await (await request(`nearby/${person.id}/${offset}`)).blob() : null;
-    URL.revokeObjectURL(state.nearby?.address);
-    if (person === state.person) state.nearby = picture && { offset, address: URL.createObjectURL(picture) };
+    if (Math.abs(offset) > setup.maxOffset) return;
+    state.nearby = offset ? { offset, address: state.nearby?.address, loading: true } : null;
+    if (offset) inBackground(() => loadNearby(state.nearby));
   },
 };
 
-const moves = {
-  undo: () => work.replay("undo", "redo"),
-  redo: () => work.replay("redo", "undo"),
-  back: work.back,
+let nearbyAddress = null;
+
+// An edit, a move or another step replaces `state.nearby`, and a late answer then changes nothing.
+async function loadNearby(wanted) {
+  try {
+    const picture = await (await request(`nearby/${state.person.id}/${wanted.offset}`)).blob();
+    if (state.nearby !== wanted) return;
+    URL.revokeObjectURL(nearbyAddress);
+    nearbyAddress = URL.createObjectURL(picture);
+    Object.assign(wanted, { address: nearbyAddress, loading: false });
+  } catch (error) {
+    if (state.nearby !== wanted) return;
+    state.nearby = null;
+    throw error;
+  }
+}
+
+const navigation = {
+  open: (id) => moves.open(Number(id)),
+  skip: moves.skip,
+  back: moves.back,
+  undo: () => moves.replay("undo", "redo"),
+  redo: () => moves.replay("redo", "undo"),
 };
 
-const anyTime = {
-  open: (id) => work.open(Number(id)),
-  list: () => showList($("list").hidden),
-  filter: () => showList(true),
+// These bypass the queue, because they decide where the keys after them go.
+const immediate = {
+  list() {
+    $("list").hidden = !$("list").hidden;
+    inBackground(list.fill);
+  },
   goTo() {
-    const filled = $("list").hidden && showList(true);
+    $("goto").hidden = false;
     $("number").select();
-    return filled;
   },
-  cancel: () => Object.assign(state, { adding: null, nearby: null, selected: [] }),
 };
+
+function perform(name, argument, time) {
+  if (name in navigation) return navigation[name](argument);
+  if (!state.person) return name === "accept" ? moves.next() : null;
+  if (name in views) return views[name](argument);
+  if (obstacle()) throw new Error(obstacle());
+  Object.assign(state, { nearby: null, overlay: true });
+  if (name in edits) return edits[name](argument) && moves.saveEdit();
+  if (time >= state.shownAt + moves.GLANCE_MILLISECONDS) return decisions[name](argument);
+  return complain(`Person ${state.person.id} had only just appeared, so they were not ${name}ed. Press again.`);
+}
 
 export function act(event, name, argument) {
-  const ready = name in anyTime || (name in views ? state.person : work.isSeen(event) && (name in moves || state.person));
-  if (!ready) return;
   complain(null);
-  if (name in edits) state.nearby = null;
-  work.attempt(() => (edits[name] ?? views[name] ?? moves[name] ?? anyTime[name])(argument));
+  if (name in immediate) immediate[name]();
+  else enqueue(() => perform(name, argument, event.timeStamp));
 }

@@ -2,7 +2,11 @@
 
 export const setup = await (await fetch("setup")).json();
 
-export class Refusal extends Error {}
+// The server refused a label because of another labeller's or another tab's work.
+export class Conflict extends Error {}
+
+// After this long without an answer, the labeller is told that the page is waiting.
+const PATIENCE_MILLISECONDS = 2000;
 
 // A cookie is shared by all ports, so the name outlasts a restart of the server.
 const COOKIE = "flicker-labeller";
@@ -11,7 +15,8 @@ const remembered = document.cookie.split("; ").find((pair) => pair.startsWith(`$
 export const session = {
   labeller: setup.labeller ?? (remembered && decodeURIComponent(remembered.split("=")[1])),
   progress: null,
-  unsaved: 0,
+  trouble: null, // why the server is not answering; only an answer clears it
+  onTrouble: () => {},
 };
 
 export function rememberName(name) {
@@ -20,37 +25,39 @@ export function rememberName(name) {
 }
 
 export async function request(route, options) {
-  const response = await fetch(route, options).catch(() => {
-    throw new Error("flicker dataset review is no longer running");
-  });
-  if (response.ok) return response;
-  const message = await response.text();
-  throw response.status === 409 ? new Refusal(message) : new Error(message);
+  const response = await fetch(route, options).catch(() => null);
+  if (response?.ok) return response;
+  const message = response ? await response.text() : "flicker dataset review is no longer running";
+  const error = response?.status === 409 ? new Conflict(message) : new Error(message);
+  throw Object.assign(error, { offline: !response || response.status === 403 });
 }
 
-let queue = Promise.resolve();
-
-function inTurn(step) {
-  const answer = queue.then(step);
-  queue = answer.catch(() => {});
-  return answer;
-}
-
-async function post(route, fields) {
+export function post(route, fields, options) {
   const body = JSON.stringify({ labeller: session.labeller, ...fields });
-  const headers = { "Content-Type": "application/json" };
-  const answer = await (await request(route, { method: "POST", headers, body })).json();
-  session.progress = answer.progress;
-  return answer;
+  return request(route, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...options });
 }
 
-export const ask = (route, fields) => inTurn(() => post(route, fields));
+async function exchange(route, fields) {
+  const timer = setTimeout(() => {
+    session.trouble ??= "flicker dataset review is not answering";
+    session.onTrouble();
+  }, PATIENCE_MILLISECONDS);
+  try {
+    const answer = await (await post(route, fields)).json();
+    Object.assign(session, { progress: answer.progress, trouble: null });
+    return answer;
+  } catch (error) {
+    session.trouble = error.offline ? error.message : null;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
 
-// The revision is read when the request's turn comes, after the saves before it.
-export function save(person, label) {
-  session.unsaved++;
-  return inTurn(async () => {
-    person.revision = (await post("save", { person: person.id, label, revision: person.revision })).revision;
-    person.saved = label;
-  }).finally(() => session.unsaved--);
+let previous = Promise.resolve();
+
+export function ask(route, fields) {
+  const answer = previous.then(() => exchange(route, fields));
+  previous = answer.catch(() => {});
+  return answer;
 }

@@ -1,69 +1,97 @@
-// The mouse on the picture: dragging joints, panning, zooming and marking a new person's torso.
+// The pointer on the picture: selecting and dragging joints, panning, zooming and drawing a torso.
 
+import { obstacle } from "./actions.js";
 import { setup } from "./api.js";
-import { draw, pan, pixelsPerUnit, pointed, zoom } from "./stage.js";
-import { $, complain, shift, state } from "./state.js";
-import * as work from "./work.js";
+import { add, saveEdit } from "./moves.js";
+import { draw } from "./panel.js";
+import { enqueue } from "./queue.js";
+import { pan, pixelsPerUnit, pointed, zoom } from "./stage.js";
+import { $, complain, isDrawn, moveJoint, moveSkeleton, placeOf, selectedJoint, state } from "./state.js";
 
-const GRAB_PIXELS = 24;
+// All in screen pixels.
+const GRAB_DISTANCE = 24; // from a joint, within which the pointer takes it
+const HIDDEN_PENALTY = 10; // added to a hidden joint's distance, so that a visible one on top wins
+const DRAG_THRESHOLD = 4; // a shorter movement is a click
+const TWITCH = 40; // a shorter movement doesn't replace the joint that the keyboard chose
+
 let drag = null;
 
-export const isDragging = () => Boolean(drag);
+const distance = (event, [x, y]) => Math.hypot(event.clientX - x, event.clientY - y);
 
-function nearest(event) {
+function jointAt(event) {
+  if (!state.overlay) return null;
   const [x, y] = pointed(event);
-  const away = (name) => Math.hypot(state.places[name][0] - x, state.places[name][1] - y) * pixelsPerUnit();
-  const name = setup.joints.reduce((best, other) => (away(other) < away(best) ? other : best));
-  return state.overlay && away(name) < GRAB_PIXELS ? name : null;
+  const away = (name) => Math.hypot(placeOf(name)[0] - x, placeOf(name)[1] - y) * pixelsPerUnit();
+  const cost = (name) => away(name) + HIDDEN_PENALTY * state.hidden.has(name);
+  const near = setup.joints.filter((name) => isDrawn(name) && away(name) < GRAB_DISTANCE);
+  return near.sort((a, b) => cost(a) - cost(b))[0] ?? null;
 }
 
-$("stage").addEventListener("pointerdown", (event) => {
-  if (!state.person || !work.isSeen(event)) return;
-  document.activeElement.blur();
-  const name = event.button === 0 && nearest(event);
-  const whole = name && (event.shiftKey || state.selected.length > 1);
-  const kind = state.adding && event.button === 0 ? "torso" : whole ? "skeleton" : name ? "joint" : "pan";
-  drag = { kind, name, person: state.person, at: pointed(event), from: [event.clientX, event.clientY], moved: false };
-  if (kind === "joint") state.selected = [name];
+function kindOfDrag(event, joint) {
+  if (state.adding && event.button === 0) return "torso";
+  if (!joint) return "pan";
+  return event.shiftKey || state.selected.length > 1 ? "skeleton" : "joint";
+}
+
+// A drag is a step of the input queue, so keys that are pressed during it wait for its end.
+async function runDrag(event) {
+  const joint = event.button === 0 && !obstacle() && jointAt(event);
+  const kind = kindOfDrag(event, joint);
+  if (kind === "joint") Object.assign(state, { selected: [joint], keySelection: null });
   if (kind !== "pan") state.nearby = null;
   $("stage").setPointerCapture(event.pointerId);
-  draw();
+  const moved = await new Promise((end) => {
+    drag = { kind, joint, at: pointed(event), from: [event.clientX, event.clientY], moved: false, end };
+  });
+  if (!moved || kind === "pan") return;
+  if (kind === "torso") await add(...state.adding);
+  else saveEdit();
+}
+
+function follow(event) {
+  drag.moved ||= distance(event, drag.from) >= DRAG_THRESHOLD;
+  if (!drag.moved) return;
+  const point = pointed(event);
+  const step = [point[0] - drag.at[0], point[1] - drag.at[1]];
+  if (drag.kind === "pan") pan(step);
+  else if (drag.kind === "torso") state.adding = [drag.at, point];
+  else {
+    if (drag.kind === "joint") moveJoint(drag.joint, step);
+    else moveSkeleton(step);
+    drag.at = point;
+  }
+}
+
+function hover(event) {
+  if (state.keySelection) {
+    state.keySelection.pointer ??= [event.clientX, event.clientY];
+    if (distance(event, state.keySelection.pointer) < TWITCH) return false;
+    state.keySelection = null;
+  }
+  const joint = state.selected.length < 2 && jointAt(event);
+  if (!joint || joint === selectedJoint()) return false;
+  state.selected = [joint];
+  return true;
+}
+
+const isEditable = () => state.person && !state.waiting;
+
+$("stage").addEventListener("pointerdown", (event) => {
+  document.activeElement.blur();
+  if (!isEditable() || drag) return;
+  complain(null);
+  enqueue(() => runDrag(event));
 });
 
 $("stage").addEventListener("pointermove", (event) => {
-  if (!state.person || !work.isSeen(event)) return;
-  if (drag?.person === state.person) {
-    drag.moved ||= Math.hypot(event.clientX - drag.from[0], event.clientY - drag.from[1]) > 2;
-    if (drag.moved) follow(pointed(event));
-  } else {
-    const name = state.selected.length < 2 && nearest(event);
-    if (!name || name === state.selected[0]) return;
-    state.selected = [name];
-  }
-  draw();
+  if (!event.isPrimary || !isEditable()) return;
+  if (drag) follow(event);
+  if (drag || hover(event)) draw();
 });
 
-function follow(point) {
-  const step = [point[0] - drag.at[0], point[1] - drag.at[1]];
-  if (drag.kind === "pan") pan(step);
-  if (drag.kind === "torso") state.adding = [drag.at, point];
-  if (drag.kind === "skeleton") {
-    shift(setup.joints, step);
-    drag.at = point;
-  }
-  if (drag.kind === "joint") {
-    state.places[drag.name] = point;
-    state.hidden.delete(drag.name);
-  }
-}
-
-for (const type of ["pointerup", "pointercancel"]) {
-  $("stage").addEventListener(type, () => {
-    if (drag?.moved && drag.kind !== "pan" && drag.person === state.person) {
-      complain(null);
-      const adding = drag.kind === "torso";
-      work.attempt(() => (adding ? work.add(...state.adding) : work.write()));
-    }
+for (const type of ["pointerup", "pointercancel", "lostpointercapture"]) {
+  addEventListener(type, () => {
+    drag?.end(drag.moved);
     drag = null;
   });
 }

@@ -1,33 +1,11 @@
-// Drawing the picture, the skeletons and the panel beside them.
+// Drawing the picture and the skeletons on it, and panning and zooming them.
 
-import { session, setup } from "./api.js";
-import { $, shownJoints, state } from "./state.js";
+import { setup } from "./api.js";
+import { bones, colourOf, line, set, shape, sideOf, spoken } from "./shapes.js";
+import { $, acceptedByOthers, isDrawn, isOutOfFrame, placeOf, shownJoints, state } from "./state.js";
 
-const COLOURS = 5;
 let view = [0, 0, 1, 1];
 let wholeFrame = false;
-
-function set(element, attributes) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return element;
-}
-
-export function shape(tag, attributes, ...children) {
-  const element = set(document.createElementNS($("stage").namespaceURI, tag), attributes);
-  element.append(...children);
-  return element;
-}
-
-const sideOf = (name) => name.split("_")[0];
-const spoken = (name) => name.replace("_", " ");
-const line = ([x1, y1], [x2, y2], kind = "") => shape("line", { x1, y1, x2, y2, class: kind });
-
-export function bones(joints) {
-  return setup.bones
-    .map((ends) => ends.map((joint) => setup.joints[joint]))
-    .filter(([a, b]) => joints[a] && joints[b])
-    .map(([a, b]) => line(joints[a], joints[b], sideOf(a) === sideOf(b) ? sideOf(a) : ""));
-}
 
 // The view
 
@@ -38,15 +16,26 @@ export function pointed(event) {
   return [x, y];
 }
 
+// Frames the person with every labeller's joints, or else the whole picture.
 export function fit(whole = !wholeFrame) {
   wholeFrame = whole;
   const [x1, y1, x2, y2] = state.person.torso;
-  const corners = [[x1, y1 - 0.5 * (y2 - y1)], [x2, y2], ...Object.values(state.places)];
+  const own = setup.joints.filter((name) => !isOutOfFrame(name)).map(placeOf);
+  const others = acceptedByOthers().flatMap(({ joints }) => Object.values(joints).filter(Boolean));
+  const corners = [[x1, y1 - 0.5 * (y2 - y1)], [x2, y2], ...own, ...others];
   if (whole) corners.push([0, 0], state.person.size);
   const margin = whole ? 10 : 0.4 * (y2 - y1);
   const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
   const [left, top] = [Math.min(...xs) - margin, Math.min(...ys) - margin];
   view = [left, top, Math.max(...xs) + margin - left, Math.max(...ys) + margin - top];
+}
+
+// Pans just far enough to bring a point into view.
+export function reveal(point) {
+  const margin = 20 / pixelsPerUnit();
+  const { left, top, right, bottom } = $("stage").getBoundingClientRect();
+  const [low, high] = [pointed({ clientX: left, clientY: top }), pointed({ clientX: right, clientY: bottom })];
+  pan(point.map((value, axis) => Math.min(Math.max(value, low[axis] + margin), high[axis] - margin) - value));
 }
 
 export function pan([right, down]) {
@@ -60,11 +49,11 @@ export function zoom([x, y], wanted) {
 
 // Drawing
 
-export function draw() {
-  drawPanel();
+export function drawStage() {
   const { person } = state;
   $("stage").classList.toggle("empty", !person);
   $("stage").classList.toggle("adding", Boolean(state.adding));
+  $("stage").classList.toggle("waiting", state.waiting);
   if (!person) return;
   set($("stage"), { viewBox: view.join(" ") });
   const href = state.nearby?.address ?? person.address ?? "";
@@ -77,84 +66,32 @@ export function draw() {
     const gap = kind === "right" ? -11 : 11;
     return shape("text", { x: x + gap * pixel, y: y + 4 * pixel, "font-size": 12 * pixel, class: kind }, words);
   };
+  const drawn = setup.joints.filter(isDrawn).sort((a, b) => state.hidden.has(b) - state.hidden.has(a));
   $("overlay").replaceChildren(
     ...person.regions.map(([x, y, x2, y2]) => shape("rect", { x, y, width: x2 - x, height: y2 - y })),
     ...person.neighbours.map(({ id, joints }) => {
-      const anchor = Object.values(joints).findLast(Boolean);
+      const anchor = joints.nose ?? Object.values(joints).find(Boolean);
       return shape("g", { class: "neighbour" }, ...bones(joints), ...(anchor ? [text(anchor, `${id}`)] : []));
     }),
-    ...accepted().map(({ joints }, n) => {
-      const marks = ["left_wrist", "right_wrist"].filter((name) => joints[name]);
-      const sides = marks.map((name) => text(joints[name], name[0].toUpperCase()));
-      return shape("g", { class: `other labeller-${n % COLOURS}` }, ...bones(joints), ...sides);
+    ...acceptedByOthers().map(({ joints }, n) => {
+      const dots = Object.values(joints).filter(Boolean).map(([cx, cy]) => shape("circle", { cx, cy, r: 2 * pixel }));
+      const wrists = ["left_wrist", "right_wrist"].filter((name) => joints[name]);
+      const sides = wrists.map((name) => text(joints[name], name[0].toUpperCase(), n % 2 ? "right" : ""));
+      return shape("g", { class: `other ${colourOf(n)}` }, ...bones(joints), ...dots, ...sides);
     }),
     ...bones(shownJoints()),
-    ...setup.joints.map((name) => joint(name, pixel)),
-    ...(state.names ? setup.joints.map((name) => text(state.places[name], spoken(name), sideOf(name))) : []),
+    ...drawn.map((name) => ring(name, pixel)),
+    ...(state.names ? drawn.map((name) => text(placeOf(name), spoken(name), sideOf(name))) : []),
     ...(state.adding?.length === 2 ? [line(...state.adding)] : []),
   );
 }
 
-function joint(name, pixel) {
-  const [cx, cy] = state.places[name];
-  const circle = shape("circle", { id: name, cx, cy, r: (/eye|nose/.test(name) ? 5 : 8) * pixel, class: sideOf(name) });
+function ring(name, pixel) {
+  const [cx, cy] = placeOf(name);
+  const r = (/_eye$|_ear$|^nose$/.test(name) ? 5 : 8) * pixel;
+  const circle = shape("circle", { "data-joint": name, cx, cy, r, class: sideOf(name) });
   circle.classList.toggle("hidden", state.hidden.has(name));
   circle.classList.toggle("selected", state.selected.includes(name));
   circle.classList.toggle("disputed", state.person.disputed.includes(name));
   return circle;
-}
-
-// The other labellers who placed joints.
-export const accepted = () => state.person?.others.filter((label) => label.status === "accepted") ?? [];
-
-function drawPanel() {
-  const { person } = state;
-  $("title").textContent = person ? `Person ${person.id}` : "flicker review";
-  $("who").textContent = session.labeller ?? "";
-  $("image").textContent = person?.image ?? "";
-  $("status").textContent = $("status").title = person ? status(person) : "";
-  $("hint").textContent = person ? hint(person) : "";
-  $("finished").hidden = !state.finished;
-  if (session.progress) {
-    const { people, done, yours, damaged } = session.progress;
-    Object.assign($("progress"), { max: people || 1, value: done });
-    const counts = setup.settle ? `${done} of ${people} disputes settled` : `${done} of ${people} done; ${yours} by ${session.labeller}`;
-    $("counts").textContent = counts;
-    const rest = damaged
-      ? `${damaged} can't be shown: their images are damaged. Delete those, and repeat flicker dataset build.`
-      : done < people
-        ? `${people - done} still need other labellers.`
-        : "Run flicker dataset merge.";
-    $("finished").textContent = `${done < people ? "Nobody else is there for you." : "Nobody is left."} ${rest}`;
-  }
-  const on = { overlay: state.overlay, names: state.names, add: state.adding, selectAll: state.selected.length > 1 };
-  for (const [action, value] of Object.entries(on)) {
-    document.querySelector(`[data-action=${action}]`).classList.toggle("on", Boolean(value));
-  }
-}
-
-export function drawOthers() {
-  const buttons = (state.person?.others ?? []).map((label) => {
-    const n = accepted().indexOf(label);
-    const textContent = `${label.labeller}: ${label.status} ${label.reason}`;
-    const button = Object.assign(document.createElement("button"), { textContent, disabled: n < 0 });
-    if (n >= 0) button.className = `labeller-${n % COLOURS}`;
-    Object.assign(button.dataset, { action: "take", argument: n });
-    return button;
-  });
-  $("others").replaceChildren(...buttons);
-}
-
-function status({ label, others, disputed, state: merged }) {
-  const own = label ? `${label.status} ${label.reason}`.trim() : others.length ? `${merged} by others` : "model-labelled";
-  return disputed.length && (!label || !setup.settle) ? `disputed: ${disputed.map(spoken).join(", ")}` : own;
-}
-
-function hint(person) {
-  const [name] = state.selected;
-  if (person.damaged) return "This image is damaged. Press N to move on.";
-  if (state.adding) return "Drag from between the new person's shoulders to between their hips";
-  if (state.nearby) return `frame ${state.nearby.offset > 0 ? "+" : ""}${state.nearby.offset}; any edit goes back`;
-  if (state.selected.length > 1) return "all joints";
-  return name ? spoken(name) + (state.hidden.has(name) ? ", hidden" : "") : "";
 }
