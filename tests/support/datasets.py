@@ -95,5 +95,6 @@ def write_workspace(folder, count=4):
     return workspace
 
 
-def label_of(person, labeller, joints, status=Status.ACCEPTED, reason=""):
-    return Label(person, labeller, status, as_joints(joints), reason, "review", time.time())
+def label_of(person, labeller, joints, status=Status.ACCEPTED, reason="", skeleton=UPPER_BODY):
+    named = as_joints(joints, skeleton)
+    return Label(person, labeller, status, named, reason, "review", time.time())
