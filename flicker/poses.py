@@ -14,10 +14,6 @@ from flicker.skeleton import HIPS, NOSE, SHOULDERS, UPPER_BODY, Skeleton
 
 Array: TypeAlias = NDArray[Any]
 
-# Being replaced by `Skeleton`.
-N_JOINTS, BONES = len(UPPER_BODY), UPPER_BODY.bones
-TURNED, MIRRORED = UPPER_BODY.turned, UPPER_BODY.mirrored
-
 #: The confidence from which a joint is drawn, and exported as visible.
 MIN_CONFIDENCE = 0.3
 #: What is left of the confidence of a face that was found on someone who faces away.

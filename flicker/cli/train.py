@@ -11,17 +11,19 @@ from typer import Argument, Option
 from flicker.cli import options
 from flicker.cli.output import resumable, say
 from flicker.errors import UsageError, require_extra
-from flicker.skeleton import UPPER_BODY
+from flicker.skeleton import UPPER_BODY, WHOLE_BODY
 
 
 class Recipe(StrEnum):
     DEFAULT = "default"
+    LARGE = "large"
     PAPER = "paper"
     DETECTOR = "detector"
 
 
 _OPTIONS_OF = {
     Recipe.DEFAULT: {"steps", "from", "relearn", "negatives"},
+    Recipe.LARGE: {"steps", "from", "negatives"},
     Recipe.PAPER: {"rounds", "cascaded", "modes", "sightings"},
     Recipe.DETECTOR: {"steps", "from", "relearn", "negatives"},
 }
@@ -34,7 +36,9 @@ def command(
     output: Annotated[
         Path, Option("--output", "-o", help="The model to write: .npz, or .onnx for a detector.")
     ],
-    recipe: Annotated[Recipe, Option(help="What to train.")] = Recipe.DEFAULT,
+    recipe: Annotated[
+        Recipe | None, Option(help="What to train. [default: default, or large with --from large]")
+    ] = None,
     start: Annotated[
         str | None,
         Option("--from", metavar="NAME|PATH", help="A model or a detector to fine-tune."),
@@ -66,16 +70,19 @@ def command(
     named |= {"sightings": sightings, "cascaded": cascaded, "from": start}
     named |= {"relearn": relearn}
     given = {name: value for name, value in named.items() if value}
+    recipe = _recipe_of(recipe, start)
     if stray := sorted(given.keys() - _OPTIONS_OF[recipe]):
         raise UsageError(f"--{stray[0]} has no meaning for the {recipe} recipe")
     if relearn and not start:
         raise UsageError("--relearn goes with --from")
     if images and len(paths) > 1:
         raise UsageError("--images goes with one dataset; put the others' pictures in images/")
-    require_extra("train", "sklearn", "torch", "onnx")
+    from_the_hub = ("huggingface_hub", "safetensors") if recipe == Recipe.LARGE else ()
+    require_extra("train", "sklearn", "torch", "onnx", *from_the_hub)
     from flicker.datasets import load_dataset
 
-    datasets = [load_dataset(path, images).with_skeleton(UPPER_BODY) for path in paths]
+    skeleton = WHOLE_BODY if recipe == Recipe.LARGE else UPPER_BODY
+    datasets = [load_dataset(path, images).with_skeleton(skeleton) for path in paths]
     if not model_labels:
         datasets = [dataset.reviewed() for dataset in datasets]
     with resumable():
@@ -95,6 +102,22 @@ def command(
             training = Training(datasets, output, seed, overwrite, progress=not quiet)
             if recipe == Recipe.PAPER:
                 train_paper(training, ModecSettings(**given))
+            elif recipe == Recipe.LARGE:
+                from flicker.training.large.recipe import train_large
+
+                train_large(training, steps, start, negatives)
             else:
                 train_default(training, steps, start, relearn=relearn, negatives=negatives)
     say(output)
+
+
+def _recipe_of(recipe: Recipe | None, start: str | None) -> Recipe:
+    """The recipe that was named, or else the one of the model to fine-tune."""
+    if start is None or recipe in (Recipe.PAPER, Recipe.DETECTOR):
+        return recipe or Recipe.DEFAULT
+    from flicker.estimation.model_file import read_skeleton
+
+    own = Recipe.LARGE if read_skeleton(start) == WHOLE_BODY else Recipe.DEFAULT
+    if recipe not in (None, own):
+        raise UsageError(f"{start}: is not a model of the {recipe} recipe")
+    return own

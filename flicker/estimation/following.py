@@ -37,6 +37,8 @@ class FollowingSettings:
             them prompts no detection.
         still_evidence: What a person in a single picture needs. The picture is searched in five
             ways, which would otherwise give more false people.
+        isolated_evidence: What a person needs in a frame with no near neighbour, where no track
+            can vouch for them.
         max_gap: As in `Schedule`.
         idle_speedup: While nobody is in sight, the detector runs this many times as often.
         unproposed_share: The detector's score for a followed person whom it didn't propose, as a
@@ -58,6 +60,7 @@ class FollowingSettings:
     min_evidence: float = -2.0
     faint_evidence: float = -0.9
     still_evidence: float = 0.27
+    isolated_evidence: float = 0.0
     max_gap: float = 0.35
     idle_speedup: float = 3
     unproposed_share: float = 0.7
@@ -154,8 +157,8 @@ class _Follower:
         min_evidence, failures_left = settings.min_evidence, settings.max_failures
         if self._is_still:
             min_evidence, failures_left = settings.still_evidence, settings.max_still_failures
-        elif is_isolated:  # no track can vouch for a low-score person here
-            min_evidence = 0.0
+        elif is_isolated:
+            min_evidence = settings.isolated_evidence
         for proposal in proposals:
             if self._is_taken(at, proposal.torso):
                 continue

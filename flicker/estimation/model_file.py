@@ -26,6 +26,7 @@ from flicker.estimation.model import Model
 from flicker.estimation.older_models import converted
 from flicker.estimation.parsers.channels import ChannelModel
 from flicker.estimation.parsers.hog import HogModel
+from flicker.estimation.parsers.transformer import TransformerModel
 from flicker.estimation.parsers.verifying import VerifyingModel
 from flicker.files import (
     SHIPPED_MODELS,
@@ -41,11 +42,11 @@ from flicker.skeleton import Skeleton
 
 FORMAT, FORMAT_VERSION = "flicker-model", 3
 _KINDS: dict[str, type[Model]] = {
-    kind.KIND: kind for kind in (HogModel, ChannelModel, VerifyingModel)
+    kind.KIND: kind for kind in (HogModel, ChannelModel, VerifyingModel, TransformerModel)
 }
 #: The kinds with armlets of their own.
 ArmletModel = HogModel | ChannelModel | VerifyingModel
-_SHIPPED = ("default", "paper")
+_SHIPPED = ("default", "large", "paper")
 _TRAINABLE = "trainable/"
 _MAX_BYTES = 1 << 30
 

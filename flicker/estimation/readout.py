@@ -97,6 +97,11 @@ class VisibilityReadout:
             self, confidence=(joints, inputs), visibility=(joints, inputs + _VISIBILITY_TERMS)
         )
 
+    @classmethod
+    def blank(cls, joints: int) -> VisibilityReadout:
+        """A placeholder for a model whose confidences are still to be fitted."""
+        return cls(np.zeros((joints, 1)), np.zeros((joints, 1 + _VISIBILITY_TERMS)))
+
     def __call__(
         self, estimate: Estimate, crop: Crop, shown: Array, grid: Grid, shows: Array, away: float
     ) -> tuple[Array, Array]:

@@ -11,20 +11,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from flicker.estimation.framing import holding_arms
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import VerifiedPatch, VerifyingNetwork
 from flicker.features.pyramid import Pyramid
+from flicker.features.transformer import BLANK_COLUMNS, GRID, TransformerPatch
 from flicker.logits import sigmoid
 from flicker.modec.cascade import Cascade
 from flicker.modec.decoding import MASS, Estimate
 from flicker.poses import Array, Torso
-from flicker.skeleton import ELBOWS, LEFT_ARM, RIGHT_ARM, WRISTS
+from flicker.skeleton import ELBOWS, HIPS, LEFT_ARM, RIGHT_ARM, SHOULDERS, WHOLE_BODY, WRISTS
 
 #: An elbow or a wrist within `_EDGE` cells of a crop's edge gets a crop `_WIDER` times as wide.
 _EDGE, _WIDER = 1.5, 1.3
 #: The cascade prunes no harder than this after a mirrored pass.
 _MAX_ALPHA = 0.3
 _FOREARMS = np.array(ELBOWS + WRISTS)
+_LIMB_ENDS = [*WRISTS, *WHOLE_BODY.indices(["left_ankle", "right_ankle"])]
+#: The transformer's crop is cut again if its own torso is this many heights from the crop's.
+_ASKEW = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +92,25 @@ def doubts(features: Array, shows: Array) -> list[float]:
         max(sigmoid(-placed[joint]) * sigmoid(visible[joint]) for joint in arm[1:])
         for arm in (LEFT_ARM, RIGHT_ARM)
     ]
+
+
+def better_framing(estimate: Estimate, patch: TransformerPatch, shown: Array) -> Torso | None:
+    """A torso to cut the transformer's crop by again, if its own pose says that the crop was poor.
+
+    That is if the person is askew in it, or if a limb meets its edge inside the picture.
+    """
+    pixels = patch.crop.to_pixels(estimate.joints)
+    likely = (estimate.features[:, MASS] > 0) & (patch.shows > 0)
+    framed = Torso.between(*(patch.crop.from_torso(0, end, GRID) for end in (-0.5, 0.5)))
+    if likely[SHOULDERS].any() and likely[HIPS].any():
+        own = Torso.between(pixels[SHOULDERS].mean(0).tolist(), pixels[HIPS].mean(0).tolist())
+        own = holding_arms(own, np.where(likely[:, None], pixels, np.nan))
+        if own.distance(framed) > _ASKEW:
+            return own
+    middle = (GRID.cells - 1) / 2
+    at_edge = (
+        abs(estimate.joints - middle) > middle - np.array([BLANK_COLUMNS, 0]) - _EDGE / 2
+    ).any(1)
+    if (at_edge & ((shown[0] < pixels) & (pixels < shown[1])).all(1))[_LIMB_ENDS].any():
+        return framed._replace(height=_WIDER * framed.height)
+    return None

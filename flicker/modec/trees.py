@@ -63,3 +63,6 @@ NOSE_PART, ARM_PARTS = 0, [2, 4, 6]
 ARM_CHAIN = Tree(_CHAIN, np.arange(-1, 6), ARM_PARTS)
 #: `default`'s tree adds a hip and an eye.
 ARM_TREE = Tree((*_CHAIN, "hip", "eye"), np.array([*range(-1, 6), 2, 0]), ARM_PARTS)
+#: `large` has two trees a side, each with its own modes. The first adds an ear to `default`'s.
+HEAD_AND_ARM_TREE = Tree((*ARM_TREE.names, "ear"), np.array([*ARM_TREE.parents, 8]), ARM_PARTS)
+LEG_TREE = Tree(("hip", "", "knee", "", "ankle"), np.arange(-1, 4), [0, 2, 4])

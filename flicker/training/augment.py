@@ -14,7 +14,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.features.warping import unpacked
 from flicker.jit import kernel
 from flicker.poses import Array
-from flicker.skeleton import UPPER_BODY
+from flicker.skeleton import UPPER_BODY, Skeleton
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
@@ -53,14 +53,14 @@ class View:
         """Where points (... x 2) land."""
         return np.asarray(points @ self.matrix[:, :2].T + self.matrix[:, 2])
 
-    def joints(self, joints: Array) -> Array:
-        """Where poses (... x 11 x 2) land. A mirrored person's left arm is the right one."""
-        return self.points(joints)[..., self.sides(np.arange(len(UPPER_BODY))), :]
+    def joints(self, joints: Array, skeleton: Skeleton = UPPER_BODY) -> Array:
+        """Where poses (... x J x 2) land. A mirrored person's left arm is the right one."""
+        return self.points(joints)[..., self.sides(np.arange(len(skeleton)), skeleton), :]
 
-    def sides(self, values: Array) -> Array:
+    def sides(self, values: Array, skeleton: Skeleton = UPPER_BODY) -> Array:
         """A value for each joint, with left and right exchanged if the view mirrors."""
         (a, b, _), (c, d, _) = self.matrix
-        return values[UPPER_BODY.mirrored] if a * d < b * c else values
+        return values[skeleton.mirrored] if a * d < b * c else values
 
     def boxes(self, boxes: Array) -> Array:
         """The upright boxes (K x 4) around where boxes land."""

@@ -29,12 +29,14 @@ class Scene:
         joints: N x 11 x 2, of the people with both shoulders labelled, largest first.
         boxes: K x 4, around everyone; None if unknown.
         unlabelled: K, whether each box is of someone who is not in `joints`.
+        scale: The picture's size over its file's.
     """
 
     picture: Array
     joints: Array
     boxes: Array | None
     unlabelled: Array
+    scale: float = 1.0
 
 
 class SceneFile(NamedTuple):
@@ -53,9 +55,9 @@ class SceneFile(NamedTuple):
         joints = (self.joints[sizes(self.joints) > 0] + 0.5) * scale - 0.5
         joints = joints[np.argsort(-sizes(joints))]
         if self.boxes is None:
-            return Scene(picture, joints, None, np.empty(0, bool))
+            return Scene(picture, joints, None, np.empty(0, bool), scale)
         boxes = self.boxes * scale
-        return Scene(picture, joints, boxes, _unclaimed(boxes, joints))
+        return Scene(picture, joints, boxes, _unclaimed(boxes, joints), scale)
 
 
 def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[SceneFile]:

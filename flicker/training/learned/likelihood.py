@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import smooth_l1_loss
 
 from flicker.features.verdict import AWAY, PERSON, SHOWS, TORSO
-from flicker.modec.trees import ARM_PARTS
+from flicker.modec.trees import ARM_PARTS, ARM_TREE, Tree
 from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import unpacked
 
@@ -47,39 +47,62 @@ class Likelihood(nn.Module):
     def _loss(self, maps: Tensor, fine: Tensor, batch: dict[str, Tensor]) -> Tensor:
         maps, fine = maps.permute(0, 1, 4, 2, 3).contiguous(), unpacked(fine)
         modec, cells, present = self.modec, maps.shape[-1], batch["present"]
-        known = ~batch["parts"].isnan().any(-1)
-        parts = batch["parts"].nan_to_num()
-        importance = parts.new_tensor(_PART_WEIGHTS)
-        weights = importance * known * ((parts > -0.5) & (parts < cells - 0.5)).all(-1)
+        parts, importance = batch["parts"], maps.new_tensor(_PART_WEIGHTS)
+        weights = importance * ((parts > -0.5) & (parts < cells - 0.5)).all(-1)
         weights = weights * torch.where(present == 1, 1, _OUTSIDE_WEIGHT)
-
-        away = (parts[:, :, None] - modec.means).square().sum(-1) * known[:, :, None]
-        fits = -away[..., ARM_PARTS].sum(-1) / (2 * _MODE_SPREAD**2)
-        fits = fits - fits.amax(2, keepdim=True)
-        cascade, mode_scores = modec.mode_scores(maps)
-        ranks = cascade.detach() + batch["noise"]
-        labelled = (fits + 0.01 * cascade.detach()).argmax(2, keepdim=True)
-        ranks = ranks.scatter(2, labelled, torch.inf)
-        modes = ranks.topk(min(_TRIED, ranks.shape[2])).indices
-        beliefs = modec(maps, modes, mode_scores)
-
-        flat, labels = maps.flatten(3), _spread(parts, cells, _LABEL_SPREAD)
-        shared = (modec.shared_filters @ flat).log_softmax(3)
-        misses = -(labels * ((beliefs.parts + 1e-6).log() + _SHARED * shared)).sum(3)
-        fine_labels = _spread(2 * parts[:, :, ARM_PARTS] + 0.5, 2 * cells, _FINE_SPREAD)
-        fine_misses = -(fine_labels * fine.flatten(3).log_softmax(3)).sum(3)
-        under = beliefs.parts.detach() @ flat.mT
+        losses, marginals = parse_losses(
+            modec, ARM_TREE, maps, parts, weights, batch["noise"], _LABEL_SPREAD
+        )
+        fine_places = 2 * parts.nan_to_num()[:, :, ARM_PARTS] + 0.5
+        fine_labels = gaussians(fine_places, 2 * cells, 2 * cells, _FINE_SPREAD)
+        fine_losses = -(fine_labels * fine.flatten(3).log_softmax(3)).sum(3)
+        under = marginals.detach() @ maps.flatten(3).mT
         logits = (under * modec.presence[:, :-1]).sum(3) + modec.presence[:, -1]
-        absences = _where_known(logits, present)
         return (
-            (weights * misses + _PRESENCE * importance * absences).sum(2)
-            + _FINE * (weights[..., ARM_PARTS] * fine_misses).sum(2)
-            - _MODE * (beliefs.modes + fits.gather(2, modes)).logsumexp(2)
-            - _CASCADE * (cascade.log_softmax(2) + fits).logsumexp(2)
+            losses
+            + _PRESENCE * (importance * where_known(logits, present)).sum(2)
+            + _FINE * (weights[..., ARM_PARTS] * fine_losses).sum(2)
         )
 
 
-def _where_known(logits: Tensor, truths: Tensor) -> Tensor:
+def parse_losses(
+    modec: TorchModec,
+    tree: Tree,
+    maps: Tensor,
+    parts: Tensor,
+    weights: Tensor,
+    noise: Tensor,
+    spread: float,
+) -> tuple[Tensor, Tensor]:
+    """Each side's loss of its parts, its mode and its cascade (B x 2), and the parts' marginals.
+
+    Args:
+        maps: B x 2 x channels x cells x cells.
+        parts, weights: B x 2 x P x 2 labels, NaN where unknown, and what each counts for.
+        noise: From `mode_noise`.
+        spread: The deviation of the Gaussian around each label, in cells.
+    """
+    known, parts, cells = ~parts.isnan().any(-1), parts.nan_to_num(), maps.shape[-1]
+    distances = (parts[:, :, None] - modec.means).square().sum(-1) * known[:, :, None]
+    fits = -distances[..., tree.mode_parts].sum(-1) / (2 * _MODE_SPREAD**2)
+    fits = fits - fits.amax(2, keepdim=True)
+    cascade, mode_scores = modec.mode_scores(maps)
+    labelled = (fits + 0.01 * cascade.detach()).argmax(2, keepdim=True)
+    ranks = (cascade.detach() + noise).scatter(2, labelled, torch.inf)
+    modes = ranks.topk(min(_TRIED, ranks.shape[2])).indices
+    beliefs = modec(maps, modes, mode_scores)
+    shared = (modec.shared_filters @ maps.flatten(3)).log_softmax(3)
+    labels = gaussians(parts, cells, cells, spread)
+    misses = -(labels * ((beliefs.parts + 1e-6).log() + _SHARED * shared)).sum(3)
+    losses = (
+        (weights * misses).sum(2)
+        - _MODE * (beliefs.modes + fits.gather(2, modes)).logsumexp(2)
+        - _CASCADE * (cascade.log_softmax(2) + fits).logsumexp(2)
+    )
+    return losses, beliefs.parts
+
+
+def where_known(logits: Tensor, truths: Tensor) -> Tensor:
     """Cross-entropy, and 0 where the truth is NaN."""
     return cross_entropy(logits, truths.nan_to_num(), reduction="none") * ~truths.isnan()
 
@@ -87,17 +110,22 @@ def _where_known(logits: Tensor, truths: Tensor) -> Tensor:
 def _verifier_loss(verdict: Tensor, batch: dict[str, Tensor]) -> Tensor:
     errors = smooth_l1_loss(verdict[:, TORSO], batch["torso"], reduction="none", beta=0.05)
     errors = errors * errors.new_tensor(_TORSO_WEIGHTS)
-    views = _where_known(verdict[:, SHOWS], batch["shows"]).sum(1) * _SHOWS * batch["parsed"]
+    views = where_known(verdict[:, SHOWS], batch["shows"]).sum(1) * _SHOWS * batch["parsed"]
     return (
-        _PERSON * _where_known(verdict[:, PERSON], batch["person"])
-        + _AWAY * _where_known(verdict[:, AWAY], batch["away"])
+        _PERSON * where_known(verdict[:, PERSON], batch["person"])
+        + _AWAY * where_known(verdict[:, AWAY], batch["away"])
         + errors.sum(1) * batch["torso_weight"]
         + views
     )
 
 
-def _spread(points: Tensor, cells: int, spread: float) -> Tensor:
-    """A Gaussian around each point (... x 2), over the cells in row order."""
-    steps = torch.arange(cells, device=points.device)
-    x, y = (-((steps - points[..., None]) ** 2) / (2 * spread**2)).softmax(-1).unbind(-2)
+def gaussians(points: Tensor, columns: int, rows: int, spread: float) -> Tensor:
+    """A Gaussian around each point (... x 2), as probabilities of the cells in row order."""
+    x, y = (
+        (
+            -((torch.arange(count, device=points.device) - places[..., None]) ** 2)
+            / (2 * spread**2)
+        ).softmax(-1)
+        for count, places in zip((columns, rows), points.unbind(-1), strict=True)
+    )
     return (y[..., :, None] * x[..., None, :]).flatten(-2)

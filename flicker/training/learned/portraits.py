@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from flicker.datasets import Person
-from flicker.detection.builtin import Proposal, TorsoDetector
+from flicker.detection.builtin import TorsoDetector
 from flicker.features.crop import crop_angle
-from flicker.features.pyramid import Pyramid
 from flicker.pictures import read_picture
 from flicker.poses import MODEL_LABELLED, Array, Torso, box_centre, box_height
-from flicker.skeleton import NOSE, SHOULDERS, UPPER_BODY, WRISTS
+from flicker.skeleton import NOSE, UPPER_BODY, WRISTS
 from flicker.training.augment import View
+from flicker.training.negatives import false_proposals
 from flicker.training.people import facing, framing, sizes, spines
-from flicker.training.scenes import Scene, SceneFile
+from flicker.training.scenes import SceneFile
 from flicker.training.threads import in_threads
 
 #: A portrait is a square of this side, with a torso this tall in its middle.
@@ -27,9 +27,6 @@ MIDDLE = np.full(2, (SIDE - 1) / 2)
 _BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 2.2, 1.2, 0.7, 0.45
 #: The least share of the draws for people from films, if there are any.
 _FILMS = 0.24
-#: The most negatives from one picture.
-_PER_SCENE = 2
-_MOST_SEARCHED, _MOST_NEGATIVES = 11_000, 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,44 +94,14 @@ def draw_weights(people: Sequence[Person]) -> Array:
 
 
 def hard_negatives(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
-    """The built-in detector's false proposals, the surest first, and some places at random."""
-    detector = TorsoDetector()
-    known = [scene for scene in scenes if scene.boxes is not None]
-    known = known[:: len(known) // _MOST_SEARCHED + 1]
-
-    def search(row: int) -> list[tuple[float, Portrait]]:
-        rng, scene = np.random.default_rng([seed, row]), known[row].load()
-        height, width = scene.picture.shape[:2]
-        places = detector.propose(Pyramid.of(scene.picture), thorough=False)
-        if not len(scene.joints):
-            size = height * np.exp(rng.uniform(-2.3, -0.3))
-            angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])
-            anywhere = Torso(rng.uniform(0, width), rng.uniform(0, height), size, angle)
-            places.append(Proposal(anywhere, 2 * detector.min_proposal * rng.random()))
-        false = [(torso, score) for torso, score in places if _is_false(scene, torso)]
-        return [(score, _negative(scene.picture, torso)) for torso, score in false[:_PER_SCENE]]
-
-    found = [x for xs in in_threads(search, range(len(known)), "negatives", progress) for x in xs]
-    return [cut for _, cut in sorted(found, key=lambda pair: -pair[0])[:_MOST_NEGATIVES]]
-
-
-def _is_false(scene: Scene, torso: Torso) -> bool:
-    """Whether a proposal is surely of nobody.
-
-    The boxes may leave people out. So in a picture with people, only a proposal that lies on one of
-    at most two labelled people, away from their torso, counts.
-    """
-    assert scene.boxes is not None
-    centre, neck, size = np.array(torso[:2]), np.array(torso.neck), torso.height
-    holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
-    if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
-        return False
-    heights = sizes(scene.joints)
-    apart = np.fmin(
-        np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - neck, axis=1),
-        np.linalg.norm(spines(scene.joints).mean(1) - centre, axis=1),
+    """Portraits of the built-in detector's false proposals, the surest first."""
+    propose = partial(TorsoDetector().propose, thorough=False)
+    found = false_proposals(scenes, propose, seed, progress)
+    return list(
+        in_threads(
+            lambda each: _negative(read_picture(each[0]), each[1]), found, "negatives", progress
+        )
     )
-    return not ((apart < 0.6 * heights) & (abs(np.log(size / heights)) < np.log(2.3))).any()
 
 
 def _negative(picture: Array, torso: Torso) -> Portrait:

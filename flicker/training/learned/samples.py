@@ -30,8 +30,8 @@ _MOST_TILT = 1.0
 _CUT_AT_WRIST = 0.17
 #: How often what is cut off lies under black bars, as in a wide film, and not outside the picture.
 _BLACK_BARS = 0.25
-#: Added to one mode's noise so that it is tried, however unlikely. Modes that training never holds
-#: down would win whenever the cascade lets them through.
+#: Added to one mode's noise so that it is tried, however unlikely. A mode whose score
+#: training never lowers would win whenever the cascade lets them through.
 _ANY_MODE = 100.0
 
 
@@ -63,12 +63,10 @@ class Sampler:
         size = np.linalg.norm(spine[0] - spine[1])
         up, offset = (spine[0] - spine[1]) / size, (spine.mean(0) - grid.centre) / grid.torso_cells
         parsed = not is_negative and -up[1] > np.cos(_MOST_TILT)
-        noise = rng.gumbel(size=(2, self._modes))
-        noise[range(2), rng.integers(self._modes, size=2)] += _ANY_MODE
         targets = {
             "parts": ARM_TREE.parts_of((joints + 0.5) / CELL - 0.5, grid),
             "present": np.floor(ARM_TREE.parts_of(np.column_stack([shows, shows]), grid)[..., 1]),
-            "noise": noise,
+            "noise": mode_noise(self._modes, rng),
             "parsed": parsed,
             "person": not is_negative if self._negatives else np.nan,
             "torso": [*offset, np.log(size / grid.torso_cells), *up],
@@ -113,6 +111,13 @@ class Sampler:
 
     def _anyone(self, rng: np.random.Generator) -> Portrait:
         return self._portraits[int(rng.integers(len(self._portraits)))]
+
+
+def mode_noise(modes: int, rng: np.random.Generator) -> Array:
+    """2 x modes, what is added to the cascade's scores to choose the modes that a sample tries."""
+    noise = rng.gumbel(size=(2, modes))
+    noise[range(2), rng.integers(modes, size=2)] += _ANY_MODE
+    return noise
 
 
 def _shows(chosen: Portrait, window: Array, view: View) -> Array:

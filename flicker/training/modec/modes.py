@@ -12,15 +12,17 @@ _RESTARTS, _MOST_POINTS = 100, 8000
 _PARTNER_RANKS = (1, 3, 5, 16)
 
 
-def cluster_modes(parts: Array, count: int, seed: int) -> dict[str, Array]:
-    """Cluster the arms of N x 2 sides by k-means.
+def cluster_modes(
+    parts: Array, count: int, seed: int, defining: list[int] = ARM_PARTS
+) -> dict[str, Array]:
+    """Cluster N x 2 sides by k-means on the positions of their `defining` parts.
 
     Returns:
         `labels`, N x 2, and `means`, modes x parts x 2. Modes are numbered from the commonest.
     """
-    arms = parts[:, :, ARM_PARTS].reshape(2 * len(parts), -1)
-    sample = np.random.default_rng(seed).permutation(arms)[:_MOST_POINTS]
-    found = KMeans(count, n_init=_RESTARTS, random_state=seed).fit(sample).predict(arms)
+    limbs = parts[:, :, defining].reshape(2 * len(parts), -1)
+    sample = np.random.default_rng(seed).permutation(limbs)[:_MOST_POINTS]
+    found = KMeans(count, n_init=_RESTARTS, random_state=seed).fit(sample).predict(limbs)
     sizes = np.bincount(found, minlength=count)
     order = np.argsort(-sizes, kind="stable")
     labels = np.argsort(order)[found].reshape(-1, 2)

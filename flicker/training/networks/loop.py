@@ -1,10 +1,11 @@
-"""The training loop of the small networks."""
+"""The training loop of the networks. It runs on a GPU if there is one."""
 
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +14,10 @@ from tqdm import tqdm
 
 from flicker.poses import Array
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.networks.optimiser import Optimiser
+from flicker.training.networks.optimiser import MuonOptimiser, Optimiser
+
+#: Gives one random sample, as named arrays.
+Draw: TypeAlias = Callable[[np.random.Generator], dict[str, Array]]
 
 _SAVE_EVERY = 250
 #: From this many steps on, compiling the network pays, where there is a C++ compiler.
@@ -21,64 +25,86 @@ _COMPILE_FROM = 5000
 
 
 class Schedule(NamedTuple):
-    """How long and how fast to train."""
+    """How long and how fast to train a convolutional network."""
 
     steps: int
     batch: int
     rate: float
     weight_decay: float
     seed: int
-    pretrained: bool = False
+
+
+class Run:
+    """Trains an optimiser's module, which returns a batch's loss, from the checkpoint if any.
+
+    A batch depends only on the seed and its number, so a resumed training equals an unbroken one.
+    """
+
+    def __init__(
+        self, optimiser: Optimiser, batch: int, seed: int, checkpoint: Checkpoint, progress: bool
+    ) -> None:
+        self._optimiser, self._batch, self._seed = optimiser, batch, seed
+        self._checkpoint, self._progress = checkpoint, progress
+        if saved := checkpoint.load("network"):
+            optimiser.restore(saved)
+
+    def until(self, end: int, draw: Draw) -> None:
+        """Train until `end` steps are done."""
+        torch.set_flush_denormal(True)
+        optimiser, device, recent = self._optimiser, training_device(), deque[float](maxlen=100)
+        module, first = optimiser.module.train(), optimiser.steps_done
+        hidden = None if self._progress and first < end else True
+        with tqdm(
+            None,
+            "network",
+            optimiser.steps,
+            initial=first,
+            unit="step",
+            disable=hidden,
+            mininterval=2,
+        ) as bar:
+            for step in range(first, end):
+                rng = np.random.default_rng([self._seed, step])
+                batch = _stacked([draw(rng) for _ in range(self._batch)], device)
+                with autocast(device):
+                    loss = module(batch)
+                optimiser.step(loss)
+                recent.append(loss.item())
+                bar.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
+                bar.update()
+                if optimiser.steps_done % _SAVE_EVERY == 0 or optimiser.steps_done == end:
+                    self._checkpoint.save("network", optimiser.state())
 
 
 def fit_module(
-    module: nn.Module,
-    draw: Callable[[np.random.Generator], dict[str, Array]],
-    schedule: Schedule,
-    checkpoint: Checkpoint,
-    progress: bool,
-    name: str = "network",
+    module: nn.Module, draw: Draw, schedule: Schedule, checkpoint: Checkpoint, progress: bool
 ) -> None:
-    """Train a module that returns a batch's loss, from the checkpoint if it holds one.
-
-    A batch depends only on the seed and its number, so a resumed training equals an unbroken one.
-    It runs on a GPU if there is one, and in bfloat16 where the hardware has it.
-    """
-    torch.set_flush_denormal(True)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    half = torch.cpu._is_avx512_bf16_supported()
-    if device.type == "cuda":
-        half = torch.cuda.is_bf16_supported()
-    module.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    steps = schedule.steps
-    optimiser = Optimiser(module, steps, schedule.rate, schedule.weight_decay, schedule.pretrained)
-    if saved := checkpoint.load(name):
-        optimiser.restore(saved)
-    if steps >= _COMPILE_FROM and shutil.which("c++"):
-        module.compile()
-    recent: list[float] = []
-    first = optimiser.steps_done
-    with tqdm(
-        None,
-        name,
-        steps,
-        initial=first,
-        unit="step",
-        disable=None if progress else True,
-        mininterval=2,
-    ) as bar:
-        for step in range(first, steps):
-            rng = np.random.default_rng([schedule.seed, step])
-            batch = _stacked([draw(rng) for _ in range(schedule.batch)], device)
-            with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                loss = module(batch)
-            optimiser.step(loss)
-            recent = [*recent[-99:], loss.item()]
-            bar.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
-            bar.update()
-            if optimiser.steps_done % _SAVE_EVERY == 0 or optimiser.steps_done == steps:
-                checkpoint.save(name, optimiser.state())
+    """Train a convolutional module that returns a batch's loss."""
+    module.to(training_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = MuonOptimiser(module, schedule.steps, schedule.rate, schedule.weight_decay)
+    run = Run(optimiser, schedule.batch, schedule.seed, checkpoint, progress)
+    compile_if_long([module], schedule.steps)
+    run.until(schedule.steps, draw)
     module.cpu().eval()
+
+
+def compile_if_long(modules: Iterable[nn.Module], steps: int) -> None:
+    """Compile the modules if a training of so many steps repays that."""
+    if steps >= _COMPILE_FROM and shutil.which("c++"):
+        for module in modules:
+            module.compile(dynamic=False)
+
+
+def training_device() -> torch.device:
+    """The GPU, or else the CPU."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    """A context that computes in bfloat16 where the hardware has it."""
+    on_gpu = device.type == "cuda"
+    half = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=half)
 
 
 def _stacked(samples: Sequence[dict[str, Array]], device: torch.device) -> dict[str, Tensor]:

@@ -19,7 +19,7 @@ from flicker.training.networks.layers import OPSET
 
 _CHANNELS_LAST, _CHANNELS_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 #: The greatest weight: sums of 8-bit products overflow on CPUs without VNNI.
-_SEVEN_BITS = 63
+SEVEN_BITS = 63
 _ONNXRUNTIME = "com.microsoft"
 
 
@@ -161,7 +161,7 @@ def _multiply_bytes(graph: _Graph, head: NodeProto) -> None:
     """A 1 x 1 convolution as a product of bytes whose sums become floats, not bytes again."""
     features, scale, zero = graph.source(head, "DequantizeLinear").input
     weights, biases = graph.arrays[head.input[1]][..., 0, 0].T, graph.arrays[head.input[2]]
-    steps = np.maximum(abs(weights).max(0), 1e-12) / _SEVEN_BITS
+    steps = np.maximum(abs(weights).max(0), 1e-12) / SEVEN_BITS
     rows = graph.add("Transpose", features, perm=_CHANNELS_LAST)
     rounded, no_offset = np.round(weights / steps).astype(np.int8), np.array(0, np.int8)
     inputs = (rows, rounded, scale, steps, zero, no_offset, biases)

@@ -7,10 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from flicker.armlets.refinement import LocalRefiner
-from flicker.datasets import Person, Split, load_negatives
+from flicker.datasets import Person, Split
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model, model_path
@@ -29,7 +27,7 @@ from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.fit import LearnedWeights, fit_learned
 from flicker.training.learned.starting import Start, load_start
 from flicker.training.modec.examples import parseable
-from flicker.training.people import learnable, training_parts
+from flicker.training.people import learnable
 from flicker.training.pose.alpha import tuned_cascade
 from flicker.training.pose.readout import (
     Examined,
@@ -39,7 +37,6 @@ from flicker.training.pose.readout import (
     unverified_estimates,
 )
 from flicker.training.pose.training import ENOUGH_TO_REFIT, Training, require_enough
-from flicker.training.scenes import scene_files
 
 _STEPS, _FINE_TUNING_STEPS = 26_000, 400
 
@@ -75,8 +72,7 @@ def train_default(
     checkpoint = training.checkpoint((steps, digest, relearn, bool(negatives)))
 
     def fit() -> LearnedWeights:
-        empty = load_negatives(negatives, Split.TRAIN) if negatives else []
-        scenes = scene_files(training_parts(training.datasets)[0], empty)
+        scenes = training.scenes(Split.TRAIN, negatives)
         seed, progress = training.seed, training.progress
         return fit_learned(people, scenes, start, relearn, steps, seed, checkpoint, progress)
 
@@ -135,7 +131,7 @@ def _with_readouts(
     validation: Sequence[Person],
 ) -> VerifyingModel:
     """The whole model. Its verifier is weighed, and its second look is timed, as in `like`."""
-    blank = VisibilityReadout(np.zeros((len(UPPER_BODY), 1)), np.zeros((len(UPPER_BODY), 5)))
+    blank = VisibilityReadout.blank(len(UPPER_BODY))
     whole = VerifyingModel(
         **vars(model),
         calibration=like.calibration,

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from flicker.datasets import Dataset, Person
+from flicker.datasets import Dataset, Person, Split, load_negatives
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model
 from flicker.estimation.model_file import save_model
 from flicker.files import check_output, protect_inputs
 from flicker.poses import Array
-from flicker.skeleton import Skeleton
+from flicker.skeleton import UPPER_BODY, Skeleton
 from flicker.training.checkpoint import Checkpoint, fingerprint
 from flicker.training.modec.examples import parseable
 from flicker.training.people import training_parts
+from flicker.training.scenes import SceneFile, scene_files
 
 _FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
 #: With fewer held-out people, a fine-tuned model keeps the armlets and confidences that it had.
@@ -41,6 +42,14 @@ class Training:
             for part in training_parts(self.datasets)
         )
         return train, validation
+
+    def scenes(self, split: Split, negatives: Path | None) -> list[SceneFile]:
+        """The pictures of the training or the validation part, with those of `negatives`."""
+        train, validation = training_parts(self.datasets)
+        # A dataset lists only training pictures as empty.
+        part = train if split is Split.TRAIN else [replace(each, empty=()) for each in validation]
+        empty = load_negatives(negatives, split) if negatives else []
+        return scene_files([dataset.with_skeleton(UPPER_BODY) for dataset in part], empty)
 
     def checkpoint(self, settings: object) -> Checkpoint:
         """The saved state of the run with these settings."""

@@ -1,0 +1,1 @@
+"""Training `large`: a pretrained vision transformer, with MODEC on its channels."""

@@ -1,0 +1,114 @@
+"""From a trained transformer to a whole model: its confidences, and its rescoring of people."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from flicker.datasets import Person
+from flicker.detection.builtin import Proposal, TorsoDetector
+from flicker.estimation.clip import Clip
+from flicker.estimation.parsers.transformer import (
+    Rescoring,
+    TransformerModel,
+    back_view,
+    framing_of,
+)
+from flicker.estimation.parsers.verifying import VerifyingModel
+from flicker.estimation.readout import VisibilityReadout
+from flicker.features.pyramid import Pyramid
+from flicker.features.transformer import GRID, TransformerNetwork
+from flicker.logits import to_logit
+from flicker.modec.whole_body import WholeBodyModec
+from flicker.poses import Array, Torso
+from flicker.skeleton import WHOLE_BODY
+from flicker.training.negatives import is_false, is_near_a_person
+from flicker.training.pose.readout import Examined, examine, fit_logistic, fit_visibility_readout
+from flicker.training.scenes import SceneFile
+from flicker.training.threads import in_threads
+
+#: Chosen on validation people: the cascades' alpha, the doubt from which a person gets a mirrored
+#: pass, and the first stage's evidence from which a person is worth judging.
+_ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.3, -2.0
+#: Mining takes so many proposals of a picture, down to this evidence.
+_MINED_PROPOSALS, _MINED_EVIDENCE = 6, -3.5
+#: The most validation pictures that the rescoring is fitted on.
+_MOST_SCENES = 900
+
+
+def first_stage_proposals(model: VerifyingModel) -> Callable[[Pyramid], list[Proposal]]:
+    """A function from a picture to how the first stage would frame and score its proposals."""
+    detector, parser, calibration = TorsoDetector(), model.parser(refine=False), model.calibration
+    wanted = to_logit(detector.threshold) + _MINED_EVIDENCE
+
+    def propose(picture: Pyramid) -> list[Proposal]:
+        found = []
+        for torso, score in detector.propose(picture, thorough=False)[:_MINED_PROPOSALS]:
+            lowest = calibration.min_person_logit(score, wanted)
+            if (verified := parser.verify(picture, torso, lowest)).person >= lowest:
+                framing = framing_of(verified.parse(picture, False))
+                found.append(Proposal(framing, calibration.verified_score(score, verified.person)))
+        return sorted(found, key=lambda proposal: -proposal.score)
+
+    return propose
+
+
+def completed(
+    network: TransformerNetwork,
+    body: WholeBodyModec,
+    first_stage: VerifyingModel,
+    validation: Sequence[Person],
+    scenes: Sequence[SceneFile],
+    seed: int,
+    progress: bool,
+) -> TransformerModel:
+    """The whole model, with what remains fitted on the validation people and pictures."""
+    model = TransformerModel(
+        skeleton=WHOLE_BODY,
+        grid=GRID,
+        first_stage=first_stage,
+        network=network,
+        body=body,
+        alpha=_ALPHA,
+        min_doubt=_MIN_DOUBT,
+        readout=VisibilityReadout.blank(len(WHOLE_BODY)),
+        rescoring=Rescoring(_MIN_FIRST, 1, 0, 0),
+    )
+    parser = model.parser()
+
+    def estimate(picture: Pyramid, torso: Torso) -> Examined:
+        patch, found, _ = parser.estimate(picture, parser.first_stage.parse(picture, torso))
+        return Examined(found, patch.crop, patch.shows, back_view(found.joints))
+
+    readout = fit_visibility_readout(examine(estimate, validation, seed, progress, each=2), GRID)
+    return replace(model, readout=readout, rescoring=fit_rescoring(judged(model, scenes, progress)))
+
+
+def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool) -> Array:
+    """For each surely true or false candidate: its first evidence, its person logit, its truth."""
+    parser, detector = model.parser(refine=False), TorsoDetector()
+
+    def rows(file: SceneFile) -> list[tuple[float, float, bool]]:
+        scene, found = file.load(), []
+        clip = Clip.still(scene.picture)
+        for first in parser.candidates(clip, detector)[0]:
+            torso = framing_of(first)
+            if (is_true := is_near_a_person(scene, torso)) or is_false(scene, torso):
+                patch = model.network.cut(clip.picture(0), GRID.around(torso))
+                found.append((first.evidence, patch.person, is_true))
+        return found
+
+    known = [scene for scene in scenes if scene.boxes is not None]
+    known = known[:: len(known) // _MOST_SCENES + 1]
+    return np.reshape(
+        [x for xs in in_threads(rows, known, "rescoring", progress) for x in xs], (-1, 3)
+    )
+
+
+def fit_rescoring(rows: Array) -> Rescoring:
+    """A logistic regression on `judged` candidates. With few false ones, the first stage decides."""
+    if (rows[:, 2] == 0).sum() < 10:
+        return Rescoring(_MIN_FIRST, 1, 0, 0)
+    return Rescoring(_MIN_FIRST, *fit_logistic(rows[:, :2], rows[:, 2] > 0).tolist())

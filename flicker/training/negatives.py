@@ -1,0 +1,82 @@
+"""Mining hard negatives: proposals in labelled pictures that are surely of nobody."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from flicker.detection.builtin import Proposal
+from flicker.features.pyramid import Pyramid
+from flicker.poses import Torso
+from flicker.skeleton import SHOULDERS
+from flicker.training.people import sizes, spines
+from flicker.training.scenes import Scene, SceneFile
+from flicker.training.threads import in_threads
+
+#: The most pictures that are searched, and the most negatives from one picture and from all.
+_MOST_SEARCHED, _PER_SCENE, _MOST_NEGATIVES = 11_000, 2, 8000
+#: A random place in a picture without people ranks like a proposal with a score up to this.
+_RANDOM_SCORE = 0.3
+
+
+def false_proposals(
+    scenes: Sequence[SceneFile],
+    propose: Callable[[Pyramid], list[Proposal]],
+    seed: int,
+    progress: bool,
+) -> list[tuple[Path, Torso]]:
+    """The false ones among a method's proposals, surest first, with some places at random."""
+    known = [scene for scene in scenes if scene.boxes is not None]
+    known = known[:: len(known) // _MOST_SEARCHED + 1]
+
+    def search(row: int) -> list[tuple[float, Path, Torso]]:
+        scene = known[row].load()
+        places = propose(Pyramid.of(scene.picture))
+        if not len(scene.joints):
+            places.append(_anywhere(scene, np.random.default_rng([seed, row])))
+        false = [each for each in places if is_false(scene, each.torso)][:_PER_SCENE]
+        return [(score, known[row].path, _scaled(torso, 1 / scene.scale)) for torso, score in false]
+
+    found = [x for xs in in_threads(search, range(len(known)), "mining", progress) for x in xs]
+    return [(path, torso) for _, path, torso in sorted(found, reverse=True)[:_MOST_NEGATIVES]]
+
+
+def is_false(scene: Scene, torso: Torso) -> bool:
+    """Whether a torso is surely nobody's.
+
+    The boxes may leave people out. So in a picture with people, only a torso that lies on one of
+    at most two labelled people, away from their own torso, counts.
+    """
+    assert scene.boxes is not None
+    neck = np.array(torso.neck)
+    holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
+    if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
+        return False
+    return not is_near_a_person(scene, torso)
+
+
+def is_near_a_person(scene: Scene, torso: Torso) -> bool:
+    """Whether a torso has about the place and the size of a labelled person's."""
+    heights = sizes(scene.joints)
+    apart = np.fmin(
+        np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - torso.neck, axis=1),
+        np.linalg.norm(spines(scene.joints).mean(1) - torso[:2], axis=1),
+    )
+    return bool(
+        ((apart < 0.6 * heights) & (abs(np.log(torso.height / heights)) < np.log(2.3))).any()
+    )
+
+
+def _anywhere(scene: Scene, rng: np.random.Generator) -> Proposal:
+    height, width = scene.picture.shape[:2]
+    size = height * np.exp(rng.uniform(-2.3, -0.3))
+    angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])
+    torso = Torso(rng.uniform(0, width), rng.uniform(0, height), size, angle)
+    return Proposal(torso, _RANDOM_SCORE * rng.random())
+
+
+def _scaled(torso: Torso, scale: float) -> Torso:
+    x, y = ((place + 0.5) * scale - 0.5 for place in torso[:2])
+    return Torso(x, y, torso.height * scale, torso.angle)
