@@ -108,7 +108,7 @@ def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool)
 
 
 def fit_rescoring(rows: Array) -> Rescoring:
-    """A logistic regression on `judged` candidates. With few false ones, the first stage decides."""
+    """A logistic regression on `judged` candidates. With few false ones, evidence stays."""
     if (rows[:, 2] == 0).sum() < 10:
         return Rescoring(_MIN_FIRST, 1, 0, 0)
     return Rescoring(_MIN_FIRST, *fit_logistic(rows[:, :2], rows[:, 2] > 0).tolist())

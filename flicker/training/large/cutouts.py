@@ -52,7 +52,8 @@ class Cutout:
         shrunk = np.maximum(np.round((high - low) * scale), 1).astype(int)
         pixels = picture.resize(tuple(shrunk), Image.Resampling.BICUBIC, (*low, *high))
         points = (np.vstack([self.joints, torso[:2]]) + 0.5 - low) * shrunk / (high - low) - 0.5
-        return np.array(pixels), points[:-1], Torso(*points[-1], torso.height * scale, torso.angle)
+        x, y = points[-1].tolist()
+        return np.array(pixels), points[:-1], Torso(x, y, torso.height * scale, torso.angle)
 
 
 def cutouts_of(people: Sequence[Person]) -> tuple[list[Cutout], Array]:

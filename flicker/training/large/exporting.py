@@ -53,7 +53,7 @@ class _QuantisedLinear(nn.Module):
         self.bias = layer.bias
 
     def forward(self, rows: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(rows, self.steps, self.scales, self.bias)
+        product: Tensor = _Product.apply(rows, self.steps, self.scales, self.bias)  # type: ignore[no-untyped-call]
         return product
 
 
@@ -74,7 +74,7 @@ class _Fused(torch.autograd.Function):
 
 class _FusedAttention(nn.Module):
     def forward(self, qkv: Tensor, _: Tensor) -> Tensor:
-        attended: Tensor = _Fused.apply(*qkv.split(WIDTH, 2))
+        attended: Tensor = _Fused.apply(*qkv.split(WIDTH, 2))  # type: ignore[no-untyped-call]
         return attended
 
 

@@ -59,7 +59,7 @@ def _mode_means(people: Sequence[Cutout], weights: Array, seed: int) -> dict[str
 def optimiser_of(loss: Loss, steps: int, share: float = 1.0) -> Optimiser:
     """AdamW, with this share of the rates for the blocks, the head and MODEC."""
     network = loss.to(training_device()).network
-    blocks = [block for stage in network.stages[1:] for block in stage.blocks]
+    blocks = [block for block in network.blocks() if block.scale1.requires_grad]
     rates = {p: _HEAD_RATE for p in network.parameters() if p.requires_grad}
     for depth, block in enumerate(reversed(blocks)):
         rates |= dict.fromkeys(block.parameters(), _BLOCK_RATE * _LAYER_DECAY**depth)
@@ -91,7 +91,7 @@ def fit_transformer(
     optimiser = optimiser_of(loss, steps, _FINE_TUNING if fine_tuning else 1)
     run = Run(optimiser, _BATCH, seed, checkpoint, progress)
     modes = {name: len(loss.modec(name).means) for name in TREES}
-    compile_if_long([block for stage in loss.network.stages for block in stage.blocks], steps)
+    compile_if_long(loss.network.blocks(), steps)
     if not fine_tuning:
         run.until(int(_PLAIN_SHARE * steps), Sampler(people, weights, modes).draw)
         found = checkpoint.once(

@@ -6,7 +6,7 @@ they are to hold a joint, and only the best go on. Tokens outside the picture ta
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -126,11 +126,16 @@ class Transformer(nn.Module):
         for frozen in (self.embedding, self.class_token, self.positions, self.stages[0].blocks):
             frozen.requires_grad_(False)
 
+    def blocks(self) -> list[Block]:
+        """All the blocks, in order."""
+        return [module for module in self.modules() if isinstance(module, Block)]
+
     def forward(self, crops: Tensor) -> Outputs:
         patches = crops.view(-1, ROWS, PATCH, COLUMNS, PATCH, 4).transpose(2, 3).flatten(1, 2)
         tokens, mask, kept = self.embedded(patches)
         sums, coarse = self.gates.new_zeros(crops.shape[0], *self.gates.shape), list[Tensor]()
-        for number, (stage, (_, most)) in enumerate(zip(self.stages, STAGES, strict=True)):
+        for number, (_, most) in enumerate(STAGES):
+            stage = cast(Stage, self.stages[number])
             if number:
                 coarse.append(self.selectors[number - 1](sums))
                 priorities = coarse[-1].detach().softmax(2).sum(1).gather(1, kept) + mask[:, 1:]

@@ -35,7 +35,7 @@ def refuted_labels(network: Transformer, people: Sequence[Cutout], progress: boo
         batch = people[start : start + _BATCH]
         peaks = _disputing_peaks(network, batch, mirror=False)
         if len(rows := np.flatnonzero(~np.isnan(peaks).all((1, 2)))):
-            again = _disputing_peaks(network, [batch[row] for row in rows], mirror=True)
+            again = _disputing_peaks(network, [batch[row] for row in rows.tolist()], mirror=True)
             refuted[start + rows] = np.linalg.norm(again - peaks[rows], axis=2) < _NEAR
     return refuted
 

@@ -169,4 +169,4 @@ def _false_torso(joints: Array, torso: Torso, rng: np.random.Generator) -> Torso
         return None
     height = torso.height * rng.uniform(0.35, 0.7)
     angle = Torso.between(head, towards).angle if rng.random() < 0.5 else rng.normal(0, 0.2)
-    return Torso(*Torso(*head, height, angle).along(-0.85), height, angle)
+    return Torso(*Torso(head[0], head[1], height, angle).along(-0.85), height, angle)
