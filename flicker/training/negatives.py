@@ -54,7 +54,9 @@ def is_false(scene: Scene, torso: Torso) -> bool:
     holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
     if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
         return False
-    return not is_near_a_person(scene, torso)
+    # The size of a label without hips is a guess, so a neck near its neck is never surely false.
+    necks = np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - neck, axis=1)
+    return not (is_near_a_person(scene, torso) or (necks < 0.6 * torso.height).any())
 
 
 def is_near_a_person(scene: Scene, torso: Torso) -> bool:
