@@ -14,33 +14,46 @@ from flicker.skeleton import HIPS, NOSE, SHOULDERS, UPPER_BODY, Skeleton
 
 Array: TypeAlias = NDArray[Any]
 
-#: The confidence from which a joint is drawn, and exported as visible.
+#: The minimum confidence at which a joint is drawn, and exported as visible.
 MIN_CONFIDENCE = 0.3
-#: What is left of the confidence of a face that was found on someone who faces away.
+#: The factor on the confidence of the eyes and the nose of someone who faces away.
 FACE_ON_A_BACK = 0.25
 #: The origin of a label that a model made and nobody has reviewed.
 MODEL_LABELLED = "model-labelled"
 
 #: A torso box's width over its height.
 TORSO_ASPECT = 2 / 3
-#: In torso heights: from the neck to the head's middle, the head's radius, and a joint's.
-_NECK_TO_HEAD, _HEAD_RADIUS, _FLESH = 0.4, 0.33, 0.14
+#: In torso heights: the distance from the neck to the head's centre, the head's radius, and the
+#: margin around a joint.
+_NECK_TO_HEAD, _HEAD_RADIUS, _JOINT_MARGIN = 0.4, 0.33, 0.14
 
 
 @dataclass(frozen=True, eq=False)
 class Poses:
-    """The N people of one picture. Coordinates are (x, y) from the top-left pixel's centre.
+    """The poses of the N people in one picture, as arrays with one row per person.
+
+    Coordinates are (x, y) in pixels, from the centre of the top-left pixel. `len(poses)` is N.
+    The constructor's arguments are the attributes.
 
     Attributes:
         joints: N x J x 2, in the order of `skeleton.names`.
-        confidence: N x J, from 0 to 1.
-        torso: N x 4, as x1, y1, x2, y2.
-        score: N, the detector's score; 1 for a given torso.
+        confidence: N x J, from 0 to 1. Joints below 0.3 are not drawn.
+        torso: N x 4, boxes from the shoulders to the hips, as x1, y1, x2, y2.
+        score: N, the detection's score from 0 to 1; 1 for a given torso.
         modes: N x 2, the MODEC mode of the left and the right arm.
         armlets: N x 2, the armlet of the left and the right arm; -1 without refinement.
         angle: N, the torso's direction in radians, clockwise on the screen from upright.
         track: N, the person's track in a film; -1 in a single picture.
         skeleton: The J joints' names and bones.
+
+    Example:
+        >>> import skimage.data
+        >>> poses = flicker.PoseEstimator()(skimage.data.astronaut())
+        >>> len(poses), poses.joints.shape
+        (1, (1, 11, 2))
+        >>> nose = poses.skeleton.names.index("nose")
+        >>> bool(poses.confidence[0, nose] > 0.5)
+        True
     """
 
     joints: Array
@@ -58,21 +71,64 @@ class Poses:
 
     @property
     def box(self) -> Array:
-        """N x 4 boxes around the head and the joints that show of each person."""
+        """Each person's bounding box, around their head and the joints that are drawn.
+
+        Returns:
+            N x 4, as x1, y1, x2, y2.
+
+        Example:
+            >>> import skimage.data
+            >>> poses = flicker.PoseEstimator()(skimage.data.astronaut())
+            >>> bool(poses.box[0, 1] < poses.torso[0, 1])  # the head is above the torso
+            True
+        """
         return upper_body_box(self.joints, self.confidence >= MIN_CONFIDENCE, self.torso)
 
     def columns(self) -> dict[str, Array]:
-        """The arrays by name."""
+        """All the attributes except `skeleton`.
+
+        Returns:
+            The arrays by name, not copied.
+
+        Example:
+            >>> flicker.Poses.blank(2).columns()["torso"].shape
+            (2, 4)
+        """
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "skeleton"}
 
     def select(self, rows: Array | slice) -> Poses:
-        """The people in these rows, which are indices, a mask or a slice."""
+        """Pick some of the people.
+
+        Args:
+            rows: An array of indices, a boolean mask or a slice.
+
+        Returns:
+            The poses in those rows.
+
+        Example:
+            >>> poses = flicker.Poses.blank(3)
+            >>> poses.score[:] = 0.9, 0.2, 0.7
+            >>> len(poses.select(poses.score > 0.5))
+            2
+        """
         columns = {name: column[rows] for name, column in self.columns().items()}
         return Poses(**columns, skeleton=self.skeleton)
 
     @classmethod
     def blank(cls, count: int = 0, skeleton: Skeleton = UPPER_BODY) -> Poses:
-        """`count` people of whom nothing is known yet, with every column's shape and type."""
+        """Make empty poses to fill in.
+
+        Args:
+            count: The number of people.
+            skeleton: Their joints; by default the 11 of the upper body.
+
+        Returns:
+            Poses with NaN coordinates, and with confidences and scores of 0.
+
+        Example:
+            >>> flicker.Poses.blank(2).joints.shape
+            (2, 11, 2)
+        """
         return cls(
             joints=np.full((count, len(skeleton), 2), np.nan, np.float32),
             confidence=np.zeros((count, len(skeleton)), np.float32),
@@ -87,7 +143,21 @@ class Poses:
 
     @classmethod
     def concatenate(cls, groups: Sequence[Poses]) -> Poses:
-        """All the groups' people, in order. The groups must share a skeleton."""
+        """Join several `Poses` into one.
+
+        Args:
+            groups: The poses to join.
+
+        Returns:
+            All their people, in order.
+
+        Raises:
+            ValueError: If their skeletons differ.
+
+        Example:
+            >>> len(flicker.Poses.concatenate([flicker.Poses.blank(2), flicker.Poses.blank(1)]))
+            3
+        """
         empty = cls.blank(0, groups[0].skeleton if groups else UPPER_BODY)
         if any(group.skeleton != empty.skeleton for group in groups):
             raise ValueError("the poses have different skeletons")
@@ -128,18 +198,21 @@ class Torso(NamedTuple):
         return self.along(0.5)
 
     def along(self, heights: float) -> tuple[float, float]:
-        """The point so far above the centre: 0.5 is the neck, and -0.5 the pelvis."""
+        """The point this many torso heights above the centre: 0.5 is the neck, -0.5 the pelvis."""
         reach = heights * self.height
         return self.x + reach * math.sin(self.angle), self.y - reach * math.cos(self.angle)
 
     def towards(self, other: Torso, share: float) -> Torso:
-        """The torso at this share of the way to another."""
+        """Interpolate linearly from this torso (`share` 0) to another (`share` 1)."""
         turn = math.remainder(other.angle - self.angle, math.tau)
         x, y, height = (a + share * (b - a) for a, b in zip(self[:3], other[:3], strict=True))
         return Torso(x, y, height, math.remainder(self.angle + share * turn, math.tau))
 
     def distance(self, other: Torso) -> float:
-        """How far the neck or the pelvis is from the other's, whichever more, in mean heights."""
+        """The greater of the distances between the necks and between the pelvises.
+
+        It is in units of the two torsos' mean height.
+        """
         apart = max(math.dist(self.along(end), other.along(end)) for end in (0.5, -0.5))
         return 2 * apart / (self.height + other.height)
 
@@ -174,7 +247,7 @@ def upper_body_box(joints: Array, shown: Array, torso: Array) -> Array:
     crown = neck + _NECK_TO_HEAD * size * spine / (np.hypot(*spine.T)[:, None] + 1e-9)
     head = np.where(shown[:, [NOSE]], (crown + 2 * joints[:, NOSE]) / 3, crown)
     points = np.concatenate([np.where(shown[..., None], joints, np.nan), head[:, None]], axis=1)
-    radii = (size * np.append(np.full(joints.shape[1], _FLESH), _HEAD_RADIUS))[..., None]
+    radii = (size * np.append(np.full(joints.shape[1], _JOINT_MARGIN), _HEAD_RADIUS))[..., None]
     return np.hstack([np.fmin.reduce(points - radii, 1), np.fmax.reduce(points + radii, 1)])
 
 

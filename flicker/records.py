@@ -36,7 +36,7 @@ def restore(kind: type[Record], arrays: Mapping[str, Array], prefix: str = "") -
 
 
 def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    """The arrays whose names begin with `prefix`, with that prefix removed."""
     return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 

@@ -1,4 +1,4 @@
-"""Armlets' scores on one arm's maps, and what their parts add (Armlets, sections 4.4 and 6)."""
+"""Scoring armlets and their part detectors on one arm's maps (Armlets, sections 4.4 and 6)."""
 
 from __future__ import annotations
 
@@ -12,26 +12,26 @@ from flicker.features.filtering import correlate
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: A part is tried on a square of this many fine cells.
+#: The side of a part detector's search window, in fine cells.
 PART_SPAN = 12
 #: A joint's area of interest reaches this many standard deviations.
 _AREA = 2.0
 
 
 class Activations(NamedTuple):
-    """K armlets, each at a cell (K x 2) with its SVM's score."""
+    """K activations: an armlet's index, its cell (K x 2) and its SVM score."""
 
     armlets: Array
     cells: Array
     scores: Array
 
     def take(self, rows: Array) -> Activations:
-        """Some of them."""
+        """The activations in these rows."""
         return Activations(*(column[rows] for column in self))
 
 
 def root_scores(roots: Roots, maps: Array, armlets: Array, origins: Array, span: int) -> Array:
-    """K armlets' scores on the squares of cells that begin at `origins`: K x span x span."""
+    """K armlets' scores in the search windows that begin at `origins`: K x span x span."""
     scores = correlate(maps, roots.filters, armlets, origins - roots.filters.shape[1] // 2, span)
     return np.asarray(scores + roots.biases[armlets, None, None])
 
@@ -42,13 +42,13 @@ def mean_joints(roots: Roots, found: Activations) -> Array:
 
 
 class Evidence(NamedTuple):
-    """For K activations and three joints, squares of fine cells (K x 3 x span x span).
+    """The part detectors' results in windows of fine cells: K x 3 joints x span x span.
 
     Attributes:
-        origins: K x 3 x 2, the squares' first fine cells.
+        origins: K x 3 x 2, each window's top-left fine cell.
         prior: The logarithm of Eq. 4, which is 0 at the mean.
         likelihood: The logarithm of Eq. 5.
-        scores: K x 4, the root's score and each part's best in its area of interest.
+        scores: K x 4, the root's score and each part's best score in its area of interest.
     """
 
     origins: Array
@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
 
 
 def part_evidence(model: Armlets, fine: Array, found: Activations, centres: Array) -> Evidence:
-    """Try each activation's parts around `centres` (K x 3 x 2, in cells)."""
+    """Run each activation's part detectors around `centres` (K x 3 x 2, in cells)."""
     size, roots = model.parts.shape[2], model.roots
     origins = np.round(to_fine(centres) - (PART_SPAN - 1) / 2).astype(np.int64)
     scores = correlate(
@@ -71,9 +71,9 @@ def part_evidence(model: Armlets, fine: Array, found: Activations, centres: Arra
     prior = log_gaussians(
         from_fine(origins) - mean_joints(roots, found), roots.precisions[found.armlets]
     )
-    # The likeliest cell counts too, for a square that misses the area altogether.
-    least = np.minimum(-(_AREA**2) / 2, prior.max((2, 3), keepdims=True))
-    best = np.where(prior >= least, scores, -np.inf).max((2, 3))
+    # If a window misses the area of interest entirely, its likeliest cell stands in for the area.
+    min_prior = np.minimum(-(_AREA**2) / 2, prior.max((2, 3), keepdims=True))
+    best = np.where(prior >= min_prior, scores, -np.inf).max((2, 3))
     gamma, delta = (
         model.logistics[found.armlets].astype(np.float32).transpose(2, 0, 1)[..., None, None]
     )
@@ -83,18 +83,20 @@ def part_evidence(model: Armlets, fine: Array, found: Activations, centres: Arra
 
 
 @kernel
-def log_gaussians(firsts: Array, precisions: Array) -> Array:
-    """Log-densities, less their peak, on squares whose first fine cells are so far from the mean.
+def log_gaussians(offsets: Array, precisions: Array) -> Array:
+    """Gaussian log-densities, relative to their peaks, on K x 3 windows of fine cells.
 
-    Takes K x 3 x 2 offsets in cells, and K x 3 x 2 x 2 precisions.
+    Args:
+        offsets: K x 3 x 2, from each mean to its window's top-left fine cell, in cells.
+        precisions: K x 3 x 2 x 2.
     """
-    out = np.empty((len(firsts), JOINTS, PART_SPAN, PART_SPAN), np.float32)
-    for k in range(len(firsts)):
+    out = np.empty((len(offsets), JOINTS, PART_SPAN, PART_SPAN), np.float32)
+    for k in range(len(offsets)):
         for j in range(JOINTS):
             p = precisions[k, j]
             for row in range(PART_SPAN):
                 for column in range(PART_SPAN):
-                    x, y = firsts[k, j, 0] + column / 2, firsts[k, j, 1] + row / 2
+                    x, y = offsets[k, j, 0] + column / 2, offsets[k, j, 1] + row / 2
                     out[k, j, row, column] = (
                         -(p[0, 0] * x * x + p[1, 1] * y * y) / 2 - p[0, 1] * x * y
                     )

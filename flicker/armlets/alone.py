@@ -24,11 +24,12 @@ from flicker.poses import Array, box_centre, box_height, overlap, torso_box
 from flicker.skeleton import LEFT_ARM, RIGHT_ARM, UPPER_BODY
 
 _SCALES = (0.84, 1.0, 1.19)
-#: An activation belongs to the person whose torso overlaps its own most, if by more than this.
+#: An activation is assigned to the person whose torso box best overlaps the one that it predicts,
+#: if their IoU is above this.
 _MIN_OVERLAP = 0.5
-#: An armlet is tried on a square of cells that holds every place with such an overlap.
+#: The side of an armlet's search window in cells. It covers every position with such an overlap.
 _SPAN = 6
-#: The best activations of each arm and scale, whose parts are tried.
+#: The part detectors run on this many of the best activations of each arm and scale.
 _AUGMENTED = 8
 
 
@@ -41,7 +42,7 @@ class Stage(StrEnum):
 
 
 class Sweep(NamedTuple):
-    """A person's maps at one scale, and everyone's torso in its cells with the person's first."""
+    """A person's maps at one scale, and all torso boxes in its cells, that person's first."""
 
     crop: Crop
     maps: ArmMaps
@@ -66,7 +67,7 @@ class Candidates(NamedTuple):
 def sweeps(
     describe: Callable[[Crop], ArmMaps], torsos: Array, person: int, grid: Grid
 ) -> list[Sweep]:
-    """One of a picture's people (N x 4 torsos) at every scale."""
+    """The maps at every scale of the person in row `person` of a picture's torsos (N x 4)."""
     torso, found = torsos[person], []
     everyone = np.roll(torsos, -person, axis=0).reshape(-1, 2, 2)
     for scale in _SCALES:
@@ -78,7 +79,7 @@ def sweeps(
 def assigned(roots: Roots, maps: Array, torsos: Array, *, suppress: bool) -> Activations:
     """The activations that belong to the first of the torsos, best first.
 
-    With `suppress`, only those that score best among their neighbours of the same armlet.
+    With `suppress`, only the local maxima of each armlet's scores are kept.
     """
     expected = box_centre(torsos[0]) - box_centre(roots.torsos)
     origins = np.round(expected - (_SPAN - 1) / 2).astype(np.int64)

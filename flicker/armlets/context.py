@@ -11,7 +11,7 @@ from flicker.features.filtering import correlate
 from flicker.poses import Array
 from flicker.records import require_shapes
 
-#: A poselet is tried wherever it puts the torso's centre in a square of this many cells.
+#: The side of a poselet's search window, in cells. It is centred on the expected torso position.
 SPAN = 8
 
 
@@ -23,7 +23,7 @@ class Poselets:
         filters, biases: N x size x size x channels and N, which give the logit of an activation.
         offsets: N x 2 whole cells, from the torso's centre to a filter's top-left cell.
         noses: N x 2, from the torso's centre to the nose.
-        faces: N, how far each is to be trusted on where the face is; 0 if not at all.
+        faces: N, the weight of each poselet's vote for the nose's position; 0 for no vote.
     """
 
     filters: Array
@@ -43,7 +43,7 @@ class Poselets:
         return len(self.filters)
 
     def activations(self, maps: Array, grid: Grid) -> Array:
-        """N x SPAN x SPAN probabilities, by the cell at which each puts the torso's centre."""
+        """N x SPAN x SPAN probabilities, indexed by the predicted cell of the torso's centre."""
         from scipy.special import expit  # late: it is slow to import, and `default` has no poselets
 
         corners = first_cell(grid) + self.offsets
@@ -51,7 +51,7 @@ class Poselets:
         return expit(scores + self.biases[:, None, None])
 
     def nose(self, activations: list[Array], grid: Grid) -> Array:
-        """Where the activations on the maps and on the mirrored maps put the nose."""
+        """The nose's position, as a weighted vote of the activations on both sides' maps."""
         steps, total, weighted = np.arange(SPAN), 0.0, np.zeros(2)
         for side, found in enumerate(activations):
             votes = (found.astype(np.float64) ** 3 + 1e-30) * (self.faces[:, None, None] + 1e-6)

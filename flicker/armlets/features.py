@@ -17,14 +17,17 @@ from flicker.poses import Array
 
 #: The channels of each feature, under the letters of the paper's Table 1.
 FEATURES = {"L": slice(0, 32), "G": slice(32, 40), "S": slice(40, 42), "C": slice(42, None)}
-#: Half the side of the square around the nose that is taken for skin, in torso heights.
+#: Half the side of the square around the nose from which skin colour is sampled, in torso heights.
 _FACE = 0.085
 _FACE_ROUNDS = 2
 
 
 class ArmMaps(NamedTuple):
-    """What armlets read. The first of each pair shows a left arm, and the second a right one
-    mirrored into a left. A fine cell is half a cell wide."""
+    """The maps that armlets read, at the resolution of cells and at twice that (`fine`).
+
+    The first of each pair is for the left arm. The second is for the right arm, mirrored so that it
+    looks like a left one.
+    """
 
     sides: tuple[Array, Array] | Array
     fine: tuple[Array, Array] | Array
@@ -42,13 +45,13 @@ def from_fine(fine: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ArmFeatures:
-    """What the features need to have learned: skin in general, and the poselets."""
+    """The learned parts of the features: a generic skin colour model, and the poselets."""
 
     skin: Mixture
     poselets: Poselets
 
     def maps(self, patch: HogPatch, grid: Grid) -> ArmMaps:
-        """All four features. The fine maps are HOG with the person's own skin colour last."""
+        """All four features. The fine maps are HOG, with the person's skin probability last."""
         context = [self.poselets.activations(maps, grid) for maps in patch.sides]
         lab = half_size_lab(patch.planes)
         own = Mixture.fit(face(lab, self.poselets.nose(context, grid), grid), _FACE_ROUNDS)

@@ -32,7 +32,7 @@ def configurations(joints: Array, grid: Grid) -> Array:
 
 @kernel
 def normalised(points: Array) -> Array:
-    """Configurations (N x 4 x 2) centred on the elbow, over their size (Eq. 2 and 3)."""
+    """Configurations (N x 4 x 2) centred on the elbow and scaled to unit size (Eq. 2 and 3)."""
     out, count = np.empty(points.shape), points.shape[1]
     for n in range(len(points)):
         squares, flat = 1e-18, out[n].ravel()
@@ -60,14 +60,15 @@ def distances(first: Array, second: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Roots:
-    """The A plain armlets. An activation's cell is the middle of the filter, on the elbow.
+    """The A armlets without part detectors. An activation's cell is its filter's centre: the elbow.
 
     Attributes:
         seeds: A x 4 x 2, the normalised configuration at the centre of each.
-        counts: A, the training arms of each.
+        counts: A, the number of training arms of each.
         filters, biases: A x size x size x channels and A, the SVMs.
-        means, covariances: A x 3 x 2 and A x 3 x 2 x 2, each joint from the activation (Eq. 4).
-        torsos: A x 4, the person's torso box from the activation.
+        means, covariances: A x 3 x 2 and A x 3 x 2 x 2, the Gaussian of each joint's offset from
+            the activation (Eq. 4).
+        torsos: A x 4, the mean torso box relative to the activation.
     """
 
     seeds: Array
@@ -112,7 +113,8 @@ class Armlets:
         roots: The plain armlets.
         parts: A x 3 x size x size x channels, the shoulderlet, elbowlet and wristlet on fine maps.
         logistics: A x 3 x 2, gamma and delta of Eq. 5.
-        rescoring: A x 5, from the root's score, the parts' best and a 1 to an activation's logit.
+        rescoring: A x 5, weights on the root's score, the three parts' best scores and a constant.
+            They give an activation's logit.
     """
 
     roots: Roots

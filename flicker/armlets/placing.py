@@ -20,21 +20,24 @@ from flicker.records import require_shapes
 
 #: The number of terms in a joint's posterior, and in a proposal's weight.
 PLACING_TERMS, WEIGHING_TERMS = 3, 4 + JOINTS
-#: In fine cells: the mean shift's bandwidth, and the deviation of a Gaussian on MODEC's answer.
-_BANDWIDTH, _OWN_SPREAD = 2.2, 1.5
-#: With a `LocalCombination`, a joint moves only if more of its marginal than this is near MODEC's
-#: answer. Otherwise that answer is a compromise between rival places, and sharpening it loses.
+#: In fine cells: the mean shift's bandwidth, and the standard deviation of the Gaussian that stands
+#: for MODEC's estimate in the mixture.
+_BANDWIDTH, _ESTIMATE_SIGMA = 2.2, 1.5
+#: With a `LocalCombination`, a joint moves only if more than this much of its marginal is near
+#: MODEC's estimate. Otherwise the estimate is a compromise between peaks, and sharpening it lowers
+#: accuracy.
 _MIN_MASS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """The weights of MODEC and of the armlets' scores, fitted on people whom neither was fitted on.
+    """The weights that combine MODEC's and the armlets' scores, fitted on held-out people.
 
     Attributes:
         placing: 3 joints x 3, the weights of `Trial.placing`.
-        weighing: The weights of a proposal's merits and of its three joints' evidence.
-        shares: 3, the share of each joint's mixture that stays with MODEC's own answer.
+        weighing: The weights that score a proposal, from `Trial.merits` and its joints' log
+            evidence.
+        shares: 3, the weight of MODEC's own estimate in each joint's mixture.
     """
 
     placing: Array
@@ -48,17 +51,17 @@ class Combination:
 
     @property
     def reach(self) -> Array:
-        """For each joint, the deviation in fine cells of a Gaussian window on MODEC's answer."""
+        """For each joint, the sigma in fine cells of a Gaussian window around MODEC's estimate."""
         return np.full(JOINTS, np.inf)
 
     def freedom(self, joint: int, features: Array) -> float:
-        """How much of the way to the mixture's peak a joint with these features moves, 0 to 1."""
+        """The fraction (0 to 1) of the way to the mixture's peak that a joint may move."""
         return 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class LocalCombination(Combination):
-    """A combination that only fine-tunes joints of which MODEC's marginals are sure.
+    """A combination that makes only small corrections, to joints with a concentrated marginal.
 
     Attributes:
         windows: The value of `reach`.
@@ -94,15 +97,15 @@ def place_arm(
     """An arm's joints (3 x 2), the features of their confidences, and its best armlet.
 
     Args:
-        own: MODEC's answer for the arm, in the cells of the same maps.
-        own_features: Its features for those joints.
+        own: MODEC's estimate of the arm, in the cells of the same maps.
+        own_features: The estimate's features for those joints.
     """
     probabilities, terms = posteriors(trial, combination.placing)
     scores = terms @ combination.weighing
     weights = np.exp(scores - scores.max())
     weights /= weights.sum()
     mixture = _mixture(probabilities, trial.origins, weights, 2 * grid.cells)
-    _add_own(mixture, to_fine(own), combination.shares, combination.reach)
+    _mix_in_estimate(mixture, to_fine(own), combination.shares, combination.reach)
     joints, features = np.empty((JOINTS, 2)), np.empty((JOINTS, 5))
     *_, merit, shoulder, elbow, wrist = (weights @ terms).tolist()
     for j, evidence in enumerate((shoulder, elbow, wrist)):
@@ -122,19 +125,19 @@ def _mixture(probabilities: Array, origins: Array, weights: Array, side: int) ->
 
 
 @kernel
-def _add_own(mixture: Array, own: Array, shares: Array, windows: Array) -> None:
-    """Window each joint's map around MODEC's answer, and give that answer its share."""
+def _mix_in_estimate(mixture: Array, own: Array, shares: Array, windows: Array) -> None:
+    """Multiply each joint's map by a window around MODEC's estimate, and mix that estimate in."""
     side = mixture.shape[1]
     peak, near = np.empty((2, side), np.float32), np.empty((2, side), np.float32)
     for j in range(JOINTS):
         for axis in range(2):
             for i in range(side):
                 exponent = -((i - own[j, axis]) ** 2) / 2
-                peak[axis, i] = np.exp(max(exponent / _OWN_SPREAD**2, -30.0))
+                peak[axis, i] = np.exp(max(exponent / _ESTIMATE_SIGMA**2, -30.0))
                 near[axis, i] = np.exp(max(exponent / windows[j] ** 2, -30.0))
         for row in range(side):
             line, armlets_part = mixture[j, row], (1 - shares[j]) * near[1, row]
-            own_part = shares[j] / (2 * np.pi * _OWN_SPREAD**2) * peak[1, row]
+            own_part = shares[j] / (2 * np.pi * _ESTIMATE_SIGMA**2) * peak[1, row]
             for column in range(side):
                 line[column] = (
                     line[column] * armlets_part * near[0, column] + own_part * peak[0, column]

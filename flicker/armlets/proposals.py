@@ -21,20 +21,22 @@ from flicker.modec.inference import PARSES
 from flicker.modec.trees import ARM_PARTS
 from flicker.poses import Array
 
-#: Each parse proposes this many armlets, which are tried on a square of this side at its elbow.
+#: Each parse proposes its `_NEAREST` nearest armlets. Each is scored on `_ROOT_SPAN` x `_ROOT_SPAN`
+#: cells around the parse's elbow.
 _NEAREST, _ROOT_SPAN = 2, 3
 _ROOT_CELLS = np.indices((_ROOT_SPAN, _ROOT_SPAN))[::-1].reshape(2, -1).T
 #: A parse whose score trails the best by this much proposes nothing.
-_MOST_LAG = 1.5
+_MAX_LAG = 1.5
 _UNIT_PRECISIONS = np.tile(np.eye(2), (PARSES * _NEAREST, JOINTS, 1, 1))
 
 
 class Proposals(NamedTuple):
-    """K pairs of a parse and an armlet for one arm, in the cells of the maps that it read.
+    """K pairs of a parse and an armlet for one arm, in the cells of that arm's maps.
 
     Attributes:
-        joints: K x 3 x 2, the parse's.
-        lags, mismatches: K, how far its score trails the best, and Eq. 1 to the armlet.
+        joints: K x 3 x 2, the parse's shoulder, elbow and wrist.
+        lags, mismatches: K, how far the parse's score is below the best, and its distance to the
+            armlet's configuration (Eq. 1).
     """
 
     found: Activations
@@ -48,7 +50,8 @@ class Trial(NamedTuple):
 
     Attributes:
         origins: K x 3 x 2, as in `Evidence`.
-        placing: 3 x K x 3 x span x span: Eq. 5, Eq. 4, and nearness to the parse, as logarithms.
+        placing: 3 x K x 3 x span x span, the logarithms of Eq. 5, of Eq. 4, and of a Gaussian
+            around the parse's joint.
         merits: K x 4: the parse's lag, its mismatch, the root's score and the rescored logit.
     """
 
@@ -64,7 +67,7 @@ def propose(
     """One side's proposals. With `turned`, the first side is taken for the person's right."""
     parses = estimate.parses[side]
     lags = parses.scores[0] - parses.scores[:PARSES]
-    points = np.empty((np.count_nonzero(lags < _MOST_LAG), JOINTS + 1, 2))
+    points = np.empty((np.count_nonzero(lags < _MAX_LAG), JOINTS + 1, 2))
     points[:, :JOINTS] = parses.cells[: len(points)].take(ARM_PARTS, 1)
     x, y = estimate.parses[1 - side].cells[0, ARM_PARTS[0]].tolist()
     points[:, JOINTS] = grid.cells - 1 - x, y
@@ -83,10 +86,13 @@ def propose(
 def facing_score(
     roots: Roots, maps: ArmMaps, estimate: Estimate, grid: Grid
 ) -> tuple[float, list[list[Proposals]]]:
-    """The armlets' score for a back view less that for a front view, and each view's proposals."""
-    ways = [[propose(roots, maps, estimate, grid, s, way) for s in (0, 1)] for way in (False, True)]
-    front, back = (sum(arm.found.scores.max() for arm in arms) for arms in ways)
-    return float(back - front), ways
+    """The armlets' back-view score minus their front-view score, and each view's proposals."""
+    views = [
+        [propose(roots, maps, estimate, grid, s, turned) for s in (0, 1)]
+        for turned in (False, True)
+    ]
+    front, back = (sum(arm.found.scores.max() for arm in arms) for arms in views)
+    return float(back - front), views
 
 
 def try_parts(model: Armlets, fine: Array, arm: Proposals) -> Trial:

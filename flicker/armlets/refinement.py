@@ -1,8 +1,8 @@
-"""Refining MODEC's answer with armlets. Neither paper has this step; it is flicker's own.
+"""Refining MODEC's estimate with armlets. Neither paper has this step; it is flicker's own.
 
-Each of a side's best parses proposes its nearest armlets at its elbow. An armlet's parts give a
-posterior for each joint around the parse's. The proposals are weighed against each other, and a
-joint goes to the peak of their mixture.
+Each of a side's best parses proposes the armlets with the nearest configurations, placed at its
+elbow. An armlet's part detectors give a posterior for each joint near the parse's. The posteriors
+are mixed by the proposals' scores, and each joint moves to its mixture's peak.
 """
 
 from __future__ import annotations
@@ -24,7 +24,8 @@ from flicker.records import require_shapes
 from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 
 _ARMS = (LEFT_ARM, RIGHT_ARM)
-#: Refinement adds this many features to each joint: those of `place_arm`, then two of the view.
+#: Refinement adds these features to each joint: five from `place_arm`, then two on whether the
+#: person faces away.
 _PLACING_FEATURES, _VIEW_FEATURES = 5, 2
 _ADDED = _PLACING_FEATURES + _VIEW_FEATURES
 
@@ -55,7 +56,7 @@ class FacingRefiner:
     """Armlets that also decide whether the person faces away, which the paper's MODEC can't.
 
     Attributes:
-        facing: The slope and the bias of the logit of a back view in `facing_score`.
+        facing: The slope and the bias that turn `facing_score` into the logit of a back view.
     """
 
     armlets: Armlets
@@ -76,7 +77,7 @@ class FacingRefiner:
 
 
 def unrefined(armlets: Armlets, estimate: Estimate, grid: Grid) -> Estimate:
-    """The estimate in the form that refining gives, with each arm's nearest armlet."""
+    """The estimate in the form of a refined one: zeros for the added features, nearest armlets."""
     features = np.zeros((len(estimate.features), estimate.features.shape[1] + _ADDED))
     features[:, :-_ADDED] = estimate.features
     nearest = armlets.roots.nearest(estimate.joints, grid)

@@ -19,19 +19,19 @@ from flicker.poses import Array, Torso
 
 #: The thumbnail's area in pixels. Its sides are whole multiples of the network's largest stride.
 _AREA, _MULTIPLE = 70_000, 32
-#: Cells down to this share of the threshold vote on a person's box.
-_VOTING = 0.6
-#: Proposals go down to this share of the threshold.
-_PROPOSING = 0.3
+#: Cells vote on a person's torso if their score is at least this fraction of the minimum score.
+_MIN_VOTE = 0.6
+#: The lowest score of a proposal, as a fraction of the threshold.
+_MIN_PROPOSAL = 0.3
 #: A proposal that leans more than `_TILTED` radians loses `_TILT_PENALTY` of its logit, since such
 #: people are rarer in films than in training.
 _TILTED, _TILT_PENALTY = 0.8, 0.5
 #: Votes whose necks are within `_SAME_NECK` torso heights are for one person. Of those, the ones
 #: whose pelvises are within `_SAME_PELVIS` are averaged.
 _SAME_NECK, _SAME_PELVIS = 0.3, 0.45
-#: Small people are looked for in a second thumbnail with so many times the area.
+#: Small people are detected in a second thumbnail with this many times the area.
 _ENLARGED = 6
-#: A thorough search also looks at a thumbnail with so many times the area.
+#: A thorough search also runs on a thumbnail with this many times the area.
 _CLOSER = 2
 
 
@@ -47,7 +47,7 @@ class TorsoDetector:
 
     Args:
         weights: An ONNX file from `flicker train --recipe detector`; by default the shipped one.
-        threshold: The least score of a person; by default the one chosen in training.
+        threshold: The minimum score of a person; by default the one chosen in training.
         interpolate_seconds: As in `Detector`; 0 detects in every frame.
         small_people: Whether to look for torsos down to a thirtieth of the picture's height too.
     """
@@ -73,18 +73,18 @@ class TorsoDetector:
     @property
     def min_proposal(self) -> float:
         """The lowest score of a proposal."""
-        return _PROPOSING * self.threshold
+        return _MIN_PROPOSAL * self.threshold
 
     def detect(self, image: Array) -> Detections:
-        """The people in an RGB picture, surest first."""
+        """The people in an RGB picture, best score first."""
         found = self._find(Pyramid.of(image), self.threshold, turns=1)
         boxes, angles = [torso.box for torso, _ in found], [torso.angle for torso, _ in found]
         return Detections(np.array(boxes), np.array([s for _, s in found]), angles=np.array(angles))
 
     def propose(self, image: Pyramid, *, thorough: bool) -> list[Proposal]:
-        """Torsos and scores down to `min_proposal`, for a pose network to verify, surest first.
+        """Torsos with a score of `min_proposal` or more, best first, for a pose network to verify.
 
-        With `thorough`, the picture is also searched on its sides, upside down and from closer.
+        With `thorough`, the picture is also searched in all four rotations and at a larger scale.
         """
         found = self._find(image, self.min_proposal, turns=4 if thorough else 1)
         penalised = (
@@ -93,7 +93,7 @@ class TorsoDetector:
         )
         return sorted(penalised, key=lambda proposal: -proposal.score)
 
-    def _find(self, image: Pyramid, least: float, turns: int) -> list[Proposal]:
+    def _find(self, image: Pyramid, min_score: float, turns: int) -> list[Proposal]:
         (height, width), votes = image.size, []
         views = [(area, turns) for area in self._areas]
         if turns > 1 and len(views) == 1:
@@ -105,15 +105,15 @@ class TorsoDetector:
             thumbnail = as_words(image.warp(scaling, columns, rows))
             for turn in range(count):
                 maps = self._weights.maps(as_bytes(np.ascontiguousarray(np.rot90(thumbnail, turn))))
-                votes.append(grid.decode(maps, _VOTING * least, turn, width, height))
+                votes.append(grid.decode(maps, _MIN_VOTE * min_score, turn, width, height))
         return [
             Proposal(Torso.between(row[:2], row[2:4]), row[4])
-            for row in merge_votes(np.concatenate(votes), least).tolist()
+            for row in merge_votes(np.concatenate(votes), min_score).tolist()
         ]
 
 
 def thumbnail_size(width: int, height: int, area: int = _AREA) -> tuple[int, int]:
-    """The network's input (width, height) for a picture's, of nearly the same shape."""
+    """The network's input size (width, height) for a picture, with nearly its aspect ratio."""
     short = min(width, height)
     scale = max(round(short * (area / (width * height)) ** 0.5 / _MULTIPLE), 2) / short
     columns, rows = (min(max(round(side * scale), 2), 64) for side in (width, height))
@@ -121,16 +121,17 @@ def thumbnail_size(width: int, height: int, area: int = _AREA) -> tuple[int, int
 
 
 @kernel
-def merge_votes(votes: Array, least: float) -> Array:
-    """One row a person: the weighted mean of the votes that agree with the best one left.
+def merge_votes(votes: Array, min_score: float) -> Array:
+    """Non-maximum suppression that averages each best vote with those that agree with it.
 
-    Rows are a neck, a pelvis and a score.
+    The rows of `votes` and of the result hold the neck's x and y, the pelvis's x and y, and a
+    score.
     """
-    left, people, count = np.ones(len(votes)), np.zeros(votes.shape), 0
+    unused, people, count = np.ones(len(votes)), np.zeros(votes.shape), 0
     while True:
-        first, score = -1, least
+        first, score = -1, min_score
         for row in range(len(votes)):
-            if left[row] and votes[row, 4] >= score:
+            if unused[row] and votes[row, 4] >= score:
                 first, score = row, votes[row, 4]
         if first < 0:
             return people[:count]
@@ -140,10 +141,10 @@ def merge_votes(votes: Array, least: float) -> Array:
             neck = (votes[row, 0] - best[0]) ** 2 + (votes[row, 1] - best[1]) ** 2
             if neck < _SAME_NECK**2 * squared:
                 pelvis = (votes[row, 2] - best[2]) ** 2 + (votes[row, 3] - best[3]) ** 2
-                weight = left[row] * votes[row, 4] ** 4 * (pelvis < _SAME_PELVIS**2 * squared)
+                weight = unused[row] * votes[row, 4] ** 4 * (pelvis < _SAME_PELVIS**2 * squared)
                 for k in range(4):
                     people[count, k] += weight * votes[row, k]
-                total, left[row] = total + weight, 0
+                total, unused[row] = total + weight, 0
         for k in range(4):
             people[count, k] /= total
         people[count, 4], count = best[4], count + 1

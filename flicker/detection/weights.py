@@ -18,7 +18,7 @@ SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
 
 
 class DetectorWeights(NamedTuple):
-    """The network, from a thumbnail to the maps that `grid.decode` reads, and its threshold."""
+    """The detector's threshold, and its network: from a thumbnail to `grid.decode`'s maps."""
 
     maps: Callable[[Array], Array]
     threshold: float

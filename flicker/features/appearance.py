@@ -1,4 +1,4 @@
-"""The colours that tell one person from another."""
+"""A tiny colour thumbnail of a person, by which tracking tells people apart."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from flicker.features.crop import Grid
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: Colour planes of a few rows and columns.
+#: The thumbnail's channels, rows and columns.
 APPEARANCE_SHAPE = (3, 4, 2)
-#: They reach from the head to the waist: x1, y1, x2, y2 in torsos from the torso's centre.
+#: It covers the head to the waist: x1, y1, x2, y2 in torso heights from the torso's centre.
 _BOX = np.array([[-0.23, -1.0], [0.23, 0.3]])
 
 
 def appearance(pixels: Array, grid: Grid, cell: int) -> Array:
-    """The mean colours of a person, from a crop (channels last) with `cell` pixels to a cell."""
+    """A person's thumbnail, from a crop (channels last) with `cell` pixels per cell."""
     return _block_means(pixels, _corners(grid, cell, len(pixels)))
 
 

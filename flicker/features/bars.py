@@ -1,4 +1,4 @@
-"""The black bars around a film that is wider or narrower than its frames."""
+"""Detecting letterbox and pillarbox bars."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ from flicker.poses import Array
 
 #: A bar's brightest value. It allows for noise, and for black stored as 16.
 _BLACK = 20
-#: In a dark picture a bar must be darker still: this share of what a tenth of the pixels reach.
+#: In a dark picture a bar must be darker still: at most this fraction of the 90th percentile of
+#: brightness.
 _BLACK_OF_BRIGHT = 0.25
-#: A bar ends at a straight edge: so many lines into the picture, this share of a line is lit.
+#: A bar must end at a straight edge: in the line `_EDGE_DEPTH` lines past it, at least the fraction
+#: `_EDGE_LIT` of the pixels are not black.
 _EDGE_DEPTH, _EDGE_LIT = 2, 0.2
-#: One pixel in this many is looked at.
+#: Lines are sampled at this stride.
 _STRIDE = 4
 
 
 def between_bars(picture: Array) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom of pixels (height x width x 4) less their black bars.
+    """The left, top, right and bottom of a picture (height x width x 4) without its black bars.
 
-    The dark of a night scene, or a black backdrop around a person, is no bar.
+    A night scene or a black backdrop around a person doesn't count as a bar.
     """
     black = min(_BLACK, int(_BLACK_OF_BRIGHT * _bright_level(picture)))
     top, bottom = _lit_lines(picture[:, ::_STRIDE], black)
@@ -37,7 +39,7 @@ def between_bars(picture: Array) -> tuple[int, int, int, int]:
 
 @kernel
 def _bright_level(picture: Array) -> int:
-    """The value that a tenth of the pixels reach."""
+    """The 90th percentile of the pixels' brightest channel."""
     counts = np.zeros(256, np.int64)
     for y in range(0, picture.shape[0], 4 * _STRIDE):
         for x in range(0, picture.shape[1], 4 * _STRIDE):
@@ -62,7 +64,7 @@ def _lit_lines(lines: Array, black: int) -> tuple[int, int]:
 
 @kernel
 def _straight_edges(lines: Array, first: int, end: int, black: int) -> tuple[int, int]:
-    """The lit lines' bounds, each moved out to the frame's unless it is a straight edge."""
+    """The bounds of the non-black lines. One that is no straight edge is reset to the frame's."""
     depth = min(_EDGE_DEPTH, end - first - 1)
     starts = _lit_share(lines[first + depth], black) >= _EDGE_LIT
     ends = _lit_share(lines[end - 1 - depth], black) >= _EDGE_LIT

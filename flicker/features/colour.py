@@ -9,11 +9,11 @@ from flicker.poses import Array
 
 _STEPS = 4095
 _CODES, _LIGHT = np.arange(4 * 255 + 1) / (4 * 255), np.arange(_STEPS + 2) / _STEPS
-#: sRGB's decoding of the sum of four pixels, and Lab's cube root, as tables.
+#: Look-up tables: from the sum of four sRGB values to linear light, and Lab's cube root.
 _LINEAR = np.where(_CODES > 0.04045, ((_CODES + 0.055) / 1.055) ** 2.4, _CODES / 12.92)
 _LINEAR = (_STEPS * _LINEAR).astype(np.float32)
 _ROOT = np.where(_LIGHT > 0.008856, np.cbrt(_LIGHT), 7.787 * _LIGHT + 16 / 116).astype(np.float32)
-#: From linear RGB to XYZ as shares of D65 white.
+#: From linear RGB to XYZ, relative to the D65 white point.
 _XYZ = np.array(
     [[0.43395, 0.37621, 0.18984], [0.21267, 0.71516, 0.07217], [0.01776, 0.10948, 0.87276]],
     np.float32,

@@ -15,10 +15,10 @@ from flicker.poses import Array
 
 CHANNELS = 8
 MIRRORED_CHANNELS = -np.arange(CHANNELS) % CHANNELS
-#: What a difference counts for in L, a, b and texture, at the finer and at the coarser scale.
+#: The weights of the gradients of L, a, b and texture, at the finer and at the coarser scale.
 _GAINS = np.array([[1, 4, 4, 0], [1.5, 6, 6, 6]], np.float32)
-#: The contrast at which a contour is half as strong as it can get, and the weakest that counts.
-_HALF_STRENGTH, _WEAKEST = np.float32(10), np.float32(2)
+#: The contrast at which a contour's strength is 0.5, after subtracting the minimum contrast.
+_HALF_STRENGTH, _MIN_CONTRAST = np.float32(10), np.float32(2)
 _TAN = np.float32(np.tan(np.pi / 8))
 
 
@@ -27,7 +27,7 @@ def boundaries(lab: Array, magnitude: Array) -> tuple[Array, Array]:
 
     Args:
         lab: 3 x height x width.
-        magnitude: The gradients' lengths at twice that size. Their local mean is the texture.
+        magnitude: The gradient magnitudes at twice that size. Their local mean measures texture.
     """
     planes = _smooth(np.concatenate([lab, np.sqrt(halve(magnitude[None]))]), 1)
     doubled = np.zeros((2, *lab.shape[1:]), np.float32)
@@ -65,7 +65,7 @@ def _smooth(planes: Array, gap: int) -> Array:
 
 @kernel
 def _add_gradients(planes: Array, gap: int, gains: Array, doubled: Array) -> None:
-    """Sum gradients with their angles doubled: opposite ones add, and crossed ones cancel."""
+    """Sum gradients with doubled angles, so opposite ones add and perpendicular ones cancel."""
     count, height, width = planes.shape
     for c in range(count):
         for y in range(gap, height - gap):
@@ -84,7 +84,7 @@ def _polar(doubled: Array) -> tuple[Array, Array]:
     for y in range(doubled.shape[1]):
         for x in range(doubled.shape[2]):
             cosine, sine = doubled[0, y, x], doubled[1, y, x]
-            contrast = np.sqrt(np.sqrt(cosine * cosine + sine * sine)) - _WEAKEST
+            contrast = np.sqrt(np.sqrt(cosine * cosine + sine * sine)) - _MIN_CONTRAST
             contrast = contrast if contrast > 0 else np.float32(0)
             strength[y, x] = contrast / (contrast + _HALF_STRENGTH)
             rise, run = abs(sine), abs(cosine)

@@ -13,12 +13,12 @@ from flicker.features.resample import resample
 from flicker.jit import kernel
 from flicker.poses import Array, Torso
 
-#: A torso that leans less than this, in radians, is cut out unturned.
+#: A torso that leans less than this, in radians, gets an axis-aligned crop.
 _UPRIGHT = 0.2
 
 
 def crop_angle(angle: float) -> float:
-    """How far a crop is turned for a torso's direction: not at all, and then smoothly in full."""
+    """A crop's rotation: 0 for a torso's angle up to `_UPRIGHT`, the full angle from twice that."""
     angle = math.remainder(angle, math.tau)
     return angle * min(max(abs(angle) / _UPRIGHT - 1, 0), 1)
 
@@ -28,7 +28,7 @@ class Grid:
     """How a model frames a person. Cell coordinates are (x, y) from the top-left cell's centre.
 
     Attributes:
-        cells: The cells along a side of the channel maps.
+        cells: The number of cells along a side of the channel maps.
         torso_cells: The torso's height in cells.
         torso_row: The y of the torso's centre. Its x is the middle of the grid.
     """
@@ -47,7 +47,7 @@ class Grid:
         return np.array([(self.cells - 1) / 2, self.torso_row])
 
     def around(self, torso: Torso | Array, aspect: float = 1.0) -> Crop:
-        """This grid laid upright over a torso, or over a torso's box.
+        """The crop that places this grid on a torso or a torso box, rotated with the torso.
 
         Args:
             aspect: A cell's width over its height.
@@ -85,13 +85,16 @@ class Crop:
         return np.asarray(cells @ self.matrix[:, :2].T + self.matrix[:, 2])
 
     def from_torso(self, x: float, y: float, grid: Grid) -> tuple[float, float]:
-        """In the picture, the point so many torso heights from where the grid expects a torso."""
+        """The point (x, y) torso heights from the grid's torso centre, in the picture."""
         (a, b, left), (c, d, top) = self.matrix.tolist()
         x, y = (grid.cells - 1) / 2 + x * grid.torso_cells, grid.torso_row + y * grid.torso_cells
         return a * x + b * y + left, c * x + d * y + top
 
     def to_source(self, cell: int, margin: int = 0) -> Array:
-        """The map (2 x 3) to the picture from `cell` pixels to a cell, `margin` cells wider."""
+        """The affine map (2 x 3) from the crop's pixels to the picture's.
+
+        The crop has `cell` pixels per cell, and `margin` extra cells on each side.
+        """
         (a, b, x), (c, d, y) = self.matrix.tolist()
         first = 0.5 / cell - 0.5 - margin
         return np.array(
@@ -99,7 +102,7 @@ class Crop:
         )
 
     def planes(self, picture: Pyramid, cell: int, margin: int = 0) -> Array:
-        """The RGB planes there. Unless the crop is turned, they are as sharp as they can be."""
+        """The crop's RGB planes. Axis-aligned crops are resampled from the full-size picture."""
         matrix, side = self.to_source(cell, margin), (self.cells + 2 * margin) * cell
         if matrix[0, 1] == matrix[1, 0] == 0 and (matrix.diagonal() > 0).all():
             box = np.outer([-0.5, side - 0.5], matrix.diagonal()) + matrix[:, 2]
@@ -108,7 +111,7 @@ class Crop:
         return np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float32)
 
     def fill_outside(self, maps: Array, size: tuple[int, int], value: Array | float) -> None:
-        """Overwrite the maps (n x n x channels, over the grid) where the picture has ended.
+        """Set the cells of `maps` (n x n x channels) that lie outside the picture to `value`.
 
         Args:
             size: The picture's height and width.

@@ -1,4 +1,4 @@
-"""Linear filters on channel maps, each tried only in a small window."""
+"""Cross-correlating linear filters with channel maps, each in a small search window."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ _CACHE_LINE = 64
 
 
 def correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span: int) -> Array:
-    """Score filters at every place in a window of their own.
+    """Score each chosen filter at every position in its own search window.
 
     Args:
         maps: rows x columns x channels, float32.
         filters: F x height x width x channels, float32.
         chosen: K indices into `filters`.
-        corners: K x 2, the (x, y) of the filter's top-left cell at each window's first place.
-        span: The places along a window's side. Cells outside the maps count as zeros.
+        corners: K x 2, the (x, y) of the filter's top-left cell at each window's first position.
+        span: The number of positions along a window's side. Cells outside the maps count as zeros.
 
     Returns:
         K x span x span scores, by row and column.
@@ -30,7 +30,7 @@ def correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span: 
 
 @kernel
 def _aligned(size: int) -> Array:
-    """Floats that start on a cache line: vector loads that straddle two take twice as long."""
+    """A float32 buffer aligned to a cache line, since loads across two lines take twice as long."""
     block = np.empty(size + _CACHE_LINE // 4, np.float32)
     start = -np.int64(block.ctypes.data) % _CACHE_LINE // 4
     return block[start : start + size]
@@ -48,8 +48,8 @@ def _correlate(maps: Array, filters: Array, chosen: Array, corners: Array, span:
     top, bottom = corners[:, 1].min(), corners[:, 1].max() + span + height - 1
     if chosen.min() < 0 or chosen.max() >= count:
         raise ValueError("there is no such filter")
-    # In a strip as wide as the filter, every patch is one run of memory and so one dot product.
-    # Going through the strips once, with all filters, keeps each in the fastest cache.
+    # In a strip as wide as the filter, every patch is contiguous, so its score is one dot product.
+    # All filters are applied to one strip before the next, which keeps the strip in the L1 cache.
     flat, strip = maps.reshape(rows, -1), _aligned((bottom - top) * line)
     weights = _aligned(len(chosen) * size)
     for k in range(len(chosen)):

@@ -20,15 +20,15 @@ MIRRORED_CHANNELS = np.array(
     [(9 - i) % 18 for i in range(18)] + [18 + -i % 9 for i in range(9)] + [29, 30, 27, 28, 31]
 )
 
-# The slopes at which a gradient passes from one direction to the next. The directions are
-# rounded as in the authors' code, which decides the bin of a gradient almost between two.
+# The slopes at the boundaries between orientation bins. The directions are rounded as in the
+# authors' code, so that borderline gradients fall into the same bins.
 _COS, _SIN = np.cos(np.arange(5) * np.pi / 9).round(4), np.sin(np.arange(5) * np.pi / 9).round(4)
 _SLOPES = (-np.diff(_COS) / np.diff(_SIN)).astype(np.float32)
 _CLIP, _EPSILON, _TEXTURE = np.float32(0.2), np.float32(1e-4), np.float32(0.2357)
 
 
 class Gradients(NamedTuple):
-    """Each pixel's strongest gradient among the colours: its length, and its bin of 18."""
+    """Each pixel's gradient in its strongest colour channel: its magnitude and its bin of 18."""
 
     magnitude: Array
     orientation: Array
@@ -114,7 +114,7 @@ def _snap(dxs: Array, dys: Array, bins: Array) -> None:
 
 @kernel
 def histograms(magnitude: Array, orientation: Array, cell: int, bins: int) -> Array:
-    """Share each pixel's magnitude among the four nearest cells: rows x columns x bins."""
+    """Vote each pixel's magnitude bilinearly into the four nearest cells: rows x columns x bins."""
     height, width = magnitude.shape
     rows, columns = height // cell, width // cell
     padded = np.zeros((rows + 2, (columns + 2) * bins), np.float32)

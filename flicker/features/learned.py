@@ -1,8 +1,8 @@
 """Channel maps from one pass of a small convolutional network over a person's crop.
 
 The network has two outputs. `maps` holds each side's channels, 2 x cells x cells x channels. `fine`
-holds the logits of the shoulder, the elbow and the wrist at twice that resolution, with the four
-fine cells of each cell in its channels: cells x cells x (2 sides x 3 joints x 2 x 2).
+holds the logits of the shoulder, the elbow and the wrist at twice that resolution, in the layout
+before a pixel shuffle: cells x cells x (2 sides x 3 joints x 2 x 2).
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ class ChannelPatch(NamedTuple):
     Attributes:
         pixels: The network's input.
         sides: 2 x cells x cells x channels.
-        fine: 2 x 2 cells x 2 cells x 3, squeezed into 0 to 1 for linear filters to read.
+        fine: 2 x (2 * cells) x (2 * cells) x 3, the joints' heat maps, from 0 to 1.
     """
 
     crop: Crop
@@ -48,7 +48,7 @@ class ChannelPatch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ChannelNetwork:
-    """A network that makes channels and nothing more.
+    """A network that outputs channels only, without a verifier.
 
     Attributes:
         architecture: A key of `_FINE_MAPS`.
@@ -65,7 +65,7 @@ class ChannelNetwork:
         """The channels of a picture under a crop."""
         side = crop.cells * CELL
         pixels = picture.warp(crop.to_source(CELL), side, side, picture.edges)
-        sharper = crop.planes(picture, CELL).transpose(1, 2, 0)  # as such networks were trained
+        sharper = crop.planes(picture, CELL).transpose(1, 2, 0)  # as in these networks' training
         pixels[..., :3] = sharper.round() * (pixels[..., 3:] > 0)
         outputs = self.network(pixels)
         fine = _FINE_MAPS[self.architecture](outputs["fine"])
@@ -74,12 +74,12 @@ class ChannelNetwork:
 
 @dataclass(frozen=True, eq=False)
 class VerifyingNetwork:
-    """A network in two halves, so that a crop of nobody costs only the first.
+    """A network split into an encoder and a decoder, so that a rejected crop skips the decoder.
 
     Attributes:
         architecture: The name of the layers that it was trained with.
-        encoder: Gives the `verdict`, and then the decoder's inputs.
-        decoder: Gives `maps` and `fine`.
+        encoder: Outputs the `verdict`, followed by the decoder's inputs.
+        decoder: Outputs `maps` and `fine`.
     """
 
     architecture: str
@@ -87,7 +87,7 @@ class VerifyingNetwork:
     decoder: Network
 
     def cut(self, picture: Pyramid, crop: Crop) -> VerifiedPatch:
-        """The verdict on a crop of a picture, and its channels when they are wanted."""
+        """Run the encoder on a crop of a picture. The channels are decoded on first use."""
         side = crop.cells * CELL
         pixels = picture.warp(crop.to_source(CELL), side, side, picture.shown)
         return VerifiedPatch(crop, ForwardPass(self, pixels))
@@ -122,8 +122,8 @@ class ForwardPass:
 class VerifiedPatch:
     """A crop with the verifier's verdict, and with the maps of a `ChannelPatch`.
 
-    With a `mirror` pass, the maps are the mean of the two passes. In a mirror the right arm is a
-    left one, so each side's maps line up with the other side's.
+    With a `mirror` pass, the maps are the mean of the two passes (flip augmentation). Mirroring
+    turns a right arm into a left one, so each side is averaged with the mirrored pass's other side.
     """
 
     crop: Crop
@@ -163,13 +163,13 @@ def fine_maps(logits: Array) -> Array:
     return np.exp(_unpacked(logits))
 
 
-#: How each architecture's `fine` output becomes fine maps. The first computes them itself.
+#: How each architecture's `fine` output becomes heat maps. `unet-1` outputs them directly.
 _FINE_MAPS: dict[str, Callable[[Array], Array]] = {"unet-1": np.asarray, "unet-2": fine_maps}
 
 
 @kernel
 def _unpacked(logits: Array) -> Array:
-    """Each side's fine logits at their own resolution, less their map's peak, and halved."""
+    """Pixel-shuffle the fine logits, mirror the right side's, and give (logit - peak) / 2."""
     cells, channels = len(logits), logits.shape[2] // 8
     flat, peaks = logits.reshape(-1, 8 * channels), np.full(8 * channels, -np.inf, np.float32)
     for cell in range(len(flat)):

@@ -26,7 +26,8 @@ class Session:
             raise ValueError(reason(error)) from error
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         self._inputs, self._outputs = ([each.name for each in ends] for ends in (inputs, outputs))
-        #: A network whose input is float takes this many colour planes instead of pixels.
+        #: If the input is float, the network takes this many colour planes instead of packed
+        #: pixels.
         self._planes = inputs[0].shape[1] if inputs[0].type == "tensor(float)" else None
 
     @property

@@ -20,14 +20,14 @@ _OUTSIDE = 0.4
 
 @dataclass(frozen=True, eq=False)
 class HogPatch:
-    """A crop's content. The pixels reach one cell past the grid, which HOG uses up.
+    """A crop's pixels and HOG. The pixels have a margin of one cell, which HOG consumes.
 
     Attributes:
         size: The picture's height and width.
         planes: 3 x side x side, RGB from 0 to 255.
         gradients: Those of `planes`.
-        sides: HOG maps (cells x cells x 32) as seen, then mirrored. Cells outside the picture
-            are blank but for the spare channel, so that they can't look like a limb.
+        sides: The HOG maps (cells x cells x 32) and their mirror image. Cells outside the picture
+            are zero except for the spare channel, so that they can't look like a limb.
     """
 
     crop: Crop

@@ -1,4 +1,4 @@
-"""A picture at halving sizes, so that cutting out a large person reads few pixels."""
+"""An image pyramid, so that cropping a large person reads few pixels."""
 
 from __future__ import annotations
 
@@ -12,25 +12,27 @@ from flicker.features.bars import between_bars
 from flicker.features.warping import halved, packed, warp
 from flicker.poses import Array
 
-#: The least step through a level, in its pixels for each new one. A warp has no other filter.
-_LEAST_STEP = 0.85
-#: Black bars are sought in a level of at least so many lines.
-_FEWEST_LINES = 160
+#: A warp reads the smallest level in which an output pixel still spans this many pixels. That is
+#: its only anti-aliasing.
+_MIN_STEP = 0.85
+#: Black bars are detected in the smallest level whose shorter side has at least this many pixels.
+_MIN_LINES = 160
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
-_SAME = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 
 class Pyramid:
-    """A picture and its levels of four-byte pixels, each made when it is first wanted.
+    """A picture and its pyramid levels, with four bytes per pixel. Each is computed on first use.
 
-    The levels may lie as a film stores them, unstretched and unturned, since a warp does both free.
+    The levels may keep a film's stored orientation and pixel aspect, since a warp corrects both at
+    no extra cost.
 
     Args:
         size: The picture's height and width.
-        whole: Gives the picture.
-        make_level: Gives a level, or None if it has no quicker way than halving the one before.
-        to_stored: The two rows of the affine map from the picture to the first level, from their
-            outer corners. It keeps the axes or exchanges them.
+        whole: Returns the full-size RGB picture.
+        make_level: Returns a level, or None to have it computed by halving the previous one.
+        to_stored: The six coefficients of the affine map from the picture to level 0, with the
+            origins at the outer top-left corners. It may scale, flip or transpose the axes.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class Pyramid:
         size: tuple[int, int],
         whole: Callable[[], Array],
         make_level: Callable[[int], Array | None] = lambda _: None,
-        to_stored: tuple[float, ...] = _SAME,
+        to_stored: tuple[float, ...] = _IDENTITY,
     ) -> None:
         self.size, self._whole, self._to_stored = size, whole, to_stored
         self._make_level, self._levels = make_level, dict[int, Array]()
@@ -57,16 +59,16 @@ class Pyramid:
         return self._whole()
 
     def level(self, halvings: int) -> Array:
-        """The stored pixels, halved so often."""
+        """The stored pixels, halved in size this many times."""
         if halvings not in self._levels:
             if (level := self._make_level(halvings)) is None:
                 level = halved(self.level(halvings - 1)) if halvings else packed(self.picture)
             self._levels[halvings] = level
         return self._levels[halvings]
 
-    def _reduced(self, most: float) -> tuple[Array, int]:
-        """The smallest level that is at most so many times smaller, and how many times it is."""
-        halvings = int(math.log2(max(min(most, *self._stored_size), 1)))
+    def _reduced(self, max_factor: float) -> tuple[Array, int]:
+        """The smallest level that is reduced by at most `max_factor`, and its reduction factor."""
+        halvings = int(math.log2(max(min(max_factor, *self._stored_size), 1)))
         return self.level(halvings), 1 << halvings
 
     @property
@@ -76,9 +78,9 @@ class Pyramid:
 
     @cached_property
     def shown(self) -> Array:
-        """As `edges`, less the black bars."""
+        """As `edges`, without the black bars."""
         (width, height), (a, b, x, c, d, y) = self._stored_size, self._to_stored
-        level, k = self._reduced(min(width, height) / _FEWEST_LINES)
+        level, k = self._reduced(min(width, height) / _MIN_LINES)
         left, top, right, bottom = between_bars(level)
         right = width if right == level.shape[1] else right * k
         bottom = height if bottom == len(level) else bottom * k
@@ -87,15 +89,16 @@ class Pyramid:
         return np.array([across, down] if a else [down, across]).T.copy()
 
     def warp(self, inverse: Array, width: int, height: int, within: Array | None = None) -> Array:
-        """As the function `warp`, but without aliasing.
+        """An affine warp as in `warping.warp`, from the level that avoids aliasing.
 
         Args:
-            inverse: The map (2 x 3) from the new pixels to the picture's.
-            within: The edges of what counts as inside; by default there are none.
+            inverse: The affine map (2 x 3) from the output's pixels to the picture's.
+            within: The edges (2 x 2) outside which the output is zero. By default the border is
+                replicated.
         """
         (a, b, x), (c, d, y) = inverse.tolist()
         e, f, u, g, h, v = self._to_stored
-        level, k = self._reduced(math.sqrt(abs((a * d - b * c) * (e * h - f * g))) / _LEAST_STEP)
+        level, k = self._reduced(math.sqrt(abs((a * d - b * c) * (e * h - f * g))) / _MIN_STEP)
         e, f, g, h = e / k, f / k, g / k, h / k
         u, v = u / k + (e + f - 1) / 2, v / k + (g + h - 1) / 2
         matrix: tuple[float, ...] = (e * a + f * c, e * b + f * d, e * x + f * y + u)

@@ -1,4 +1,4 @@
-"""Cutting a part out of a picture, at another size."""
+"""Cropping and resizing an axis-aligned box of a picture."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ def resample(picture: Array, box: Sequence[float] | Array, width: int, height: i
 
     Args:
         picture: RGB, rows x columns x 3, uint8, C-contiguous.
-        box: x1, y1, x2, y2 of the outer edges, so a whole picture starts at (-0.5, -0.5).
-            Where it reaches outside the picture, the border pixels continue.
+        box: x1, y1, x2, y2 of the outer edges, so a whole picture starts at (-0.5, -0.5). Outside
+            the picture, the border pixels are replicated.
         width, height: The size of the result.
 
     Returns:
@@ -29,7 +29,7 @@ def resample(picture: Array, box: Sequence[float] | Array, width: int, height: i
 
 @kernel
 def _taps(low: float, high: float, count: int, limit: int) -> tuple[Array, Array]:
-    """For each new pixel, the first old pixel that it reads, and the weights from there on."""
+    """For each output pixel, the index of its first source pixel, and its filter weights."""
     step = (high - low) / count
     reach = min(max(step, 1.0), limit)
     taps = min(int(np.ceil(2 * reach)), limit)
@@ -52,7 +52,7 @@ def _taps(low: float, high: float, count: int, limit: int) -> tuple[Array, Array
 def _resample(
     lines: Array, tops: Array, row_weights: Array, lefts: Array, column_weights: Array
 ) -> Array:
-    """Blend whole rows first, which vectorises, and then the few pixels of each blended row."""
+    """Filter vertically first, which vectorises over whole rows, and then horizontally."""
     out = np.empty((3, len(tops), len(lefts)), np.float32)
     taps = column_weights.shape[1]
     start, stop = 3 * lefts[0], 3 * (lefts[-1] + taps)

@@ -12,12 +12,13 @@ from flicker.records import require_shapes
 
 COMPONENTS = 5
 #: Added to every variance of L, a and b: hands are never lit quite like the face.
-_BLUR = np.array([40.0, 2.5, 3.0])
-#: The histogram of a crop's colours: a bin's sides in L, a and b, and the bins along each.
+_EXTRA_VARIANCE = np.array([40.0, 2.5, 3.0])
+#: The histogram of a crop's colours: a bin's size in L, a and b, and the number of bins along each.
 _BIN, _BINS = np.array([12.6, 4.0, 4.0]), (8, 32, 32)
-#: The odds against a pixel of a person's crop being skin.
+#: The prior odds against a pixel of a person's crop being skin.
 _ODDS = 3.0
-#: The spread of a and b, at equal brightness, below which a crop has no colour to go by.
+#: A crop counts as monochrome if the standard deviation of a and b at equal brightness is below
+#: `_GREY`, and as fully coloured above `_COLOURED`.
 _GREY, _COLOURED = 1.0, 2.0
 
 
@@ -79,12 +80,12 @@ def _maximise(colours: Array, shares: Array) -> tuple[Array, Array, Array]:
             for b in range(a + 1):
                 moment = (shares[k] * colours[a] * colours[b]).sum() / weights[k]
                 covariances[k, a, b] = covariances[k, b, a] = moment - means[k, a] * means[k, b]
-            covariances[k, a, a] += _BLUR[a]
+            covariances[k, a, a] += _EXTRA_VARIANCE[a]
     return weights / weights.sum(), means, covariances
 
 
 def face_colours(lab: Array, nose: Array, radius: float) -> Array:
-    """The colours (3 x N) of a square around a pixel, moved inside the planes if need be."""
+    """The colours (3 x N) of a square around the nose, shifted to lie inside the planes."""
     side = max(round(2 * radius), 3)
     x, y = np.clip(np.round(nose - (side - 1) / 2), 0, np.array(lab.shape[:0:-1]) - side).astype(
         int
@@ -93,7 +94,7 @@ def face_colours(lab: Array, nose: Array, radius: float) -> Array:
 
 
 def skin_maps(lab: Array, mixtures: list[Mixture]) -> Array:
-    """The probability of skin under each mixture, against the planes' own colours.
+    """Each pixel's probability of skin under each mixture, with the crop's colours as background.
 
     Black-and-white and tinted pictures give zeros, since brightness alone would mislead.
 
@@ -101,15 +102,15 @@ def skin_maps(lab: Array, mixtures: list[Mixture]) -> Array:
         mixtures x height x width.
     """
     colours = np.ascontiguousarray(lab).reshape(3, -1)
-    background, colourfulness = _survey(colours)
+    background, colourfulness = _colour_statistics(colours)
     trust = np.float32(np.clip((colourfulness - _GREY) / (_COLOURED - _GREY), 0, 1))
     skin = np.stack([mixture.densities(colours).sum(0) for mixture in mixtures])
     return np.asarray(trust * skin / (skin + _ODDS * background)).reshape(-1, *lab.shape[1:])
 
 
 @kernel
-def _survey(colours: Array) -> tuple[Array, float]:
-    """Each colour's density among them all, and the spread of a and b within bands of L."""
+def _colour_statistics(colours: Array) -> tuple[Array, float]:
+    """Each pixel's density in the colour histogram, and the spread of a and b within bands of L."""
     count = colours.shape[1]
     counts, slots = np.zeros(_BINS[0] * _BINS[1] * _BINS[2], np.float32), np.empty(count, np.uintp)
     moments = np.zeros((_BINS[0], 4))

@@ -9,12 +9,12 @@ from flicker.skeleton import UPPER_BODY
 
 
 class Verdict(NamedTuple):
-    """What the verifier says of a crop, in the order of its output vector.
+    """The verifier's outputs for a crop, in the order of its output vector.
 
     Attributes:
         person: The logit that the crop is centred on a person.
         x, y: The offset of that person's torso from the crop's, in torso heights.
-        log_height: The log of the height to frame them by, over that of the crop's torso.
+        log_height: The log of the ratio of that person's framing height to the crop's torso height.
         up_x, up_y: The direction from their hips to their shoulders.
         away: The logit that they face away from the camera.
         shows: For each joint, the logit that it is visible.

@@ -1,4 +1,4 @@
-"""Pixels of four bytes, and affine warps of them. As one word, a pixel is blended whole."""
+"""Affine warps of four-byte pixels, each of which is interpolated as one 32-bit word."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import numpy as np
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: A warped pixel's fourth byte where the picture shows. Elsewhere all four are 0.
+#: A warped pixel's fourth byte, the mask, inside the picture. Outside it all four bytes are 0.
 INSIDE = 128
-#: Every other byte of a word, which leaves each the room for a product or a sum.
+#: Masks every other byte of a word, which leaves each byte room for a product or a sum.
 _ALTERNATE = np.uint32(0x00FF00FF)
 
 
 def packed(picture: Array) -> Array:
-    """RGB bytes (height x width x 3) with a fourth, which is unused."""
+    """An RGB picture (height x width x 3) padded with an unused fourth byte."""
     return as_bytes(_packed(np.ascontiguousarray(picture).ravel()).reshape(picture.shape[:2]))
 
 
@@ -41,11 +41,12 @@ def halved(pixels: Array) -> Array:
 def warp(
     pixels: Array, inverse: tuple[float, ...], width: int, height: int, shown: tuple[float, ...]
 ) -> Array:
-    """New pixels by bilinear look-ups in old ones, whose border continues beyond them.
+    """An affine warp with bilinear interpolation and a replicated border.
 
     Args:
-        inverse: The two rows of the affine map from new pixels to old ones.
-        shown: The left, top, right and bottom edges, in old pixels, of what counts as `INSIDE`.
+        inverse: The six coefficients of the affine map from output pixels to source pixels.
+        shown: The left, top, right and bottom edges, in source pixels, outside which the output is
+            0.
     """
     return as_bytes(_warped(as_words(pixels), inverse, width, height, shown))
 
@@ -74,7 +75,7 @@ def _halved(words: Array) -> Array:
 
 @kernel
 def _blend(first: np.uint32, second: np.uint32, share: np.uint32) -> np.uint32:
-    """The pixel so many 256ths of the way from one to another."""
+    """Interpolate linearly between two pixels, with the weight `share` / 256 on the second."""
     rest, half = np.uint32(256 - share), np.uint32(0x00800080)
     even = np.uint32((first & _ALTERNATE) * rest + (second & _ALTERNATE) * share + half)
     odd = np.uint32((first >> 8 & _ALTERNATE) * rest + (second >> 8 & _ALTERNATE) * share + half)
@@ -83,7 +84,7 @@ def _blend(first: np.uint32, second: np.uint32, share: np.uint32) -> np.uint32:
 
 @kernel
 def _in_256ths(place: np.float32, last: np.float32) -> np.int32:
-    """The nearest place from 0 to the last; 0 for NaN."""
+    """A coordinate clipped to 0 to `last`, in fixed point with 8 fractional bits. NaN gives 0."""
     return np.int32(
         min(place if place > 0 else np.float32(0), last) * np.float32(256) + np.float32(0.5)
     )
@@ -93,7 +94,7 @@ def _in_256ths(place: np.float32, last: np.float32) -> np.int32:
 def _warped(
     words: Array, inverse: tuple[float, ...], width: int, height: int, shown: tuple[float, ...]
 ) -> Array:
-    """A row takes three loops, so that the two around the look-ups vectorise."""
+    """Each row takes three loops, so that the two before and after the gather vectorise."""
     out, pitch, flat = np.empty((height, width), np.uint32), words.shape[1], words.ravel()
     last_x, last_y = np.float32(pitch - 1), np.float32(len(words) - 1)
     left, top = np.float32(shown[0]), np.float32(shown[1])

@@ -1,4 +1,4 @@
-"""The one way in which flicker's kernels are compiled."""
+"""The `kernel` decorator, which compiles all of flicker's numba functions."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _OPTIONS: dict[str, Any] = {
 class _Kernel:
     """A proxy that creates the numba function when Python or another kernel first calls it.
 
-    So a process that runs no kernel, such as the parent of a pool, never loads numba's 140 MB.
+    Thus a process that runs no kernel, such as the parent of a pool, never loads numba (140 MB).
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -54,5 +54,5 @@ class _Kernel:
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba, free to vectorise, and cached on disk wherever numba can write."""
+    """Compile a function with numba on first use, with fast math and a cache on disk."""
     return cast(Function, _Kernel(function))

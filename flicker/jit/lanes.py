@@ -1,9 +1,9 @@
-"""Short rows of float32 that a kernel holds in vector registers.
+"""SIMD vectors of float32 for kernels.
 
-LLVM vectorises long loops, but MODEC's are over 16 cells or 16 channels, where the checks around a
-loop cost several times its work. In a kernel, `load` gives a value of that many lanes, with
-`+ - * /` among such values and with numbers. Each function here says in NumPy what it does, and
-`lowering.py` gives numba the same in LLVM's vector operations, which suit any processor.
+LLVM vectorises long loops well, but MODEC's run over 16 cells or channels, where a loop's overhead
+is several times its work. In a kernel, `load` returns a vector that stays in registers and supports
+`+ - * /` with vectors and scalars. The functions here are the NumPy reference implementations.
+`lowering.py` compiles them to LLVM's portable vector operations.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ Lanes: TypeAlias = Array
 
 
 def load(values: Array, first: tuple[int, ...], width: Length) -> Lanes:
-    """Consecutive values along the last axis, from an index on. A kernel checks no bounds."""
+    """Load `width` values along the last axis, starting at index `first`. No bounds check."""
     return np.array(values[first[:-1]][first[-1] : first[-1] + len(width)])
 
 
@@ -29,21 +29,21 @@ def store(values: Array, first: tuple[int, ...], lanes: Lanes) -> None:
 
 
 def repeated(value: float, width: Length) -> Lanes:
-    """One number in all lanes."""
+    """Broadcast a scalar to all lanes."""
     return np.full(len(width), value, np.float32)
 
 
 def square(width: Length) -> Array:
-    """Unset floats, width x width, that last until the kernel returns.
+    """An uninitialised width x width array that lives until the kernel returns.
 
-    They are on the stack, where LLVM knows that no other array overlaps them, and so can keep rows
-    in registers.
+    It is on the stack, so LLVM knows that no other array aliases it, and can keep its rows in
+    registers.
     """
     return np.empty((len(width), len(width)), np.float32)
 
 
 def larger(lanes: Lanes, other: Lanes | float | np.float32) -> Lanes:
-    """The greater in each lane."""
+    """The element-wise maximum."""
     return np.maximum(lanes, other)
 
 
@@ -53,5 +53,5 @@ def total(lanes: Lanes) -> np.float32:
 
 
 def greatest(lanes: Lanes) -> np.float32:
-    """The greatest of the lanes."""
+    """The maximum over the lanes."""
     return np.float32(lanes.max())

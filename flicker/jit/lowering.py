@@ -18,7 +18,7 @@ _CACHE_LINE = 64
 
 
 class Vector(types.Type):
-    """numba's type for so many lanes."""
+    """numba's type for a vector of `width` floats."""
 
     def __init__(self, width: int) -> None:
         self.width, self.llvm = width, ir.VectorType(_FLOAT, width)
@@ -31,19 +31,19 @@ class _Model(extending.models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def _typed(function: Callable[..., Any], result: Callable[..., Any]) -> None:
-    """`result` gives a function's type from its arguments' types, or None if they don't fit."""
+def _register_type(function: Callable[..., Any], result: Callable[..., Any]) -> None:
+    """Register a function's typing: `result` maps argument types to a return type, or None."""
     extending.type_callable(function)(lambda _: result)
 
 
-def _is_place(values: Any, first: Any) -> bool:
+def _is_valid_index(values: Any, first: Any) -> bool:
     return bool(
         values.dtype == types.float32 and values.layout == "C" and values.ndim == len(first)
     )
 
 
 def _pointer(context: Any, builder: Any, kinds: Any, arguments: Any, vector: Vector) -> Any:
-    """To the lanes of the first argument, at the index that is the second."""
+    """A vector pointer into the array `arguments[0]`, at the index `arguments[1]`."""
     parts = zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True)
     index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
     values = context.make_array(kinds[0])(context, builder, arguments[0])
@@ -51,8 +51,8 @@ def _pointer(context: Any, builder: Any, kinds: Any, arguments: Any, vector: Vec
     return builder.bitcast(first, vector.llvm.as_pointer())
 
 
-def _widened(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
-    """Lanes as they are, or a number in all lanes."""
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """A vector unchanged, or a scalar broadcast to all lanes."""
     if kind == vector:
         return value
     number = context.cast(builder, value, kind, types.float32)
@@ -60,10 +60,12 @@ def _widened(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) 
     return builder.shuffle_vector(one, one, ir.VectorType(_INDEX, vector.width)(None))
 
 
-_typed(lanes.load, lambda a, first, width: Vector(len(width)) if _is_place(a, first) else None)
-_typed(lanes.store, lambda a, first, _: types.none if _is_place(a, first) else None)
-_typed(lanes.square, lambda _: types.Array(types.float32, 2, "C"))
-_typed(lanes.repeated, lambda _, width: Vector(len(width)))
+_register_type(
+    lanes.load, lambda a, first, width: Vector(len(width)) if _is_valid_index(a, first) else None
+)
+_register_type(lanes.store, lambda a, first, _: types.none if _is_valid_index(a, first) else None)
+_register_type(lanes.square, lambda _: types.Array(types.float32, 2, "C"))
+_register_type(lanes.repeated, lambda _, width: Vector(len(width)))
 
 
 @extending.lower_builtin(lanes.load, types.Array, types.BaseTuple, types.BaseTuple)
@@ -79,7 +81,7 @@ def _store(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
 
 @extending.lower_builtin(lanes.repeated, types.Number, types.BaseTuple)
 def _repeated(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    return _widened(context, builder, arguments[0], call.args[0], call.return_type)
+    return _broadcast(context, builder, arguments[0], call.args[0], call.return_type)
 
 
 @extending.lower_builtin(lanes.square, types.BaseTuple)
@@ -94,20 +96,20 @@ def _square(context: Any, builder: Any, call: Any, _: Any) -> Any:
     return array._getvalue()
 
 
-def _lane_by_lane(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+def _register_elementwise(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
     def result(first: Any, second: Any) -> Vector | None:
         fits = second == first or isinstance(second, types.Number)
         return first if isinstance(first, Vector) and fits else None
 
     def lower(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        second = _widened(context, builder, arguments[1], call.args[1], call.return_type)
+        second = _broadcast(context, builder, arguments[1], call.args[1], call.return_type)
         return emit(builder, arguments[0], second, flags=_FLAGS)
 
-    _typed(function, result)
+    _register_type(function, result)
     extending.lower_builtin(function, Vector, types.Any)(lower)
 
 
-def _across_lanes(function: Callable[..., Any], name: str, *start: float) -> None:
+def _register_reduction(function: Callable[..., Any], name: str, *start: float) -> None:
     def lower(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
         inputs = [*map(_FLOAT, start), *arguments]
         kind = ir.FunctionType(_FLOAT, [each.type for each in inputs])
@@ -115,7 +117,7 @@ def _across_lanes(function: Callable[..., Any], name: str, *start: float) -> Non
         reduction = cgutils.get_or_insert_function(builder.module, kind, full_name)
         return builder.call(reduction, inputs, fastmath=[*_FLAGS, "nnan"])
 
-    _typed(function, lambda vector: types.float32 if isinstance(vector, Vector) else None)
+    _register_type(function, lambda vector: types.float32 if isinstance(vector, Vector) else None)
     extending.lower_builtin(function, Vector)(lower)
 
 
@@ -125,7 +127,7 @@ def _larger(builder: Any, first: Any, second: Any, flags: list[str]) -> Any:
 
 for _name, _operation in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _function in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        _lane_by_lane(_function, getattr(ir.IRBuilder, _operation))
-_lane_by_lane(lanes.larger, _larger)
-_across_lanes(lanes.total, "fadd", 0.0)
-_across_lanes(lanes.greatest, "fmax")
+        _register_elementwise(_function, getattr(ir.IRBuilder, _operation))
+_register_elementwise(lanes.larger, _larger)
+_register_reduction(lanes.total, "fadd", 0.0)
+_register_reduction(lanes.greatest, "fmax")

@@ -1,4 +1,4 @@
-"""What the compiler and the vector functions agree on."""
+"""Definitions that the `kernel` decorator and the vector functions share."""
 
 from typing import TypeAlias
 

@@ -1,7 +1,8 @@
 """Front and back views in the paper's model.
 
-The paper's MODEC can't tell front from back. Its first side is always the arm that a person facing
-the camera would call left. In the models on learned channels it is the person's own left.
+The paper's MODEC can't tell front from back: its first side is always the arm on the right of the
+picture, which is the left arm of someone who faces the camera. In the models on learned channels,
+the first side is the person's own left.
 """
 
 from __future__ import annotations
@@ -21,12 +22,12 @@ def seen_from_behind(joints: Array) -> bool:
 
 
 def swap_sides_if(from_behind: bool, values: Array) -> Array:
-    """Values by joint, with the arms and hips of a back view exchanged."""
+    """Per-joint values, with the left and right arms and hips swapped if `from_behind`."""
     return values[UPPER_BODY.turned] if from_behind else values
 
 
 def as_frontal(joints: Array) -> Array:
-    """The pose (11 x 2) labelled as the paper's MODEC sees it."""
+    """The pose (11 x 2) relabelled as if the person faced the camera."""
     return swap_sides_if(seen_from_behind(joints), joints)
 
 

@@ -18,7 +18,8 @@ from flicker.modec.trees import Tree
 from flicker.poses import Array
 from flicker.records import require_shapes
 
-#: The standard deviation of a mode's parts around their means, in cells, and a far cell's weight.
+#: The standard deviation of a mode's parts around their means, in cells, and the floor of that
+#: Gaussian.
 _SPREAD, _MIN_WEIGHT = 2.5, 1e-4
 
 Scores = TypeVar("Scores", Array, float)
@@ -36,7 +37,8 @@ class PartScorer:
 
     Attributes:
         filters: P x channels, each part's filter, averaged over the modes.
-        windows: P x 2 x M x cells, how near each column and each row is to the mode's mean.
+        windows: P x 2 x M x cells, Gaussian weights of the columns and the rows around the part's
+            mean position in each mode.
     """
 
     filters: Array
@@ -50,7 +52,7 @@ class PartScorer:
 
     @classmethod
     def of(cls, model: Modec, tree: Tree) -> PartScorer:
-        """The scorer for the parts that define the modes of a model with filters of one cell."""
+        """The scorer on a tree's mode-defining parts, for a model with 1 x 1 filters."""
         means = model.shapes.means[:, tree.mode_parts].transpose(1, 2, 0)
         windows = np.exp(-(((np.arange(model.shapes.cells) - means[..., None]) / _SPREAD) ** 2) / 2)
         windows = np.maximum(windows, _MIN_WEIGHT).astype(np.float32, order="C")
@@ -65,11 +67,13 @@ class PartScorer:
         cells, channels = self.windows.shape[-1], self.filters.shape[-1]
         if maps.shape != (cells, cells, channels):
             raise ValueError("the cascade doesn't fit the maps")
-        return _nearness(maps, self.filters, self.windows, (0,) * cells, (0,) * channels)
+        return _mode_scores(maps, self.filters, self.windows, (0,) * cells, (0,) * channels)
 
 
 @kernel
-def _nearness(maps: Array, filters: Array, windows: Array, side: Length, channels: Length) -> Array:
+def _mode_scores(
+    maps: Array, filters: Array, windows: Array, side: Length, channels: Length
+) -> Array:
     scores, potentials = np.zeros(windows.shape[2]), square(side)
     for p in range(len(filters)):
         weights, tops = load(filters, (p, 0), channels), repeated(-np.inf, side)
@@ -92,9 +96,9 @@ def _nearness(maps: Array, filters: Array, windows: Array, side: Length, channel
 class Cascade:
     """A cheap score for each mode (Eq. 6), and how hard to prune by it.
 
-    An alpha of 0 keeps the modes above the mean score, and one of 1 only the best. The paper's
-    scorer is linear. On learned channels a `PartScorer` does better, since it can tell where a
-    part is likeliest.
+    An alpha of 0 keeps the modes above the mean score, and an alpha of 1 only the best. The paper's
+    scorer is linear. On learned channels a `PartScorer` does better, since it uses each part's heat
+    map.
     """
 
     scorer: ModeScorer | PartScorer
@@ -105,11 +109,11 @@ class Cascade:
             raise UsageError(f"alpha must be from 0 to 1, not {self.alpha!r}")
 
     def at(self, alpha: float | None) -> Cascade:
-        """The same scorer with another alpha; for None, with its own."""
+        """The cascade with another alpha, or unchanged if `alpha` is None."""
         return self if alpha is None else Cascade(self.scorer, alpha)
 
     def keep(self, maps: Array) -> Array:
-        """The modes that survive on one side's maps, in order; never none."""
+        """The modes that survive pruning on one side's maps, in order. At least one does."""
         return _survivors(self.scorer(maps), float(self.alpha))
 
 
@@ -125,8 +129,8 @@ def _survivors(scores: Array, alpha: float) -> Array:
     best, mean, count = -np.inf, 0.0, 0
     for score in scores:
         best, mean = max(best, score), mean + score / len(scores)
-    least, kept = min(threshold(best, mean, alpha), best), np.empty(len(scores), np.int64)
+    cutoff, kept = min(threshold(best, mean, alpha), best), np.empty(len(scores), np.int64)
     for mode in range(len(scores)):
-        if not scores[mode] < least:  # so that scores of NaN leave some modes too
+        if not scores[mode] < cutoff:  # unlike >=, this keeps modes whose scores are NaN
             kept[count], count = mode, count + 1
     return kept[:count]

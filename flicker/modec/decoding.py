@@ -1,4 +1,4 @@
-"""MODEC's answer for a person: the best parse, or the peaks of the marginals."""
+"""Decoding a person's pose: as MODEC's best parse, or as the peaks of its marginals."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ from flicker.modec.trees import ARM_PARTS, ARM_TREE, NOSE_PART
 from flicker.poses import Array
 from flicker.skeleton import UPPER_BODY
 
-#: Radius 20 of the accuracy measure is about this many torso heights.
+#: A joint counts as correct within 20% of the torso's diagonal: about this many torso heights.
 RADIUS = 0.23
-#: The softmax temperature that weighs rival parses by their scores.
+#: The softmax temperature that turns the scores of competing parses into weights.
 _TEMPERATURE = 0.1
 #: The bandwidth of the mean shift that places a joint on its marginal, in cells.
 _BANDWIDTH = 2.0
-#: If twin joints peak on one limb, the less sure one moves to a second peak of this probability.
-_MIN_RIVAL = 0.15
+#: If a left and a right joint peak on one limb, the less confident one moves to its second peak,
+#: provided that peak has this probability.
+MIN_RIVAL = 0.15
 #: The column of `Estimate.features` with the logit of a marginal's mass within `RADIUS`.
 MASS = 0
 
@@ -58,7 +59,8 @@ def best_parse(
 ) -> Estimate:
     """The highest-scoring layout of both sides' chains (Eq. 5).
 
-    Every joint has the same features: the parse's scores, and how far the other modes agree.
+    All joints get the same features: the parse's scores, and how well the other modes' parses agree
+    with it.
     """
     modes = modes_to_try(model, sides, cascade)
     joined = join_sides(model, *(parse_side(model, *p) for p in zip(sides, modes, strict=True)))
@@ -84,12 +86,12 @@ def marginal_peaks(
     A joint's features are its marginal's mass and scatter near the peak, and its part's presence.
 
     Args:
-        presence: P x (channels + 1), linear filters for the logit that a part is in sight.
+        presence: P x (channels + 1), linear filters that give the logit that a part is visible.
     """
     parses, (left, right) = marginals(model, sides, modes_to_try(model, sides, cascade))
     rows, radius = np.zeros((len(UPPER_BODY), 6)), RADIUS * grid.torso_cells
     parts, joints = ARM_TREE.joint_parts, ARM_TREE.joints
-    peaks = joint_peaks(left, right, parts, ARM_TREE.on_limbs, _BANDWIDTH, radius, _MIN_RIVAL)
+    peaks = joint_peaks(left, right, parts, ARM_TREE.on_limbs, _BANDWIDTH, radius, MIN_RIVAL)
     for side, density in enumerate((left, right)):
         add_joints(side, parts, joints, peaks[side], density, sides[side], presence, rows)
     return Estimate(rows[:, :2], rows[:, 2:], parses)

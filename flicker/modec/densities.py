@@ -1,4 +1,4 @@
-"""From probabilities on windows of cells to positions between cells."""
+"""Kernels on probability maps, such as finding a peak with sub-cell precision."""
 
 from __future__ import annotations
 
@@ -10,15 +10,16 @@ from flicker.jit import kernel
 from flicker.jit.lanes import Lanes, larger
 from flicker.poses import Array
 
+#: The iterations of mean shift.
 _SHIFTS = 4
-#: A score counts as at most this far below its map's peak.
-_LEAST_SCORE = -30
+#: Scores, relative to their map's peak, are clipped to this.
+_MIN_SCORE = -30
 
 
 @kernel
 def exponentials(scores: Lanes) -> Lanes:
-    """Of scores up to 0: a series for a 32nd of each, squared five times."""
-    small = larger(scores, _LEAST_SCORE) / 32
+    """Approximate exp(x) for x <= 0, as a Taylor series of x / 32 squared five times."""
+    small = larger(scores, _MIN_SCORE) / 32
     powers = small / 7 + 1
     for term in range(6, 0, -1):
         powers = powers * (small * (1 / term)) + 1
@@ -45,9 +46,9 @@ def add_windows(windows: Array, origins: Array, weight: float, maps: Array) -> N
 
 @kernel
 def peak_of(values: Array) -> tuple[int, int]:
-    """The column and the row of the greatest of some probabilities in float32.
+    """The column and the row of the maximum of a non-negative float32 map.
 
-    Their bits are in the same order as integers, whose comparisons vectorise.
+    Non-negative floats sort like their bits as integers, and integer comparisons vectorise.
     """
     bits, best, at = values.ravel().view(np.int32), np.int32(0), np.int32(values.size - 1)
     for i in range(len(bits)):
@@ -61,18 +62,19 @@ def peak_of(values: Array) -> tuple[int, int]:
 def densest(
     probabilities: Array, bandwidth: float, radius: float
 ) -> tuple[float, float, float, float]:
-    """Where a square map of probabilities is densest, by mean shift from its peak.
+    """The mode of a square probability map, found by mean shift from its maximum.
 
     Returns:
-        x, y, the probability within `radius` of there, and the mean squared distance of that part.
+        x, y, the probability mass within `radius` of that point, and the mass's scatter: its mean
+        squared distance from the point.
     """
     (column, row), side = peak_of(probabilities), len(probabilities)
     x, y = float(column), float(row)
     for _ in range(_SHIFTS):
-        x, y = _shifted(probabilities, x, y, bandwidth)
+        x, y = _mean_shift_step(probabilities, x, y, bandwidth)
     mass = scatter = 1e-12
-    for row in range(*_around(y, radius + 0.5, side)):
-        for column in range(*_around(x, radius + 0.5, side)):
+    for row in range(*_cells_within(y, radius + 0.5, side)):
+        for column in range(*_cells_within(x, radius + 0.5, side)):
             squared = (column - x) ** 2 + (row - y) ** 2
             share = probabilities[row, column] * min(max(radius + 0.5 - np.sqrt(squared), 0), 1)
             mass, scatter = mass + share, scatter + share * squared
@@ -81,21 +83,23 @@ def densest(
 
 @kernel
 def logit(probability: float) -> float:
-    """Log-odds, kept within about 5 of 0."""
+    """The logit of a probability, smoothed so that it stays within about 5 of 0."""
     return math.log((probability + 0.005) / (1.005 - min(probability, 1.0)))
 
 
 @kernel
-def _around(centre: float, reach: float, side: int) -> tuple[int, int]:
+def _cells_within(centre: float, reach: float, side: int) -> tuple[int, int]:
     return max(int(np.ceil(centre - reach)), 0), min(int(centre + reach) + 1, side)
 
 
 @kernel
-def _shifted(probabilities: Array, x: float, y: float, bandwidth: float) -> tuple[float, float]:
-    """The mean under a biweight window that is as wide as a Gaussian of this deviation."""
+def _mean_shift_step(
+    probabilities: Array, x: float, y: float, bandwidth: float
+) -> tuple[float, float]:
+    """One step of mean shift, with a biweight window about as wide as a Gaussian of `bandwidth`."""
     total, dx, dy, reach = 1e-300, 0.0, 0.0, 2.6 * bandwidth
-    for row in range(*_around(y, reach, len(probabilities))):
-        for column in range(*_around(x, reach, len(probabilities))):
+    for row in range(*_cells_within(y, reach, len(probabilities))):
+        for column in range(*_cells_within(x, reach, len(probabilities))):
             nearness = max(1 - ((column - x) ** 2 + (row - y) ** 2) / reach**2, 0)
             weight = probabilities[row, column] * nearness**2
             total, dx, dy = total + weight, dx + weight * (column - x), dy + weight * (row - y)

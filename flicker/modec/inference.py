@@ -11,7 +11,7 @@ from flicker.modec.messages import best_layouts
 from flicker.modec.model import Modec
 from flicker.poses import Array
 
-#: How many of a side's best parses the armlets hear of.
+#: How many of a side's best parses are passed on to the armlets.
 PARSES = 6
 
 
@@ -22,7 +22,7 @@ class SideParses(NamedTuple):
         modes: K.
         scores: K.
         cells: K x P x 2.
-        appearance: K x P, what each part's filter scored there.
+        appearance: K x P, each part's filter response at its cell.
     """
 
     modes: Array
@@ -75,8 +75,8 @@ def join_sides(
 ) -> tuple[SideParses, SideParses]:
     """Maximise Eq. 5 over pairs of modes.
 
-    Returns both sides, best first. Each parse's score becomes that of the best whole person that
-    has it, so the two first parses are the answer.
+    Returns both sides' parses, best first. Each parse's score becomes its max-marginal: the score
+    of the best pair that includes it. So the two first parses form the best pair.
     """
     pairs = pair_scores(model, first, second)
     best_first, best_second = divmod(int(pairs.argmax()), pairs.shape[1])
@@ -84,7 +84,7 @@ def join_sides(
 
 
 def ranked(side: SideParses, scores: Array, best: int) -> SideParses:
-    """The parses with new scores, in falling order from the one in row `best`."""
+    """The parses with new scores, sorted by descending score, with row `best` first."""
     keys = -scores
     keys[best] = -np.inf  # in a tie, both sides must put the same pair first
     order = keys.argsort(kind="stable")

@@ -14,7 +14,7 @@ from flicker.modec.messages import sum_downward, sum_upward
 from flicker.modec.model import Modec
 from flicker.poses import Array
 
-#: Modes with a smaller probability are left out of the marginals.
+#: Modes with a lower probability than this are left out of the marginals.
 _MIN_SHARE = 5e-3
 
 
@@ -24,15 +24,16 @@ def marginals(
     """Sum over layouts and pairs of modes.
 
     Returns:
-        For each side, its `PARSES` likeliest modes with their log-probabilities and their parts'
-        likeliest cells, best first; and for each side, the parts' marginals, P x cells x cells.
+        Two lists with an entry for each side. The first has the `PARSES` likeliest modes, best
+        first, with their log-probabilities and each part's likeliest cell. The second has the
+        parts' marginals, P x cells x cells.
     """
     shapes, trees, totals = model.shapes, [], []
     span, channels = (0,) * shapes.span, (0,) * model.filters.shape[-1]
     for maps, kept in zip(sides, modes, strict=True):
         if maps.shape != (shapes.cells, shapes.cells, len(channels)):
             raise ValueError("the parts don't fit the maps")
-        scores = model.mode_scorer(maps, kept)  # to which the next two kernels add the parts'
+        scores = model.mode_scorer(maps, kept)  # the next two kernels add the parts' scores
         beliefs, peaks = _part_potentials(
             maps, kept, model.filters, shapes.origins, model.pulls, scores, span, channels
         )
@@ -60,7 +61,7 @@ def _part_potentials(
     span: Length,
     channels: Length,
 ) -> tuple[Array, Array]:
-    """The exponentials of the parts' scores (Eq. 3) less each window's peak, and the K x P peaks.
+    """exp(score - peak) in each part's window (Eq. 3), and the windows' K x P peak scores.
 
     The peaks are added to the modes' `totals`.
     """
@@ -93,7 +94,7 @@ def _part_potentials(
 def _mode_probabilities(
     first: Array, second: Array, first_modes: Array, second_modes: Array, compatibility: Array
 ) -> tuple[Array, Array]:
-    """The probabilities of each side's modes, from their totals, with the other's summed out."""
+    """Each side's mode probabilities from its log partition functions, summing out the other."""
     pairs, peak = np.empty((len(first), len(second))), -np.inf
     for k in range(len(first)):
         for m in range(len(second)):
@@ -125,7 +126,7 @@ def _mixture(
     side: int,
     span: Length,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of `SideParses` for the likeliest trees, and the mean of the trees' marginals."""
+    """The fields of `SideParses` for the likeliest modes, and the marginals mixed over modes."""
     parts, count, kept_share = len(parents), 0, 0.0
     best, cells = np.empty(PARSES, np.int64), np.empty((PARSES, parts, 2), np.int64)
     scores, appearance = np.empty(PARSES), np.empty((PARSES, parts), np.float32)

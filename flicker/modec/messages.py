@@ -1,4 +1,4 @@
-"""Exact message passing on a tree of parts: by max, with distance transforms, or by sum."""
+"""Exact message passing on a tree of parts: max-sum by distance transforms, and sum-product."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from flicker.jit import Length, kernel
 from flicker.jit.lanes import larger, load, repeated, square, store, total
 from flicker.poses import Array
 
-#: No probability falls under this, which keeps their products normal numbers in float32.
-_LEAST = np.float32(1e-14)
+#: The floor of the probabilities, which keeps their products from becoming denormal in float32.
+_MIN_PROBABILITY = np.float32(1e-14)
 
 
 @kernel
 def _transform_rows(scores: Array, weight: np.float32, shift: np.float32, out: Array) -> None:
     """out[j, i] = the greatest scores[i, k] - weight * (k - j - shift)^2 over k.
 
-    Windows are so small that trying every pair, a vector at a time, beats the linear-time lower
-    envelope. Writing the transpose lets the same pass serve both axes.
+    The windows are so small that a vectorised search over all pairs is faster than the linear-time
+    lower envelope. The output is transposed, so the same pass serves both axes.
     """
     span = len(scores)
     for j in range(span):
@@ -44,7 +44,7 @@ def distance_transform(scores: Array, spring: Array, shift: Array) -> Array:
 
 @kernel
 def _best_cell(scores: Array, spring: Array, x: float, y: float) -> tuple[int, int]:
-    """The (column, row) with the greatest score less its spring to the point (x, y)."""
+    """The (column, row) that maximises the score minus the spring's cost to the point (x, y)."""
     best, cell = -np.inf, (0, 0)
     for row in range(scores.shape[0]):
         for column in range(scores.shape[1]):
@@ -71,7 +71,7 @@ def best_layouts(
     """
     trees, parts, span, _ = unary.shape
     scores, cells = np.empty(trees, np.float32), np.empty((trees, parts, 2), np.int64)
-    belief, slack = np.empty((parts, span, span), np.float32), np.zeros(2, np.float32)
+    belief, no_spring = np.empty((parts, span, span), np.float32), np.zeros(2, np.float32)
     shifts = np.empty((parts, 2), np.float32)
     for k in range(trees):
         for p in range(parts):
@@ -87,7 +87,7 @@ def best_layouts(
             for y in range(span):
                 for x in range(span):
                     belief[parents[p], y, x] += message[y, x]
-        x, y = _best_cell(belief[0], slack, 0.0, 0.0)
+        x, y = _best_cell(belief[0], no_spring, 0.0, 0.0)
         scores[k], cells[k, 0, 0], cells[k, 0, 1] = belief[0, y, x], x, y
         for p in range(1, parts):
             rest_x = cells[k, parents[p], 0] + shifts[p, 0]
@@ -97,8 +97,8 @@ def best_layouts(
 
 
 @kernel
-def _spread(window: Array, link: Array, span: Length) -> None:
-    """Turn a window's probabilities into their message along a spring, by one of `Modec.links`."""
+def _send_message(window: Array, link: Array, span: Length) -> None:
+    """Blur a window's probabilities in place with a spring's separable kernel (`Modec.links`)."""
     last, across = len(span) - 1, square(span)
     for y in range(len(span)):
         sums = repeated(0, span)
@@ -119,10 +119,10 @@ def sum_upward(
     """Sum over the layouts of each of K trees, from the leaves to the root.
 
     Args:
-        beliefs: K x P x span x span, the exponentials of the parts' scores. Each becomes its
-            part's probabilities given the parts below it.
+        beliefs: K x P x span x span, the exponentials of the parts' scores. They are overwritten
+            with each part's probabilities given its subtree.
         links: As `Modec.links`.
-        totals: K, to which the logarithms of the sums are added.
+        totals: K. Each tree's log partition function is added to it.
 
     Returns:
         Each part's message to its parent.
@@ -138,11 +138,11 @@ def sum_upward(
             mass = total(sums)
             totals[k] += np.log(mass)
             for y in range(len(span)):
-                row = larger(load(beliefs, (k, p, y, 0), span) / mass, _LEAST)
+                row = larger(load(beliefs, (k, p, y, 0), span) / mass, _MIN_PROBABILITY)
                 store(beliefs, (k, p, y, 0), row)
                 store(window, (y, 0), row)
             if p:
-                _spread(window, links[modes[k], p, 0], span)
+                _send_message(window, links[modes[k], p, 0], span)
                 for y in range(len(span)):
                     row, parent = load(window, (y, 0), span), (k, parents[p], y, 0)
                     store(messages, (k, p, y, 0), row)
@@ -158,9 +158,9 @@ def sum_downward(
     window = square(span)
     for p in range(1, len(beliefs)):
         for y in range(len(span)):
-            parent = larger(load(beliefs, (parents[p], y, 0), span), _LEAST)
+            parent = larger(load(beliefs, (parents[p], y, 0), span), _MIN_PROBABILITY)
             store(window, (y, 0), parent / load(messages, (p, y, 0), span))
-        _spread(window, links[p, 1], span)
+        _send_message(window, links[p, 1], span)
         for y in range(len(span)):
             row = load(beliefs, (p, y, 0), span) * load(window, (y, 0), span)
             store(beliefs, (p, y, 0), row)

@@ -15,13 +15,14 @@ from flicker.jit import kernel
 from flicker.poses import Array
 from flicker.records import require_shapes
 
-#: In sums over layouts, a spring's cost along an axis stops here, to keep them within float32.
-MOST_STRETCH = 15.0
+#: In sum-product inference, a spring's cost along an axis is capped at this, to stay within
+#: float32.
+MAX_SPRING_COST = 15.0
 
 
 @dataclass(frozen=True)
 class Region:
-    """A fixed block of the maps: `rows` x `columns` means of `pool` x `pool` cells each."""
+    """A fixed block of the maps, average-pooled by `pool` to `rows` x `columns` values."""
 
     left: int
     top: int
@@ -104,13 +105,14 @@ def _linear(values: Array, weights: Array, biases: Array, rows: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """The M modes of a tree of P parts, and the cells that each part may take.
+    """The M modes of a tree of P parts, and the window of cells that each part may lie in.
 
     Attributes:
         parents: P; each part's parent comes before it, and the root's is -1.
         means: M x P x 2, the mean position of each part in each mode.
-        span: A part takes one of span x span cells around its mean.
-        filter_size: The odd side of a part's filter, which must stay inside the maps.
+        span: The side of each part's window, which is centred on its mean position.
+        filter_size: The side of a part's filter, an odd number. The filter must stay inside the
+            maps.
         cells: The side of the maps.
     """
 
@@ -137,20 +139,20 @@ class Shapes:
 
     @cached_property
     def centres(self) -> Array:
-        """M x P x 2, the means as seen from the windows' origins."""
+        """M x P x 2, the mean positions relative to the windows' origins."""
         return np.asarray(self.means - self.origins, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Modec:
-    """Everything in Eq. 5.
+    """All the weights of Eq. 5.
 
     Attributes:
         shapes: The modes.
         filters: M x P x size x size x channels, each part's appearance (Eq. 3).
-        springs: M x P x 2, the positive cost of a squared cell of stretch along x and y from the
-            mode's mean offset to the parent (Eq. 11). The root's is unused.
-        anchors: M x P x 2, the cost of a squared cell away from the part's mean position.
+        springs: M x P x 2, positive weights on the squared deviation, along x and y, of a part's
+            offset to its parent from the mode's mean offset (Eq. 11). The root's are unused.
+        anchors: M x P x 2, weights on a part's squared distance from its mean position.
         mode_scorer: The mode filters (Eq. 4).
         compatibility: M x M, the score of a pair of modes on the two sides (Eq. 4).
     """
@@ -178,7 +180,7 @@ class Modec:
 
     @property
     def n_modes(self) -> int:
-        """The number of modes a side."""
+        """The number of modes of each side."""
         return len(self.filters)
 
     @cached_property
@@ -189,13 +191,13 @@ class Modec:
 
     @cached_property
     def links(self) -> Array:
-        """The springs' factors, M x P x 2 x 2 x (2 span - 1).
+        """The springs as 1-D kernels of exp(-cost): M x P x 2 x 2 x (2 * span - 1).
 
-        They are for a message to the parent and one from it, along x and along y, by how many
-        cells the receiver is past the sender in their windows.
+        The last three axes are the direction (to the parent, from it), the image axis (x, y), and
+        the receiver's index in its window minus the sender's.
         """
         centres, span = self.shapes.centres, self.shapes.span
         shifts = centres - centres[:, self.shapes.parents]
         costs = self.springs[..., None] * (np.arange(1 - span, span) - shifts[..., None]) ** 2
-        down = np.exp(-np.minimum(costs, MOST_STRETCH))
+        down = np.exp(-np.minimum(costs, MAX_SPRING_COST))
         return np.ascontiguousarray(np.stack([down[..., ::-1], down], axis=2), np.float32)

@@ -1,4 +1,4 @@
-"""Reading joints off the marginals of both sides."""
+"""Locating joints at the peaks of both sides' marginals."""
 
 from __future__ import annotations
 
@@ -22,14 +22,15 @@ def joint_peaks(
     radius: float,
     min_rival: float,
 ) -> Array:
-    """What `densest` gives for some parts of each side: 2 x parts x 4.
+    """The results of `densest` for the given parts of each side: 2 x parts x 4.
 
-    Where front and back are in doubt, a joint and its twin can peak on the same limb. The less sure
-    one then moves to its second peak, if that has a probability of `min_rival`.
+    When it is unclear which way a person faces, a left and a right joint can peak on the same limb.
+    The less confident one then moves to its second peak, if that has a probability of at least
+    `min_rival`.
 
     Args:
         first, second: Each side's marginals, P x cells x cells. The second's are mirrored.
-        on_limbs: For each of `parts`, whether it is kept off its twin in that way.
+        on_limbs: For each of `parts`, whether that rule applies to it.
     """
     peaks, last = np.empty((2, len(parts), 4)), first.shape[1] - 1
     for number, part in enumerate(parts):
@@ -61,11 +62,11 @@ def add_joints(
     presence: Array,
     out: Array,
 ) -> None:
-    """Add one side's joints to `out`, which has a row a joint and starts as zeros.
+    """Add one side's joints to `out`, which has one row per joint and starts as zeros.
 
-    A row is x and y in unmirrored cells; the logit of the marginal's mass near there, and that
-    mass's scatter; and the logit and the log-probability that the part shows. A joint that both
-    sides have, the nose, gets half from each.
+    A row holds x and y in unmirrored cells, the logit of the marginal's mass near that point, the
+    mass's scatter, and the logit and the log-probability that the part is visible. The nose is in
+    both sides' trees, so it gets the mean of the two.
 
     Args:
         parts, joints: As `Tree.joint_parts` and `Tree.joints`.
@@ -74,16 +75,16 @@ def add_joints(
     for number in range(len(parts)):
         part, joint = parts[number], joints[side, number]
         x, y, mass, scatter = peaks[number, 0], peaks[number, 1], peaks[number, 2], peaks[number, 3]
-        shows = np.float64(presence[part, channels])
+        visible = np.float64(presence[part, channels])
         for row in range(cells):
             for column in range(cells):
                 if density[part, row, column] > _MIN_PROBABILITY:
                     score = np.float32(0)
                     for c in range(channels):
                         score += maps[row, column, c] * presence[part, c]
-                    shows += density[part, row, column] * score
-        log_probability = min(shows, 0.0) - np.log1p(np.exp(-abs(shows)))
-        values = (cells - 1 - x if side else x, y, logit(mass), scatter, shows, log_probability)
+                    visible += density[part, row, column] * score
+        log_probability = min(visible, 0.0) - np.log1p(np.exp(-abs(visible)))
+        values = (cells - 1 - x if side else x, y, logit(mass), scatter, visible, log_probability)
         shared = joint == joints[1 - side, number]
         for column in range(len(values)):
             out[joint, column] += values[column] / 2 if shared else values[column]

@@ -1,4 +1,4 @@
-"""Which joints the parts of MODEC's trees stand for.
+"""MODEC's trees of parts, and the joints that the parts stand for.
 
 A person has two sides, and one tree describes both: the second side is parsed on mirrored maps.
 """
@@ -37,7 +37,7 @@ class Tree:
 
     @cached_property
     def joints(self) -> Array:
-        """For the left side and the right, the index of the joint of each of `joint_parts`."""
+        """The skeleton's indices of the `joint_parts`, in a row for the left and the right."""
         names = [name for name in self.names if name]
         sides = ([n if n == "nose" else f"{side}_{n}" for n in names] for side in ("left", "right"))
         return np.array([WHOLE_BODY.indices(side) for side in sides])
@@ -63,6 +63,7 @@ NOSE_PART, ARM_PARTS = 0, [2, 4, 6]
 ARM_CHAIN = Tree(_CHAIN, np.arange(-1, 6), ARM_PARTS)
 #: `default`'s tree adds a hip and an eye.
 ARM_TREE = Tree((*_CHAIN, "hip", "eye"), np.array([*range(-1, 6), 2, 0]), ARM_PARTS)
-#: `large` has two trees a side, each with its own modes. The first adds an ear to `default`'s.
+#: `large` has two trees for each side, each with its own modes. The first adds an ear to
+#: `default`'s.
 HEAD_AND_ARM_TREE = Tree((*ARM_TREE.names, "ear"), np.array([*ARM_TREE.parents, 8]), ARM_PARTS)
 LEG_TREE = Tree(("hip", "", "knee", "", "ankle"), np.arange(-1, 4), [0, 2, 4])

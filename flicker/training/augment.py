@@ -1,4 +1,4 @@
-"""Turned, stretched, mirrored and recoloured views of a picture."""
+"""Data augmentation: affine views, colour changes, motion blur and compression."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class View:
         angle: float = 0.0,
         mirror: bool = False,
     ) -> View:
-        """The view that moves the point `source` to `target` and scales and turns about it."""
+        """The view that maps the point `source` to `target`, and scales and rotates about it."""
         cos, sin = scale * math.cos(angle), scale * math.sin(angle)
         wide = -aspect if mirror else aspect
         matrix = np.array([[cos * wide, -sin, 0], [sin * wide, cos, 0]])
@@ -44,17 +44,17 @@ class View:
 
     @cached_property
     def inverse(self) -> Array:
-        """The map back (2 x 3)."""
+        """The inverse map (2 x 3)."""
         (a, b, x), (c, d, y) = self.matrix.tolist()
         adjugate = [[d, -b, b * y - d * x], [-c, a, c * x - a * y]]
         return np.array(adjugate, np.float32) / np.float32(a * d - b * c)
 
     def points(self, points: Array) -> Array:
-        """Where points (... x 2) land."""
+        """Transform points (... x 2)."""
         return np.asarray(points @ self.matrix[:, :2].T + self.matrix[:, 2])
 
     def joints(self, joints: Array, skeleton: Skeleton = UPPER_BODY) -> Array:
-        """Where poses (... x J x 2) land. A mirrored person's left arm is the right one."""
+        """Transform poses (... x J x 2), swapping left and right joints if the view mirrors."""
         return self.points(joints)[..., self.sides(np.arange(len(skeleton)), skeleton), :]
 
     def sides(self, values: Array, skeleton: Skeleton = UPPER_BODY) -> Array:
@@ -63,12 +63,12 @@ class View:
         return values[skeleton.mirrored] if a * d < b * c else values
 
     def boxes(self, boxes: Array) -> Array:
-        """The upright boxes (K x 4) around where boxes land."""
+        """The axis-aligned boxes (K x 4) around the transformed boxes."""
         corners = self.points(boxes[:, [[0, 1], [0, 3], [2, 1], [2, 3]]])
         return np.concatenate([corners.min(1), corners.max(1)], axis=1)
 
     def picture(self, picture: Array, width: int, height: int, *, extend: bool) -> Array:
-        """The new RGB picture. Beyond the old one it is black, or with `extend` like the edge."""
+        """The warped RGB picture. Outside the source it is black unless `extend` is set."""
         pyramid = Pyramid.of(picture)
         return unpacked(
             pyramid.warp(self.inverse, width, height, None if extend else pyramid.edges)
@@ -76,7 +76,7 @@ class View:
 
 
 def recolour(picture: Array, rng: np.random.Generator) -> Array:
-    """The picture as another film might show it: tinted, faded, dark or black and white."""
+    """The picture with a random colour grade: tinted, faded, dark or black and white."""
     grey = rng.random() < 0.2
     gain = np.exp(rng.normal(-0.05, 0.18) + rng.normal(0, 0.02 if grey else 0.08, (3, 1)))
     if rng.random() < 0.1:
@@ -88,9 +88,9 @@ def recolour(picture: Array, rng: np.random.Generator) -> Array:
 
 
 def degrade(picture: Array, rng: np.random.Generator) -> Array:
-    """The picture, at times with motion blur or the blocks of heavy compression."""
+    """The picture, sometimes with motion blur or heavy JPEG compression."""
     if rng.random() < 0.12:
-        picture = _smear(picture, *rng.normal(0, 2.5, 2))
+        picture = _motion_blur(picture, *rng.normal(0, 2.5, 2))
     if rng.random() < 0.1:
         packed = io.BytesIO()
         Image.fromarray(picture).save(packed, "JPEG", quality=int(rng.integers(15, 60)))
@@ -99,8 +99,8 @@ def degrade(picture: Array, rng: np.random.Generator) -> Array:
 
 
 @kernel
-def _smear(picture: Array, dx: float, dy: float) -> Array:
-    """The mean of the picture along a line of this length and direction."""
+def _motion_blur(picture: Array, dx: float, dy: float) -> Array:
+    """Blur the picture along the vector (dx, dy)."""
     height, width, _ = picture.shape
     lines, steps = picture.reshape(height, -1), int(max(abs(dx), abs(dy))) + 2
     sums = np.zeros(lines.shape, np.float32)

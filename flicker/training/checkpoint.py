@@ -1,4 +1,4 @@
-"""The saved state that lets a stopped training go on."""
+"""Checkpoints, from which a stopped training resumes."""
 
 from __future__ import annotations
 

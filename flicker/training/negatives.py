@@ -1,4 +1,4 @@
-"""Mining hard negatives: proposals in labelled pictures that are surely of nobody."""
+"""Mining hard negatives: proposals in labelled pictures that are certainly not people."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from flicker.training.people import sizes, spines
 from flicker.training.scenes import Scene, SceneFile
 from flicker.training.threads import in_threads
 
-#: The most pictures that are searched, and the most negatives from one picture and from all.
-_MOST_SEARCHED, _PER_SCENE, _MOST_NEGATIVES = 11_000, 2, 8000
-#: A random place in a picture without people ranks like a proposal with a score up to this.
+#: Limits on the pictures searched, the negatives from one picture, and the negatives in all.
+_MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 11_000, 2, 8000
+#: Each picture without people also gives a random torso, with a random score up to this.
 _RANDOM_SCORE = 0.3
 
 
@@ -27,40 +27,41 @@ def false_proposals(
     seed: int,
     progress: bool,
 ) -> list[tuple[Path, Torso]]:
-    """The false ones among a method's proposals, surest first, with some places at random."""
+    """The false positives of `propose`, highest score first, with some random negatives."""
     known = [scene for scene in scenes if scene.boxes is not None]
-    known = known[:: len(known) // _MOST_SEARCHED + 1]
+    known = known[:: len(known) // _MAX_SEARCHED + 1]
 
     def search(row: int) -> list[tuple[float, Path, Torso]]:
         scene = known[row].load()
         places = propose(Pyramid.of(scene.picture))
         if not len(scene.joints):
-            places.append(_anywhere(scene, np.random.default_rng([seed, row])))
+            places.append(_random_proposal(scene, np.random.default_rng([seed, row])))
         false = [each for each in places if is_false(scene, each.torso)][:_PER_SCENE]
         return [(score, known[row].path, _scaled(torso, 1 / scene.scale)) for torso, score in false]
 
     found = [x for xs in in_threads(search, range(len(known)), "mining", progress) for x in xs]
-    return [(path, torso) for _, path, torso in sorted(found, reverse=True)[:_MOST_NEGATIVES]]
+    return [(path, torso) for _, path, torso in sorted(found, reverse=True)[:_MAX_NEGATIVES]]
 
 
 def is_false(scene: Scene, torso: Torso) -> bool:
-    """Whether a torso is surely nobody's.
+    """Whether a torso is certainly a false positive.
 
-    The boxes may leave people out. So in a picture with people, only a torso that lies on one of
-    at most two labelled people, away from their own torso, counts.
+    A dataset's boxes may miss people. So in a picture with people, a torso is false only if there
+    are at most two boxes, its neck lies in a labelled person's box and in no unlabelled one's, and
+    it is far from every labelled torso.
     """
     assert scene.boxes is not None
     neck = np.array(torso.neck)
     holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
     if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
         return False
-    # The size of a label without hips is a guess, so a neck near its neck is never surely false.
+    # Without labelled hips a person's size is a guess, so a torso near their neck is never false.
     necks = np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - neck, axis=1)
     return not (is_near_a_person(scene, torso) or (necks < 0.6 * torso.height).any())
 
 
 def is_near_a_person(scene: Scene, torso: Torso) -> bool:
-    """Whether a torso has about the place and the size of a labelled person's."""
+    """Whether a torso roughly matches a labelled person's in position and size."""
     heights = sizes(scene.joints)
     apart = np.fmin(
         np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - torso.neck, axis=1),
@@ -71,7 +72,7 @@ def is_near_a_person(scene: Scene, torso: Torso) -> bool:
     )
 
 
-def _anywhere(scene: Scene, rng: np.random.Generator) -> Proposal:
+def _random_proposal(scene: Scene, rng: np.random.Generator) -> Proposal:
     height, width = scene.picture.shape[:2]
     size = height * np.exp(rng.uniform(-2.3, -0.3))
     angle = rng.normal(0, 0.3) + np.pi / 2 * rng.choice([0, 0, 0, 1, 2, 3])

@@ -1,4 +1,4 @@
-"""Who a recipe fits on, and who it chooses its settings on."""
+"""Selecting training and validation people, and deriving torsos from their labels."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from flicker.poses import Array, Torso
 from flicker.skeleton import HIPS, NOSE, SHOULDERS
 
 _HOLD_OUT_EVERY = 6
-_SMALLEST_TORSO = 20
-#: A label whose framing is more than this many times its torso is taken for a mistake.
-_MOST_FRAMING = 2.8
+_MIN_TORSO = 20
+#: A label is treated as a mistake if its `framing` is more than this many times its torso's height.
+_MAX_FRAMING = 2.8
 
 
 def sizes(joints: Array) -> Array:
@@ -29,9 +29,10 @@ def sizes(joints: Array) -> Array:
 
 
 def spines(joints: Array) -> Array:
-    """Mid-shoulders and mid-hips (N x 2 x 2) of poses; NaN where they can't be told.
+    """Mid-shoulders and mid-hips (N x 2 x 2) of poses; NaN where the labels don't determine them.
 
-    One hip stands for both. Without any, the torso hangs straight down, unless the head does.
+    A single labelled hip stands for both. Without hips, the pelvis is put straight below the neck
+    if the person appears upright.
     """
     neck, hips = joints[:, SHOULDERS].mean(1), joints[:, HIPS]
     pelvis = np.where(np.isnan(hips), hips[:, ::-1], hips).mean(1)
@@ -44,18 +45,18 @@ def spines(joints: Array) -> Array:
 
 
 def framing(joints: Array) -> Torso:
-    """The torso to cut a labelled person out by."""
+    """The torso that defines a labelled person's crop: their own, enlarged to hold their arms."""
     return holding_arms(Torso.between(*spines(joints[None])[0].tolist()), joints)
 
 
-def learnable(person: Person, smallest: float = _SMALLEST_TORSO) -> bool:
-    """Whether the person is large enough to learn from, and their label has a body's shape."""
+def learnable(person: Person, smallest: float = _MIN_TORSO) -> bool:
+    """Whether the person is large enough to train on, and their label has plausible proportions."""
     length = np.linalg.norm(np.diff(spines(person.joints[None])[0], axis=0))
-    return bool(smallest <= framing(person.joints).height <= _MOST_FRAMING * length)
+    return bool(smallest <= framing(person.joints).height <= _MAX_FRAMING * length)
 
 
 def facing(joints: Array) -> Array:
-    """The shoulders' widths in torsos: positive from the front, and negative from behind."""
+    """Signed shoulder widths in torso heights: positive from the front, negative from behind."""
     x, y = (joints[:, SHOULDERS[0]] - joints[:, SHOULDERS[1]]).T
     up_x, up_y = -np.diff(spines(joints), axis=1)[:, 0].T
     return np.asarray((up_x * y - up_y * x) / (up_x**2 + up_y**2 + 1e-9))
@@ -64,7 +65,8 @@ def facing(joints: Array) -> Array:
 def training_parts(datasets: Sequence[Dataset]) -> tuple[list[Dataset], list[Dataset]]:
     """Each dataset's training part and its validation part. Test people are in neither.
 
-    If no dataset has validation people, the last sixth of each one's training pictures stands in.
+    If no dataset has validation people, the last sixth of each one's training pictures is held out
+    instead.
     """
     train = [dataset.part(Split.TRAIN) for dataset in datasets]
     validation = [dataset.part(Split.VALIDATION) for dataset in datasets]

@@ -1,4 +1,4 @@
-"""Whole training pictures, and what is known of everyone in them."""
+"""Whole training pictures with their labelled people and person boxes."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ _STORED_PIXELS = 130_000
 
 @dataclass(frozen=True)
 class Scene:
-    """A picture and who is in it.
+    """A picture and its labels.
 
     Attributes:
         picture: RGB, uint8.
         joints: N x 11 x 2, of the people with both shoulders labelled, largest first.
-        boxes: K x 4, around everyone; None if unknown.
+        boxes: K x 4, the bounding boxes of all people; None if the dataset has none.
         unlabelled: K, whether each box is of someone who is not in `joints`.
-        scale: The picture's size over its file's.
+        scale: The factor by which the picture was resized from its file.
     """
 
     picture: Array
@@ -57,7 +57,7 @@ class SceneFile(NamedTuple):
         if self.boxes is None:
             return Scene(picture, joints, None, np.empty(0, bool), scale)
         boxes = self.boxes * scale
-        return Scene(picture, joints, boxes, _unclaimed(boxes, joints), scale)
+        return Scene(picture, joints, boxes, _unmatched_boxes(boxes, joints), scale)
 
 
 def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[SceneFile]:
@@ -75,10 +75,10 @@ def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[
     ]
 
 
-def _unclaimed(boxes: Array, joints: Array) -> Array:
-    """For each box, whether it fits none of the labelled people."""
+def _unmatched_boxes(boxes: Array, joints: Array) -> Array:
+    """For each box, whether it matches none of the labelled people."""
     x1, y1, x2, y2 = boxes.T[..., None]
     (x, y), size = joints[:, SHOULDERS].mean(1).T, sizes(joints)
     centred = (x1 < x) & (x < x2) & (abs((x1 + x2) / 2 - x) < 0.7 * size) & (x2 - x1 < 2.8 * size)
-    hanging = (y - y1 > 0.2 * size) & (y - y1 < 1.3 * size) & (y2 - y1 < 4.5 * size)
-    return np.asarray(~(centred & hanging).any(1))
+    fits_vertically = (y - y1 > 0.2 * size) & (y - y1 < 1.3 * size) & (y2 - y1 < 4.5 * size)
+    return np.asarray(~(centred & fits_vertically).any(1))

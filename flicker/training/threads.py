@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], label: str, progress: bool
 ) -> Iterator[Result]:
-    """Map in order on all cores. The kernels release the interpreter's lock."""
+    """An ordered `map` on one thread per core. The kernels release the GIL."""
     pool = ThreadPoolExecutor(cpu_count())
     try:
         yield from tqdm(

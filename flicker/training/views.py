@@ -1,4 +1,4 @@
-"""Labelled people under a detector's errors, as the parser will meet them in films."""
+"""Views of labelled people with a detector's errors simulated, as in films."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ from flicker.pictures import read_picture
 from flicker.poses import Array, Torso, angle_of, torso_of
 from flicker.skeleton import WRISTS
 
-#: About the spread of the built-in detector's errors on validation people: x and y of the centre
-#: in torso heights, and the log of the height.
+#: The approximate standard deviations of the built-in detector's errors on validation people: the
+#: centre's x and y in torso heights, and the log of the height.
 _BOX_ERRORS = np.array([0.055, 0.08, 0.12])
 _ANGLE_ERROR = 0.1
+#: The probabilities that a view starts from the dataset's box, is cut off as a close-up, is cut off
+#: near a wrist, has a black bar where it is cut off, and is grey.
 _GIVEN_BOX, _CLOSE_UP, _CUT_AT_WRIST, _BLACK_BAR, _GREY = 0.4, 0.12, 0.2, 0.3, 0.1
 
 
@@ -31,14 +33,14 @@ class Observation(NamedTuple, Generic[AnyPatch]):
 
 
 def jitter(torso: Torso, spread: float, rng: np.random.Generator) -> Torso:
-    """A torso with `spread` times the errors of a detector."""
+    """A torso with random errors, `spread` times as large as the detector's."""
     x, y, zoom = rng.normal(0, spread * _BOX_ERRORS).tolist()
     height, angle = torso.height, torso.angle + rng.normal(0, spread * _ANGLE_ERROR)
     return Torso(torso.x + x * height, torso.y + y * height, height * np.exp(zoom), angle)
 
 
 def views(person: Person, count: int, seed: int) -> Iterator[tuple[Array, Torso]]:
-    """Pictures and torsos of a person: as given, and then with errors, grey or cut off.
+    """`count` pictures and torsos of a person: the first as given, the others augmented.
 
     Each depends only on the person and the seed.
     """
@@ -64,7 +66,7 @@ def views(person: Person, count: int, seed: int) -> Iterator[tuple[Array, Torso]
 def observe(
     person: Person, grid: Grid, count: int, seed: int, cut: Callable[[Pyramid, Crop], AnyPatch]
 ) -> Iterator[Observation[AnyPatch]]:
-    """The features of a person's `views`. All but the first are a little stretched."""
+    """The features of a person's `views`. All but the first get a random aspect ratio."""
     rng = np.random.default_rng([seed, abs(person.id), 1])
     for number, (picture, torso) in enumerate(views(person, count, seed)):
         crop = grid.around(torso, np.exp(rng.normal(-0.02, 0.07)) if number else 1)

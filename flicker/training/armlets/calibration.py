@@ -21,18 +21,20 @@ from flicker.training.armlets.recipe import Recipe
 from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads
 
-#: How freely one armlet's weights may leave those that all share. Most have few held-out arms.
-_FREEDOM = 0.1
-#: An activation is true if its joints are this near their labels on average, in torso heights.
-_TRUE = 0.2
-_PLACES = 24
+#: Scales each armlet's deviation from the shared weights. It is small, since most armlets have few
+#: held-out arms.
+_OWN_WEIGHT = 0.1
+#: An activation is a true positive if its joints' mean error is below this, in torso heights.
+_MAX_ERROR = 0.2
+#: The number of positions that are sampled around each joint.
+_POSITIONS = 24
 
 
 def fit_per_armlet(inputs: Array, armlets: Array, truths: Array, count: int, *, svm: bool) -> Array:
-    """Each armlet's logit as weights, the bias last. With `svm`, it scales an SVM's score."""
+    """Each armlet's logistic regression, bias last. With `svm`, a linear SVM with Platt scaling."""
     mean, spread = inputs.mean(0), inputs.std(0) + 1e-6
     shared = np.column_stack([(inputs - mean) / spread, np.ones(len(inputs))])
-    own = _FREEDOM * np.eye(count)[armlets][:, :, None] * shared[:, None]
+    own = _OWN_WEIGHT * np.eye(count)[armlets][:, :, None] * shared[:, None]
     design = np.hstack([shared, own.reshape(len(inputs), -1)])
     if svm and truths.any() and not truths.all():
         direction = LinearSVC(C=0.1, fit_intercept=False, dual=False).fit(design, truths).coef_[0]
@@ -41,13 +43,13 @@ def fit_per_armlet(inputs: Array, armlets: Array, truths: Array, count: int, *, 
     else:
         *fitted, bias = fit_logistic(design, truths, standardise=False)
     weights = np.reshape(fitted, (count + 1, -1))
-    weights = weights[0] + _FREEDOM * weights[1:]
+    weights = weights[0] + _OWN_WEIGHT * weights[1:]
     slopes = weights[:, :-1] / spread
     return np.column_stack([slopes, weights[:, -1] + bias - slopes @ mean])
 
 
 def fit_logistics(parts: Array, seeds: Array, held_out: ArmExamples, seed: int) -> Array:
-    """Gamma and delta for each part filter: whether a place is within a fine cell of the joint."""
+    """Each part filter's gamma and delta, which predict being within a fine cell of the joint."""
     armlets = distances(normalised(held_out.points), seeds).argmin(1)
     near, rng, fitted = np.hypot(*part_offsets().T) <= 1, np.random.default_rng(seed), []
     for joint in range(JOINTS):
@@ -57,7 +59,7 @@ def fit_logistics(parts: Array, seeds: Array, held_out: ArmExamples, seed: int) 
                 for row, armlet in enumerate(armlets)
             ]
         )
-        rows = np.arange(len(scores)).repeat(_PLACES)
+        rows = np.arange(len(scores)).repeat(_POSITIONS)
         places = rng.integers(len(near), size=len(rows))
         inputs = scores[rows, places, None].astype(np.float64)
         fitted.append(fit_per_armlet(inputs, armlets[rows], near[places], len(seeds), svm=False))
@@ -67,7 +69,7 @@ def fit_logistics(parts: Array, seeds: Array, held_out: ArmExamples, seed: int) 
 def fit_rescoring(
     armlets: Armlets, recipe: Recipe, people: Sequence[Person], progress: bool
 ) -> Array:
-    """Tell the true activations of armlets alone from the false ones by their four scores."""
+    """Fit the weights that classify an activation as true or false from its four scores."""
 
     def activations(person: Person) -> list[tuple[Array, Array, Array]]:
         picture, grid = Pyramid.of(read_picture(person.picture)), recipe.model.grid
@@ -77,7 +79,11 @@ def fit_rescoring(
             found = candidates(armlets, swept, side, grid)
             misses = np.linalg.norm(found.means - person.joints[arm], axis=-1).mean(1)
             rows.append(
-                (found.scores, found.armlets, misses < _TRUE * box_height(torso_of(person.joints)))
+                (
+                    found.scores,
+                    found.armlets,
+                    misses < _MAX_ERROR * box_height(torso_of(person.joints)),
+                )
             )
         return rows
 

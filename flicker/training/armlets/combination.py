@@ -32,16 +32,18 @@ from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 _VIEWS = 2
-#: The share of joints that the armlets may lose at any radius, and must gain over all radii.
-_MOST_LOSS, _LEAST_GAIN = 0.0005, 0.001
-#: How far labels scatter, in cells: for placing a joint, and for calling a proposal right.
+#: Against MODEC alone, the armlets may lose at most `_MAX_LOSS` of accuracy at any radius, and must
+#: gain `_MIN_GAIN` on average over the radii.
+_MAX_LOSS, _MIN_GAIN = 0.0005, 0.001
+#: The standard deviation of the Gaussian reward around a label, in cells: for fitting the
+#: posteriors, and for fitting the proposals' weights.
 _PLACE_SPREAD, _RIGHT_SPREAD = 0.45, 1.0
 
 Chosen = TypeVar("Chosen", bound=Combination)
 
 
 class Case(NamedTuple):
-    """One arm under the true facing: its trial, MODEC's joints and features, and the labels."""
+    """One arm, with the true front or back view: its trial, MODEC's estimate, and its labels."""
 
     trial: Trial
     own: Array
@@ -90,12 +92,12 @@ def fit_combination(cases: Sequence[Case]) -> Combination:
 
 
 def with_best_shares(combination: Chosen, cases: Sequence[Case], recipe: Recipe) -> Chosen:
-    """Give each joint the share for MODEC that is most accurate and loses at no radius."""
+    """Choose each joint's weight for MODEC: the most accurate one that loses at no radius."""
     settings, grid = recipe.settings, recipe.model.grid
     radii = RADIUS * grid.torso_cells * np.array([0.25, 0.5, 1])[:, None, None]
 
     def accuracy(share: float) -> Array:
-        """Radii x joints: the share within each radius, with a soft edge."""
+        """Radii x joints: the fraction of joints within each radius, with a soft threshold."""
         tried = replace(combination, shares=np.full(JOINTS, share))
         misses = [place_arm(c.trial, c.own, c.own_features, tried, grid)[0] - c.true for c in cases]
         return np.asarray(expit(10 * (1 - np.linalg.norm(misses, axis=-1) / radii)).mean(1))
@@ -103,8 +105,8 @@ def with_best_shares(combination: Chosen, cases: Sequence[Case], recipe: Recipe)
     shares = np.array(settings.shares)
     found = np.stack([accuracy(share) for share in shares])
     gains = found - found[-1]  # the last share leaves the joint to MODEC
-    merits = np.where(gains.min(1) >= -_MOST_LOSS, gains.mean(1), -np.inf)
-    merits[-1] = _LEAST_GAIN
+    merits = np.where(gains.min(1) >= -_MAX_LOSS, gains.mean(1), -np.inf)
+    merits[-1] = _MIN_GAIN
     return replace(combination, shares=shares[merits.argmax(0)])
 
 
@@ -127,14 +129,14 @@ def fit_choice(terms: Array, rewards: Array) -> Array:
 
 
 def _nearness(case: Case, spread: float) -> Array:
-    """How near the label each place of each proposal's squares is: K x 3 x span x span."""
+    """A Gaussian around the label, on each proposal's windows: K x 3 x span x span."""
     places = from_fine(case.trial.origins[..., None] + np.arange(PART_SPAN))
     x, y = np.exp(-(((places - case.true[..., None]) / spread) ** 2) / 2).transpose(2, 0, 1, 3)
     return np.asarray(y[..., :, None] * x[..., None, :])
 
 
 def _fit_placing(cases: Sequence[Case], joint: int) -> Array:
-    """On each arm's first proposal whose square holds the label."""
+    """Fit a joint's posterior weights on each arm's first proposal whose window holds the label."""
     terms, rewards = [np.zeros((PART_SPAN**2, PLACING_TERMS))], [np.zeros(PART_SPAN**2)]
     for case in cases:
         near = _nearness(case, _PLACE_SPREAD)[:, joint].reshape(-1, PART_SPAN**2)
@@ -145,11 +147,11 @@ def _fit_placing(cases: Sequence[Case], joint: int) -> Array:
 
 
 def _fit_weighing(cases: Sequence[Case], placing: Array) -> Array:
-    """A proposal is right as far as its elbow's and wrist's posteriors lie on the labels."""
-    most = max(len(case.trial.armlets) for case in cases)
+    """Fit the proposals' weights. The reward is the elbow's and wrist's posterior at the labels."""
+    widest = max(len(case.trial.armlets) for case in cases)
     terms, rewards = (
-        np.zeros((len(cases), most, WEIGHING_TERMS)),
-        np.full((len(cases), most), np.nan),
+        np.zeros((len(cases), widest, WEIGHING_TERMS)),
+        np.full((len(cases), widest), np.nan),
     )
     for row, case in enumerate(cases):
         probabilities, found = posteriors(case.trial, placing)

@@ -16,8 +16,8 @@ from flicker.training.threads import in_threads
 
 _ROOT_SIZE = 15
 #: Added to each joint's variance, in cells squared: an activation is never exactly on the elbow.
-_SLOP = 0.3
-_MOST_NEGATIVES = 8000
+_EXTRA_VARIANCE = 0.3
+_MAX_NEGATIVES = 8000
 #: In fine cells: how far a positive may be re-aligned, and how far a negative is from the joint.
 _REALIGN, _NEGATIVE = 1, 3
 _MIDDLE = PART_SIZE // 2 + PART_REACH
@@ -28,9 +28,10 @@ class DetectorCosts:
     """The SVMs' constants, chosen on validation people.
 
     Attributes:
-        root, part: C of a negative, for features whose values have a spread of 0.1.
-        positive: A positive's C over a negative's.
-        unlike: An arm is an armlet's negative beyond this many times its farthest member.
+        root, part: A negative's C, for features with a standard deviation of 0.1.
+        positive: The ratio of a positive's C to a negative's.
+        unlike: An arm is a negative for an armlet if it is this many times as far from the seed as
+            the armlet's farthest member.
     """
 
     root: float = 0.004
@@ -55,7 +56,8 @@ def fit_roots(
 ) -> Roots:
     """An SVM and Gaussians for each component. `gains` are those of `fit_svm`.
 
-    Besides other configurations, the negatives are windows off the elbow and on the other elbow.
+    The negatives are arms of other configurations, windows shifted off the elbow, and windows on
+    the other elbow.
     """
     shapes = normalised(arms.points)
     members, apart = partition.members(shapes), distances(shapes, partition.seeds)
@@ -66,11 +68,11 @@ def fit_roots(
     def fit(armlet: int) -> tuple[Array, float, Array, Array, Array]:
         rng, own = np.random.default_rng([seed, armlet]), members == armlet
         unlike = apart[:, armlet] > costs.unlike * apart[own, armlet].max()
-        astray = np.column_stack([range(len(arms)), cells + shifts(len(arms), 2.5, 5, rng)])
+        shifted = np.column_stack([range(len(arms)), cells + shifts(len(arms), 2.5, 5, rng)])
         others = np.column_stack([range(len(arms)), arms.other_elbows.round()])
         others = others[np.linalg.norm(others - windows, axis=1) > 2]
-        kinds = (windows[unlike], astray[own], astray[::2], others)
-        negatives = np.vstack([rng.permutation(kind)[:_MOST_NEGATIVES] for kind in kinds])
+        kinds = (windows[unlike], shifted[own], shifted[::2], others)
+        negatives = np.vstack([rng.permutation(kind)[:_MAX_NEGATIVES] for kind in kinds])
         found = fit_svm(
             arms.maps, windows[own], negatives, blank, costs.of(costs.root, arms.maps), rng, gains
         )
@@ -78,7 +80,7 @@ def fit_roots(
         means = offsets.mean(0)
         spread = np.einsum("nja,njb->jab", offsets - means, offsets - means) / own.sum()
         torso = (arms.torsos[own] - np.tile(cells[own], 2)).mean(0)
-        return *found, means, spread + _SLOP * np.eye(2), torso
+        return *found, means, spread + _EXTRA_VARIANCE * np.eye(2), torso
 
     count = len(partition.seeds)
     fitted = zip(*in_threads(fit, range(count), "armlets", progress), strict=True)
@@ -89,7 +91,7 @@ def fit_roots(
 def fit_parts(
     arms: ArmExamples, partition: Partition, costs: DetectorCosts, seed: int, progress: bool
 ) -> Array:
-    """A x 3 part filters. Each starts from one that is fitted to that joint of all arms."""
+    """Fit the A x 3 part filters, each initialised from that joint's filter for all arms."""
     members, count = partition.members(normalised(arms.points)), len(partition.seeds)
     blank = Filter(np.zeros((PART_SIZE, PART_SIZE, arms.parts.steps.shape[3])), -1)
     limits = costs.of(costs.part, arms.parts)
@@ -103,11 +105,11 @@ def fit_parts(
 
     starts = list(in_threads(generic, range(JOINTS), "joints", progress))
 
-    def special(armlet: int) -> Array:
+    def specialised(armlet: int) -> Array:
         rows = np.flatnonzero(members == armlet)
         return np.stack([fit(j, rows, start, armlet).weights for j, start in enumerate(starts)])
 
-    return np.stack(list(in_threads(special, range(count), "parts", progress)))
+    return np.stack(list(in_threads(specialised, range(count), "parts", progress)))
 
 
 def part_scores(parts: Stored, square: int, weights: Array) -> Array:
@@ -118,7 +120,7 @@ def part_scores(parts: Stored, square: int, weights: Array) -> Array:
 
 
 def part_offsets() -> Array:
-    """The (x, y) from the joint of each of `part_scores`, in row order."""
+    """The (x, y) offset from the joint of each of `part_scores`, in row order."""
     return np.indices((2 * PART_REACH + 1,) * 2)[::-1].reshape(2, -1).T - PART_REACH
 
 

@@ -1,4 +1,4 @@
-"""The armlets' training set: every arm of many views, as a left arm."""
+"""The armlets' training set: the arms of augmented views, with right arms mirrored."""
 
 from __future__ import annotations
 
@@ -18,17 +18,17 @@ from flicker.training.armlets.svm import Stored
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
-#: The side of a part's filter, and how far from its joint it is tried in training, in fine cells.
+#: In fine cells: the side of a part's filter, and its search radius around the joint in training.
 PART_SIZE, PART_REACH = 9, 6
-#: The value of a stored step of the fine maps.
+#: The quantisation step of the stored fine maps.
 _QUANTUM = 1 / 127
-_SMALLEST_TORSO = 30
+_MIN_TORSO = 30
 
 
 def usable_sides(person: Person) -> list[int]:
-    """The arms to learn from, 0 for the left: those labelled, if the torso is large enough."""
+    """The fully labelled arms (0 left, 1 right) of a person whose torso is large enough."""
     true, given = box_height(torso_of(person.joints)), box_height(person.torso)
-    if not (true >= _SMALLEST_TORSO and given > 0):
+    if not (true >= _MIN_TORSO and given > 0):
         return []
     arms = enumerate((LEFT_ARM, RIGHT_ARM))
     return [side for side, arm in arms if not np.isnan(person.joints[arm]).any()]
@@ -39,7 +39,7 @@ class ArmExamples:
     """N arms, in the cells of their own maps.
 
     Attributes:
-        maps: N, of the whole grid.
+        maps: The N arms' whole maps.
         parts: 3 N squares of fine cells, centred on each arm's shoulder, elbow and wrist.
         points: N x 4 x 2, the configurations.
         other_elbows, torsos: N x 2 and N x 4.

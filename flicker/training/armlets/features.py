@@ -24,17 +24,18 @@ from flicker.training.pose.readout import fit_logistic
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
-#: For the head, the shoulders and the torso: the joints that a filter is centred on, those whose
-#: configuration it stands for, and how far it is trusted on where the face is.
+#: The groups of poselets: head, shoulders and torso. Each has the joints that its filters are
+#: centred on, the joints that are clustered, and the weight of its vote for the nose's position.
 _GROUPS = (
     ([NOSE], [NOSE, *EYES, *SHOULDERS], 1.0),
     (SHOULDERS, [NOSE, *SHOULDERS], 0.05),
     (SHOULDERS + HIPS, SHOULDERS + HIPS, 0.0),
 )
-_EACH, _SIZE, _COSTS = 10, 9, (0.02, 0.005)
-_MOST_PEOPLE, _FACE_PIXELS, _SKIN_ROUNDS = 8000, 20, 25
+#: The poselets in a group, the side of a filter, and the SVM's C for positives and negatives.
+_PER_GROUP, _SIZE, _COSTS = 10, 9, (0.02, 0.005)
+_MAX_PEOPLE, _FACE_PIXELS, _SKIN_ROUNDS = 8000, 20, 25
 #: Faces with less chroma than this are from black-and-white pictures.
-_LEAST_CHROMA = 5
+_MIN_CHROMA = 5
 
 
 def fit_arm_features(
@@ -42,24 +43,24 @@ def fit_arm_features(
 ) -> ArmFeatures:
     """Learn skin from the labelled faces, and 30 poselets from HOG."""
     rng = np.random.default_rng(seed)
-    people = [people[row] for row in sorted(rng.permutation(len(people))[:_MOST_PEOPLE])]
+    people = [people[row] for row in sorted(rng.permutation(len(people))[:_MAX_PEOPLE])]
     shape = (2 * len(people), grid.cells, grid.cells, hog.CHANNELS)
     stored, joints = (
         Stored(np.empty(shape, np.int8), 1 / 200),
         np.empty((shape[0], len(UPPER_BODY), 2)),
     )
 
-    def look(row: int) -> Array:
+    def collect(row: int) -> Array:
         (seen,) = observe(people[row], grid, 1, seed, HogPatch.cut)
         stored.steps[2 * row : 2 * row + 2] = stored.quantised(np.stack(seen.patch.sides))
         joints[2 * row : 2 * row + 2] = seen.joints, grid.mirror(seen.joints[UPPER_BODY.mirrored])
         if np.isnan(seen.joints[[NOSE, *EYES]]).any():
             return np.empty((3, 0), np.float32)
         colours = face(half_size_lab(seen.patch.planes), seen.joints[NOSE], grid)
-        coloured = np.hypot(*colours[1:].mean(1)) > _LEAST_CHROMA
+        coloured = np.hypot(*colours[1:].mean(1)) > _MIN_CHROMA
         return colours[:, :: colours.shape[1] // _FACE_PIXELS or 1] if coloured else colours[:, :0]
 
-    colours = np.hstack(list(in_threads(look, range(len(people)), "faces", progress)))
+    colours = np.hstack(list(in_threads(collect, range(len(people)), "faces", progress)))
     if not colours.size:
         raise FlickerError("no face in colour has its nose and eyes labelled, to learn skin from")
     skin = Mixture.fit(np.ascontiguousarray(colours), _SKIN_ROUNDS)
@@ -67,7 +68,7 @@ def fit_arm_features(
 
 
 def fit_poselets(stored: Stored, joints: Array, grid: Grid, seed: int, progress: bool) -> Poselets:
-    """Cluster each group's configurations, and tell each cluster from the others and shifts."""
+    """Cluster each group's joints, and train an SVM per cluster against others and shifts."""
     faceless = np.isnan(joints[:, NOSE, 0])
     joints = np.stack([with_nose(pose) for pose in joints])
     joints = np.where(np.isnan(joints), joints[:, [NOSE]], joints)
@@ -76,7 +77,7 @@ def fit_poselets(stored: Stored, joints: Array, grid: Grid, seed: int, progress:
         anchors = joints[:, centred_on].mean(1)
         shapes = (joints[:, described] - anchors[:, None]).reshape(len(joints), -1)
         shapes = np.column_stack([shapes, 3 * faceless])
-        clusters = KMeans(_EACH, n_init=3, random_state=seed).fit(shapes)
+        clusters = KMeans(_PER_GROUP, n_init=3, random_state=seed).fit(shapes)
         apart = clusters.transform(shapes)
         for cluster in np.unique(clusters.labels_):
             members = clusters.labels_ == cluster
@@ -103,10 +104,10 @@ def fit_poselets(stored: Stored, joints: Array, grid: Grid, seed: int, progress:
     return Poselets(np.stack(filters).astype(np.float32), *map(np.array, others))
 
 
-def shifts(count: int, least: float, most: int, rng: np.random.Generator) -> Array:
-    """Random whole offsets (count x 2) at least `least` long and within `most` each way."""
-    offsets = np.indices((2 * most + 1,) * 2).reshape(2, -1).T - most
-    return np.asarray(rng.choice(offsets[np.hypot(*offsets.T) >= least], count))
+def shifts(count: int, min_length: float, max_step: int, rng: np.random.Generator) -> Array:
+    """Random integer offsets (count x 2) of at least `min_length`, up to `max_step` per axis."""
+    offsets = np.indices((2 * max_step + 1,) * 2).reshape(2, -1).T - max_step
+    return np.asarray(rng.choice(offsets[np.hypot(*offsets.T) >= min_length], count))
 
 
 def _calibration(
@@ -118,8 +119,11 @@ def _calibration(
     grid: Grid,
     rng: np.random.Generator,
 ) -> Array:
-    """The logistic of a poselet's score. Members count as half the people, so that rare poselets
-    come out as strong as common ones."""
+    """The slope and the bias that turn a poselet's score into a logit.
+
+    Half of the sample is drawn from the poselet's members, so that rare poselets get activations as
+    strong as common ones.
+    """
     rows = np.concatenate([rng.choice(np.flatnonzero(members), 150), rng.choice(len(members), 150)])
     origin = first_cell(grid) + offset
     corner = origin[None] - _SIZE // 2

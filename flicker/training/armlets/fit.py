@@ -1,4 +1,4 @@
-"""The stages of fitting the refinement of a model whose MODEC is done."""
+"""The stages of fitting the armlets and the refinement for a trained MODEC."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from flicker.training.checkpoint import Checkpoint
 from flicker.training.pose.readout import fit_logistic
 
 _ARMLETS = 25
-_MOST_RESCORED = 300
+_MAX_RESCORED = 300
 #: The inverse of each feature's regularisation, by its letter.
 GAINS = {"L": 0.4, "G": 1.0, "S": 1.0, "C": 1.0}
 
@@ -49,12 +49,12 @@ def training_arms(
     settings = recipe.settings
     behind = [seen_from_behind(person.joints) for person in people]
     each = np.where(behind, settings.back_views, settings.views)
-    stride = 2 * int(each.sum()) // settings.most_arms + 1
+    stride = 2 * int(each.sum()) // settings.max_arms + 1
     return ArmExamples.collect(people[::stride], recipe, each[::stride], seed, progress)
 
 
 def partition_arms(arms: ArmExamples, seed: int) -> Partition:
-    """The components that become armlets."""
+    """Partition the arms' configurations into components, one for each armlet."""
     return partition(normalised(arms.points), _ARMLETS, np.random.default_rng(seed))
 
 
@@ -107,5 +107,5 @@ def _fit_armlets(
     arms = ArmExamples.collect(held_out, recipe, 1, seed, progress)
     logistics = fit_logistics(parts, roots.seeds, arms, seed)
     armlets = Armlets(roots, parts, logistics, np.zeros((len(roots), JOINTS + 2)))
-    some = held_out[:: len(held_out) // _MOST_RESCORED + 1]
+    some = held_out[:: len(held_out) // _MAX_RESCORED + 1]
     return replace(armlets, rescoring=fit_rescoring(armlets, recipe, some, progress))

@@ -9,8 +9,9 @@ import numpy as np
 from flicker.armlets.model import distances
 from flicker.poses import Array
 
-_MOST_ARMS = 6000
-#: In the units of Eq. 1: epsilon, and how far from its centre an armlet takes in arms left over.
+_MAX_ARMS = 6000
+#: In the units of Eq. 1: the paper's epsilon, and the maximum distance from a component's centre at
+#: which an arm still becomes its member.
 _EPSILON, _REACH = 0.55, 0.7
 
 
@@ -28,8 +29,9 @@ class Partition(NamedTuple):
 def greedy_components(arms: Array, epsilon: float, count: int) -> list[Array]:
     """The rows of up to `count` components, each with its centre first.
 
-    The paper picks centres in any order. Here the next is the free arm with most free arms within
-    epsilon, so that few components cover many arms, back views among them.
+    The paper picks centres in any order. Here the next centre is the unassigned arm with the most
+    unassigned neighbours within epsilon, so that a few components cover many arms, including back
+    views.
     """
     near, free = distances(arms, arms) < epsilon, np.arange(len(arms))
     components: list[Array] = []
@@ -41,7 +43,7 @@ def greedy_components(arms: Array, epsilon: float, count: int) -> list[Array]:
 
 
 def partition(arms: Array, count: int, rng: np.random.Generator) -> Partition:
-    """Partition normalised arms, and move each centre to the member nearest to all the others."""
-    arms = rng.permutation(arms)[:_MOST_ARMS]
+    """Partition normalised arms, and move each component's centre to its medoid."""
+    arms = rng.permutation(arms)[:_MAX_ARMS]
     groups = [arms[rows] for rows in greedy_components(arms, _EPSILON, count)]
     return Partition(np.stack([g[distances(g, g).sum(1).argmin()] for g in groups]))

@@ -1,6 +1,6 @@
 """Linear SVMs on windows of stored maps, by liblinear's dual coordinate descent.
 
-An example is only the place of its window. Its features are read from the maps when needed.
+An example is stored as just its window's position. Its features are read from the maps when needed.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _BIAS_GAIN = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """N maps as bytes (N x rows x columns x channels, int8), and the value of one step."""
+    """N quantised maps (N x rows x columns x channels, int8), and their quantisation step."""
 
     steps: Array
     quantum: float
@@ -31,7 +31,7 @@ class Stored:
         return np.asarray(self.steps[index] * np.float32(self.quantum))
 
     def quantised(self, maps: Array) -> Array:
-        """Values as they are stored."""
+        """Quantise maps to int8."""
         return np.asarray(np.clip(np.rint(maps / self.quantum), -127, 127).astype(np.int8))
 
     def scores(self, index: int, filters: Array, corners: Array, span: int) -> Array:
@@ -67,7 +67,7 @@ def fit_svm(
     windows[:, 1:] -= size // 2
     labels = np.repeat([1.0, -1.0], [len(positives), len(negatives)])
     limits = np.where(labels > 0, *costs)
-    # Descent is far quicker on centred features.
+    # Coordinate descent converges much faster on centred features.
     sample = rng.permutation(windows)[:300]
     mean = _mean_window(stored.steps, sample, size) * np.float32(stored.quantum)
     weights = start.weights.astype(np.float32).ravel()
@@ -87,7 +87,7 @@ def fit_svm(
 def _read(
     steps: Array, window: Array, size: int, quantum: np.float32, mean: Array, out: Array
 ) -> None:
-    """A window's values less the mean. Cells outside the maps are zeros."""
+    """Write a window's values minus the mean to `out`. Cells outside the maps count as zeros."""
     _, rows, columns, channels = steps.shape
     index, left, top = window
     first, last = max(left, 0), min(left + size, columns)

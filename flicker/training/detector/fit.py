@@ -24,7 +24,7 @@ from flicker.training.networks.loop import Schedule, fit_module
 
 _BATCH, _RATE, _WEIGHT_DECAY = 24, 0.003, 0.1
 _RELEARNING_RATE, _FINE_TUNING_RATE = 0.002, 0.0002
-#: What the errors of a torso's offset, its log height and its direction count for.
+#: The loss weights of a torso's offset, its log height and its direction.
 _TORSO_WEIGHTS = (2.0, 2.0, 2.0, 0.8, 0.8)
 
 
@@ -50,7 +50,8 @@ def fit_network(
     """Train a network, from the checkpoint if it holds one.
 
     Args:
-        start: A detector's file to fine-tune gently, or with `relearn` at nearly the full rate.
+        start: A detector's file to fine-tune at a low rate, or with `relearn` at nearly the full
+            rate.
     """
 
     def draw(rng: np.random.Generator) -> dict[str, Array]:
@@ -72,7 +73,7 @@ def fit_network(
 
 
 def _focal(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy that all but ignores the cells which are already right."""
+    """A focal loss: cross-entropy that down-weights the cells which are already right."""
     return cross_entropy(logits, targets, reduction="none") * (logits.sigmoid() - targets) ** 2
 
 

@@ -13,15 +13,15 @@ from flicker.poses import Array
 from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, to_onnx
 from flicker.training.networks.older_files import weights_by_node_names
 
-#: Output channels: the neck's logit, the torso as `grid.encode` has it, then maps that only
-#: training reads: five kinds of joint and the inside of person boxes.
+#: The output channels: the neck's logit, the torso as in `grid.encode`, and then auxiliary maps for
+#: training only: five kinds of joint, and a mask of the person boxes.
 NECK, TORSO, JOINTS, PERSON = 0, slice(1, 6), slice(6, 11), 11
-#: What the names of the weights begin with that a file keeps only to be trained further.
+#: The prefix of the float weights that a detector's file keeps only for fine-tuning.
 FLOATS = "floats/"
 
 
 class TorsoNetwork(nn.Module):
-    """A U-shaped network from RGB (0 to 255, sides multiples of 32) to maps at stride 8."""
+    """A U-Net from RGB (0 to 255, sides multiples of 32) to maps at stride 8."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,10 +70,10 @@ def export(network: TorsoNetwork) -> tuple[bytes, dict[str, Array]]:
 
 
 def stored_weights(file: bytes) -> dict[str, Tensor]:
-    """The folded weights of a detector's file.
+    """A detector file's float weights, with batch normalisation folded in.
 
-    Version 1 kept no floats and knew no directions. Its 8-bit weights are turned back, and its
-    head gets the channels that it lacks, which say that everyone is upright.
+    Version 1 has no float weights and predicts no direction. Its 8-bit weights are dequantised, and
+    its head gets direction channels that predict upright for everyone.
     """
     floats = {
         entry.name.removeprefix(FLOATS): torch.tensor(onnx.numpy_helper.to_array(entry)).float()

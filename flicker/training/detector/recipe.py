@@ -28,8 +28,9 @@ from flicker.training.people import training_parts
 from flicker.training.scenes import SceneFile, scene_files
 from flicker.training.threads import in_threads
 
-#: The false people a picture that the threshold allows on the validation negatives.
+#: The false positives per picture that the threshold allows on the validation negatives.
 _FALSE_PEOPLE = 0.035
+#: The range of the threshold.
 _LOWEST, _HIGHEST = 0.4, 0.7
 _STEPS, _FINE_TUNING_STEPS = 14_000, 400
 
@@ -40,7 +41,7 @@ class DetectorSettings:
 
     Attributes:
         start: `builtin`, or the path of a detector to fine-tune.
-        relearn: Whether to train that at nearly the full rate.
+        relearn: Whether to train `start` at nearly the full rate.
     """
 
     steps: int | None = None
@@ -91,9 +92,9 @@ def train_detector(
 
 
 def choose_threshold(file: bytes, negatives: Sequence[Path]) -> float:
-    """The least score, within sane bounds, that rarely finds people in pictures without any.
+    """The lowest threshold in the allowed range that gives few false positives on the negatives.
 
-    Each picture counts six times, mirrored and zoomed, since rare events need many trials.
+    Each picture is used in six mirrored and zoomed views, since false positives are rare.
     """
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder) / "detector.onnx"
@@ -106,7 +107,7 @@ def choose_threshold(file: bytes, negatives: Sequence[Path]) -> float:
 
 
 def rarely_exceeded(trials: Sequence[Array]) -> float:
-    """The least threshold, in hundredths, that few of the trials' false scores reach."""
+    """The lowest threshold, rounded up to 0.01, with at most `_FALSE_PEOPLE` scores per trial."""
     scores = np.sort(np.concatenate([*trials, np.full(len(trials) + 1, _LOWEST)]))[::-1]
     return float(min(np.ceil(100 * scores[int(_FALSE_PEOPLE * len(trials))]) / 100, _HIGHEST))
 
@@ -118,6 +119,7 @@ def _views(picture: Array) -> list[Array]:
 
 
 def _described(file: bytes, threshold: float, floats: dict[str, Array]) -> bytes:
+    """The ONNX file with its format, its threshold and the float weights added."""
     properties = {"format": FORMAT, "format_version": FORMAT_VERSION, "threshold": threshold}
     model = onnx.load_from_string(file)
     model.graph.initializer.extend(

@@ -1,4 +1,4 @@
-"""Random training pictures for the detector, framed as films frame people."""
+"""Augmented training pictures for the detector, with the framings of films."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from flicker.training.people import sizes
 from flicker.training.scenes import Scene
 
 _CELLS = 24
-#: How often a scene is tilted a little, turned by a right angle or two, or by any angle.
+#: The probabilities of a slight tilt, of a multiple of 90 degrees, and of a large random rotation.
 _TURNS = (0.32, 0.12, 0.1)
 
 
@@ -34,14 +34,15 @@ class Sampler:
         ]
         if not self._people:
             raise FlickerError("the datasets have no training people with both shoulders labelled")
-        # The neighbours of a chosen person come along, so crowds are chosen less often.
+        # A sampled person's neighbours are in the picture too, so people in crowds get a lower
+        # weight.
         probabilities = [
             min(size / 36, 1) / len(scene.joints) ** 0.5 for scene, _, size in self._people
         ]
         self._cumulative = np.cumsum(probabilities) / sum(probabilities)
 
     def draw(self, rng: np.random.Generator) -> tuple[Array, Targets]:
-        """A square RGB picture and its answer."""
+        """A square RGB picture and its targets."""
         picture = np.zeros((_CELLS * STRIDE, _CELLS * STRIDE, 3), np.uint8)
         targets = Targets.background(_CELLS)
         for x1, y1, x2, y2 in _tiles(rng):
@@ -73,7 +74,7 @@ class Sampler:
             scale = (extent / shape).max() * np.exp(rng.uniform(-0.1, 1.1))
             source, target = shape * rng.random(2), extent / 2
         mirror = rng.random() < 0.5
-        if rng.random() < 0.75:  # slide the picture over any empty margin
+        if rng.random() < 0.75:  # shift the picture to cover the tile where it can
             before = np.array([shape[0] - source[0] if mirror else source[0], source[1]]) * scale
             target = np.minimum(np.maximum(target, extent - (shape * scale - before)), before)
         aspect = np.exp(rng.normal(0.03, 0.11))
@@ -86,14 +87,14 @@ class Sampler:
 
 
 def _tiles(rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
-    """The boxes, in cells, that a sample's scenes fill."""
-    chance = rng.random()
+    """A random layout: the box, in cells, of each scene of a mosaic."""
+    kind = rng.random()
     x, y = rng.integers(_CELLS // 3, 2 * _CELLS // 3 + 1, 2).tolist()
-    if chance < 0.15:
+    if kind < 0.15:
         return [(0, 0, x, y), (x, 0, _CELLS, y), (0, y, x, _CELLS), (x, y, _CELLS, _CELLS)]
-    if chance < 0.45:
+    if kind < 0.45:
         return [(0, 0, x, _CELLS), (x, 0, _CELLS, _CELLS)]
-    bar = int(rng.integers(1, 5)) if chance < 0.55 else 0
+    bar = int(rng.integers(1, 5)) if kind < 0.55 else 0
     return [(0, bar, _CELLS, _CELLS - bar)]
 
 

@@ -1,4 +1,4 @@
-"""The maps that the detector should answer for a view of a scene."""
+"""The detector's target maps for a view of a scene."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from flicker.training.augment import View
 from flicker.training.people import sizes
 from flicker.training.scenes import Scene
 
-#: The torso heights that are taught, in pixels of the network's input.
+#: The range of torso heights that count as positives, in pixels of the network's input.
 SMALLEST, LARGEST = 12.0, 300.0
 #: Each joint's map: 0 shoulders, 1 elbows, 2 wrists, 3 hips, 4 nose; none for the eyes.
 _JOINT_MAP = (0, 1, 2, 0, 1, 2, 3, 3, -1, -1, 4)
 
 
 class Targets(NamedTuple):
-    """Maps of rows x columns (x channels). A weight of 0 marks cells whose answer is unknown."""
+    """Maps of rows x columns (x channels). A weight of 0 marks cells that the loss ignores."""
 
     neck: Array
     neck_weight: Array
@@ -35,7 +35,7 @@ class Targets(NamedTuple):
 
     @classmethod
     def background(cls, cells: int) -> Targets:
-        """The answer for a square picture without people."""
+        """The targets of a square picture without people."""
 
         def maps(value: float, *channels: int) -> Array:
             return np.full((cells, cells, *channels), value, np.float32)
@@ -70,7 +70,7 @@ def mark(targets: Targets, scene: Scene, view: View) -> None:
             near = weight > 0
             targets.torso[near] = grid.encode(torso, angle, centres[near])
             targets.torso_weight[near] = weight[near] / total
-            pelvis = 2 * box_centre(torso) - neck  # what is most often taken for a neck
+            pelvis = 2 * box_centre(torso) - neck  # the commonest false positive for a neck
             belly = np.linalg.norm(centres - pelvis, axis=-1) < 0.35 * size
             targets.neck_weight[belly & (targets.neck == 0) & (targets.torso_weight == 0)] = 1
 
@@ -97,16 +97,16 @@ def _mark_joints(maps: Array, centres: Array, joints: Array, size: float) -> Non
 
 @kernel
 def _mark_neck(necks: Array, weights: Array, centres: Array, neck: Array, size: float) -> Array:
-    """Mark a core of cells that must fire, a ring that may, and a ring that must not.
+    """Mark a core of positive cells around a neck, a ring of ignored ones, and one of negatives.
 
-    A neck a little below the view counts as on its last row, since the head still shows.
-    Returns how much each cell's torso matters.
+    A neck slightly below the view is moved to its last row, since the head is still visible.
+    Returns each cell's weight for the torso regression.
     """
     x = min(max(neck[0], centres[0, 0, 0]), centres[-1, -1, 0])
     y = min(max(neck[1], centres[0, 0, 1]), centres[-1, -1, 1])
     out_x = (abs(neck[0] - x) - grid.STRIDE / 2) / size
     out_y = (abs(neck[1] - y) - grid.STRIDE / 2) / size
-    taught = out_x < 0.03 and out_y < (0.2 if neck[1] > y else 0.01) and SMALLEST <= size <= LARGEST
+    valid = out_x < 0.03 and out_y < (0.2 if neck[1] > y else 0.01) and SMALLEST <= size <= LARGEST
     torso_weights = np.zeros(necks.shape)
     if max(out_x, out_y) > 0.6:
         return torso_weights
@@ -114,10 +114,10 @@ def _mark_neck(necks: Array, weights: Array, centres: Array, neck: Array, size: 
     distances = np.sqrt((centres[:, :, 0] - x) ** 2 + (centres[:, :, 1] - y) ** 2) / radius
     core_weight = 1.5 / np.sqrt(max((distances <= 1).sum(), 1))
     for (row, column), distance in np.ndenumerate(distances):
-        if taught and distance <= 1:
+        if valid and distance <= 1:
             necks[row, column], weights[row, column] = 1, core_weight
         elif necks[row, column] == 0 and distance < 3.5:
-            weights[row, column] = taught and distance > 1.9
-        if taught and distance <= 1.9:
+            weights[row, column] = valid and distance > 1.9
+        if valid and distance <= 1.9:
             torso_weights[row, column] = np.exp(-distance * distance / 2)
     return torso_weights

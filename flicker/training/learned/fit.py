@@ -1,4 +1,4 @@
-"""Training the network and MODEC end to end, from nothing or from a model."""
+"""Training the network and MODEC end to end, from scratch or from a model."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _RELEARNING_RATE, _RELEARNING_DECAY = 0.0011, 0.1
 
 @dataclass(frozen=True, eq=False)
 class LearnedWeights:
-    """What is trained end to end. The fields are those of the model, and of `save_model`."""
+    """What is trained end to end: some of the model's fields, and `save_model`'s `trainable`."""
 
     grid: Grid
     modec: Modec
@@ -55,10 +55,10 @@ def fit_learned(
     checkpoint: Checkpoint,
     progress: bool,
 ) -> LearnedWeights:
-    """Train on these people, and on the places in the scenes where nobody is.
+    """Train on these people, and on hard negatives that are mined from the scenes.
 
-    A `start` is fine-tuned gently and keeps its modes. With `relearn` only its network is taken,
-    and trained at nearly the full rate.
+    A `start` is fine-tuned at a low rate and keeps its modes. With `relearn`, it only initialises
+    the network and the filters, which are trained at nearly the full rate.
     """
     torch.manual_seed(seed)
     grid, modes = (start.model.grid, start.model.modec.n_modes) if start else (_GRID, _MODES)
@@ -94,7 +94,7 @@ def fit_learned(
 
 
 def _find_modes(sampler: Sampler, people: int, seed: int) -> dict[str, Array]:
-    """Cluster arms as the network will see them. Back views get modes of their own."""
+    """Cluster the arms of augmented samples into modes. Back views get modes of their own."""
     rng = np.random.default_rng(seed)
     samples = (sampler.draw(rng) for _ in range(np.clip(people, 200, 10_000)))
     parts = np.stack([sample["parts"] for sample in samples if sample["parsed"]])

@@ -12,14 +12,17 @@ from flicker.modec.trees import ARM_PARTS, ARM_TREE, Tree
 from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import unpacked
 
-#: The modes a side that are summed over: the labelled one, the cascade's likeliest rivals and one
-#: at random.
-_TRIED = 5
-#: How far a label is spread over its neighbours, in cells, and how far an arm is from its mode.
+#: The loss sums over this many modes of each side: the labelled one, one at random, and others
+#: sampled by the cascade's scores.
+_SAMPLED_MODES = 5
+#: Standard deviations: of a label's Gaussian target in cells and in fine cells, and of an arm's
+#: joints around their mode's means.
 _LABEL_SPREAD, _FINE_SPREAD, _MODE_SPREAD = 0.6, 0.9, 1.0
-#: What each part counts for: nose, midpoint, shoulder, and so on to the wrist; hip and eye.
+#: The loss weight of each part of `ARM_TREE`.
 _PART_WEIGHTS = (0.3, 0.1, 0.6, 0.3, 1.0, 0.3, 1.2, 0.4, 0.3)
+#: The weight of a part that is labelled but cut off by the frame.
 _OUTSIDE_WEIGHT = 0.8
+#: The weights of the auxiliary terms, and of the verifier's terms.
 _SHARED, _FINE, _MODE, _CASCADE, _PRESENCE = 0.3, 0.3, 0.3, 0.4, 0.5
 _PERSON, _AWAY, _SHOWS, _TORSO_WEIGHTS = 5.0, 2.0, 0.3, (4.0, 4.0, 4.0, 2.5, 2.5)
 
@@ -27,9 +30,10 @@ _PERSON, _AWAY, _SHOWS, _TORSO_WEIGHTS = 5.0, 2.0, 0.3, (4.0, 4.0, 4.0, 2.5, 2.5
 class Likelihood(nn.Module):
     """The negative log-likelihood of each labelled joint under its marginal, and of the mode.
 
-    A joint without a label is summed out. Smaller terms train the cascade, the presence filters,
-    the fine channels, and the shared filters where a label lies outside the windows tried.
-    The verifier learns from every crop, those that can't be parsed included.
+    Unlabelled joints are marginalised out. Auxiliary terms train the cascade, the presence filters
+    and the fine channels. Another trains the shared filters on whole maps, since a label can lie
+    outside the sampled modes' windows. The verifier is trained on every crop, including negatives
+    and those that are too tilted to parse.
     """
 
     def __init__(self, network: nn.Module, modec: TorchModec) -> None:
@@ -74,13 +78,13 @@ def parse_losses(
     noise: Tensor,
     spread: float,
 ) -> tuple[Tensor, Tensor]:
-    """Each side's loss of its parts, its mode and its cascade (B x 2), and the parts' marginals.
+    """Each side's loss (B x 2) for its parts, its mode and its cascade; and the parts' marginals.
 
     Args:
         maps: B x 2 x channels x cells x cells.
-        parts, weights: B x 2 x P x 2 labels, NaN where unknown, and what each counts for.
+        parts, weights: B x 2 x P x 2 labels, NaN where unknown, and their B x 2 x P loss weights.
         noise: From `mode_noise`.
-        spread: The deviation of the Gaussian around each label, in cells.
+        spread: The standard deviation of the Gaussian target around each label, in cells.
     """
     known, parts, cells = ~parts.isnan().any(-1), parts.nan_to_num(), maps.shape[-1]
     distances = (parts[:, :, None] - modec.means).square().sum(-1) * known[:, :, None]
@@ -89,7 +93,7 @@ def parse_losses(
     cascade, mode_scores = modec.mode_scores(maps)
     labelled = (fits + 0.01 * cascade.detach()).argmax(2, keepdim=True)
     ranks = (cascade.detach() + noise).scatter(2, labelled, torch.inf)
-    modes = ranks.topk(min(_TRIED, ranks.shape[2])).indices
+    modes = ranks.topk(min(_SAMPLED_MODES, ranks.shape[2])).indices
     beliefs = modec(maps, modes, mode_scores)
     shared = (modec.shared_filters @ maps.flatten(3)).log_softmax(3)
     labels = gaussians(parts, cells, cells, spread)
@@ -103,7 +107,7 @@ def parse_losses(
 
 
 def where_known(logits: Tensor, truths: Tensor) -> Tensor:
-    """Cross-entropy, and 0 where the truth is NaN."""
+    """Binary cross-entropy, masked to 0 where the target is NaN."""
     return cross_entropy(logits, truths.nan_to_num(), reduction="none") * ~truths.isnan()
 
 
@@ -120,7 +124,7 @@ def _verifier_loss(verdict: Tensor, batch: dict[str, Tensor]) -> Tensor:
 
 
 def gaussians(points: Tensor, columns: int, rows: int, spread: float) -> Tensor:
-    """A Gaussian around each point (... x 2), as probabilities of the cells in row order."""
+    """A normalised Gaussian heat map around each point (... x 2), flattened in row order."""
     x, y = (
         (
             -((torch.arange(count, device=points.device) - places[..., None]) ** 2)

@@ -1,4 +1,4 @@
-"""MODEC's sum-product inference in torch, to be differentiated, on a batch of B people."""
+"""MODEC's sum-product inference in torch, differentiable, on a batch of B people."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
-from flicker.modec.model import MOST_STRETCH, Modec, ModeScorer, Region, Shapes
+from flicker.modec.model import MAX_SPRING_COST, Modec, ModeScorer, Region, Shapes
 from flicker.poses import Array
 
 _POOL = 4
-#: Scales the mode filters' thousand inputs, so that one learning rate suits them and the parts.
+#: Scales the mode filters' thousand or so inputs, so that they can share the part filters' learning
+#: rate.
 _REGION_GAIN = 0.1
 
 
@@ -25,7 +26,7 @@ class Beliefs(NamedTuple):
 
 
 class TorchModec(nn.Module):
-    """MODEC's weights with 1 x 1 filters. Each is one shared by all modes plus the mode's own."""
+    """MODEC with 1 x 1 part filters. Each is a filter that all modes share plus the mode's own."""
 
     means: Tensor
     centres: Tensor
@@ -43,7 +44,7 @@ class TorchModec(nn.Module):
         self.log_springs = nn.Parameter(torch.full((modes, parts, 2), -2.5))
         self.log_anchors = nn.Parameter(torch.full((modes, parts, 2), -4.0))
         self.compatibility = nn.Parameter(torch.zeros(modes, modes))
-        # A mode's score starts from the cascade's, which holds down the modes that are not tried.
+        # A mode's score is added to the cascade's, which keeps the unsampled modes' scores low.
         self.cascade = nn.Parameter(torch.zeros(modes, self.region.size + 1))
         self.mode_filters = nn.Parameter(torch.zeros(modes, self.region.size + 1))
         x, y = (shapes.origins[..., None] + np.arange(shapes.span)).transpose(2, 0, 1, 3)
@@ -53,7 +54,7 @@ class TorchModec(nn.Module):
         self.register_buffer("windows", torch.tensor(windows))
 
     def mode_scores(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        """The cascade's scores and the mode filters' (B x 2 x M) for B x 2 x C x cells x cells."""
+        """The cascade's and the modes' scores (B x 2 x M) on maps of B x 2 x C x cells x cells."""
         pooled = avg_pool2d(maps.flatten(0, 1), _POOL).permute(0, 2, 3, 1) * _REGION_GAIN
         pooled = pooled.reshape(len(maps), 2, -1)
         cascade, own = (pooled @ w[:, :-1].T + w[:, -1] for w in (self.cascade, self.mode_filters))
@@ -86,7 +87,7 @@ class TorchModec(nn.Module):
         beliefs, totals = list((scores - peaks).exp().unbind(3)), peaks.sum((3, 4, 5))
         shifts = self.centres - self.centres[:, [0, *parents[1:]]]
         stretch = (steps - steps[:, None] - shifts[..., None, None]) ** 2
-        costs = (self.log_springs.exp()[..., None, None] * stretch).clamp(max=MOST_STRETCH)
+        costs = (self.log_springs.exp()[..., None, None] * stretch).clamp(max=MAX_SPRING_COST)
         links = [(x[modes], y[modes]) for x, y in (k.unbind(1) for k in (-costs).exp().unbind(1))]
         messages = {}
         for p in reversed(range(len(parents))):

@@ -18,14 +18,14 @@ from flicker.training.networks.layers import GREY_LEVEL, Residual, fold, layer, 
 from flicker.training.networks.quantising import quantise
 from flicker.training.networks.streamlining import split
 
-#: The channels a side for MODEC, and the fine ones: the logits of shoulder, elbow and wrist.
+#: The number of MODEC's channels for each side, and of fine heat maps (shoulder, elbow and wrist).
 CHANNELS, FINE_CHANNELS = 16, 3
 HEAD_CHANNELS = 2 * (CHANNELS + 4 * FINE_CHANNELS)
-#: The encoder hands the decoder its features at this many resolutions.
+#: The number of skip connections from the encoder to the decoder.
 _LEVELS = 4
 
 
-class Verifier(nn.Module):
+class VerifierHead(nn.Module):
     """From the network's coarsest features, 4 x 4, to the `Verdict` on the whole crop."""
 
     def __init__(self, channels: int) -> None:
@@ -42,7 +42,7 @@ class Verifier(nn.Module):
 
 
 class UNet(nn.Module):
-    """A U-shaped network from RGB and a mask to each side's maps at strides 4 and 2.
+    """A U-Net from RGB and a mask to each side's maps at strides 4 and 2.
 
     With `verifies`, its third output is the verifier's.
     """
@@ -53,7 +53,7 @@ class UNet(nn.Module):
         self.down8 = nn.Sequential(layer(32, 64, stride=2), Residual(64), Residual(64))
         self.down16 = nn.Sequential(layer(64, 128, stride=2), Residual(128), Residual(128))
         self.down32 = nn.Sequential(layer(128, 160, stride=2), Residual(160))
-        self.verifier = Verifier(160) if verifies else None
+        self.verifier = VerifierHead(160) if verifies else None
         self.from32, self.up16 = layer(160, 128, 1), layer(128, 128)
         self.from16, self.up8 = layer(128, 64, 1), Residual(64)
         self.from8, self.up4 = layer(64, 32, 1), layer(32, 48)
@@ -99,7 +99,7 @@ def export(network: UNet, side: int) -> tuple[bytes, dict[str, Array]]:
 def deployed(
     file: bytes, verifies: bool, draw: Callable[[np.random.Generator], Array]
 ) -> ChannelNetwork | VerifyingNetwork:
-    """An exported network in 8 bits, as a model runs it. `draw` gives a typical input."""
+    """Quantise an exported network to 8 bits for inference. `draw` returns a calibration input."""
 
     def stored(graph: bytes, *outputs: str) -> Network:
         return Network(np.frombuffer(graph, np.uint8), outputs)

@@ -1,4 +1,4 @@
-"""People cut out upright and held in memory, and places where the detector wrongly sees one."""
+"""Upright crops of labelled people and of hard negatives, held in memory for training."""
 
 from __future__ import annotations
 
@@ -23,19 +23,19 @@ from flicker.training.threads import in_threads
 #: A portrait is a square of this side, with a torso this tall in its middle.
 SIDE, TORSO = 224, 52
 MIDDLE = np.full(2, (SIDE - 1) / 2)
-#: How much more often rare poses are drawn, and less often those that teach little.
+#: Factors on the sampling weight: above 1 for rare poses, below 1 for less informative labels.
 _BACK_VIEW, _RAISED_ARM, _MODEL_LABEL, _NO_WRIST = 2.2, 1.2, 0.7, 0.45
-#: The least share of the draws for people from films, if there are any.
+#: The minimum fraction of the samples that are people from films, if there are any.
 _FILMS = 0.24
 
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
-    """A person's surroundings, or nobody's. Coordinates are in its pixels.
+    """A crop around a person or a hard negative. Coordinates are in its pixels.
 
     Attributes:
-        to_source: The map (2 x 3) to the picture that it was cut from, in shares of its sides.
-        joints: 11 x 2, all NaN for nobody.
+        to_source: The affine map (2 x 3) to the source picture, in coordinates from 0 to 1.
+        joints: 11 x 2, all NaN for a negative.
         unknown: As in `Person`.
         spine: 2 x 2, the top and the bottom of the person's `framing`.
         given: The centre and the height of the dataset's own torso box.
@@ -65,7 +65,7 @@ def _cut(picture: Array, torso: Torso) -> tuple[View, Array, Array]:
 
 
 def portrait(person: Person) -> Portrait:
-    """Cut a person out."""
+    """The portrait of a labelled person."""
     torso = framing(person.joints)
     spine = np.array([torso.along(0.5), torso.along(-0.5)])
     view, pixels, to_source = _cut(read_picture(person.picture), torso)
@@ -78,7 +78,7 @@ def portrait(person: Person) -> Portrait:
 
 
 def draw_weights(people: Sequence[Person]) -> Array:
-    """How often each person is drawn, against the others."""
+    """Each person's relative sampling weight."""
     joints = np.stack([person.joints for person in people])
     neck, pelvis = spines(joints).transpose(1, 0, 2)
     raised = np.einsum("nwx,nx->nw", joints[:, WRISTS] - neck[:, None], neck - pelvis) > 0
@@ -94,7 +94,7 @@ def draw_weights(people: Sequence[Person]) -> Array:
 
 
 def hard_negatives(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
-    """Portraits of the built-in detector's false proposals, the surest first."""
+    """Portraits of the built-in detector's false positives, highest score first."""
     propose = partial(TorsoDetector().propose, thorough=False)
     found = false_proposals(scenes, propose, seed, progress)
     return list(

@@ -1,4 +1,4 @@
-"""Random crops of labelled people, as the network will meet them in films."""
+"""Augmented training crops for the `default` network."""
 
 from __future__ import annotations
 
@@ -19,24 +19,27 @@ from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, dr
 from flicker.training.threads import in_threads
 from flicker.training.views import jitter
 
+#: The probabilities of the augmentations, and of a negative.
 _GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12, 0.08
 _NEGATIVE, _NEIGHBOURS_ARM = 0.11, 0.12
-#: How often a crop is a poor proposal, and how often it is any way up. Such crops teach the
-#: verifier to put them right.
+#: The probabilities of large framing errors and of an arbitrary rotation. These crops teach the
+#: verifier to realign a proposal.
 _POOR_BOX, _ANY_WAY_UP = 0.06, 0.025
-#: Beyond this tilt, in radians, a crop is turned again before it is parsed.
-_MOST_TILT = 1.0
-#: How often the frame ends near a wrist, where it is hardest to say whether that is in sight.
+#: A crop that is tilted by more than this, in radians, trains only the verifier. At inference it
+#: would be realigned before parsing.
+_MAX_TILT = 1.0
+#: The probability that the frame ends near a wrist, where its visibility is hardest to judge.
 _CUT_AT_WRIST = 0.17
-#: How often what is cut off lies under black bars, as in a wide film, and not outside the picture.
+#: The probability that the cut-off area looks like letterbox bars, instead of being masked as
+#: outside the picture.
 _BLACK_BARS = 0.25
-#: Added to one mode's noise so that it is tried, however unlikely. A mode whose score
-#: training never lowers would win whenever the cascade lets them through.
+#: Added to one random mode's noise, so that it is sampled however unlikely it is. Otherwise
+#: training would never lower some modes' scores, and they would win whenever the cascade kept them.
 _ANY_MODE = 100.0
 
 
 class Sampler:
-    """Draws people with a detector's errors: turned, mirrored, recoloured, covered and cut off."""
+    """Samples people with a detector's errors, rotation, flips, colour changes and occlusions."""
 
     def __init__(
         self,
@@ -58,11 +61,11 @@ class Sampler:
             chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
         view, window = self._view(chosen, rng), _window(chosen, rng)
         joints, grid = view.joints(chosen.joints), self._grid
-        shows = _shows(chosen, window, view)
+        shows = _visibility(chosen, window, view)
         spine = (view.points(chosen.spine) + 0.5) / CELL - 0.5
         size = np.linalg.norm(spine[0] - spine[1])
         up, offset = (spine[0] - spine[1]) / size, (spine.mean(0) - grid.centre) / grid.torso_cells
-        parsed = not is_negative and -up[1] > np.cos(_MOST_TILT)
+        parsed = not is_negative and -up[1] > np.cos(_MAX_TILT)
         targets = {
             "parts": ARM_TREE.parts_of((joints + 0.5) / CELL - 0.5, grid),
             "present": np.floor(ARM_TREE.parts_of(np.column_stack([shows, shows]), grid)[..., 1]),
@@ -98,9 +101,9 @@ class Sampler:
         side = self._grid.cells * CELL
         picture = view.picture(chosen.picture, side, side, extend=True)
         for _ in range(rng.binomial(2, _COVERED)):
-            _cover(picture, self._anyone(rng).picture, rng)
+            _occlude(picture, self._random_portrait(rng).picture, rng)
         if rng.random() < _NEIGHBOURS_ARM:
-            other = self._anyone(rng)
+            other = self._random_portrait(rng)
             arm = other.joints[LEFT_ARM if rng.random() < 0.5 else RIGHT_ARM]
             if not np.isnan(arm).any():
                 beside = side * (0.5 + np.array([rng.choice([-1, 1]) * rng.uniform(0.3, 0.5), 0]))
@@ -109,19 +112,19 @@ class Sampler:
         picture = degrade(recolour(picture, rng), rng)
         return _masked(picture, view.inverse, chosen.to_source, window, rng.random() < _BLACK_BARS)
 
-    def _anyone(self, rng: np.random.Generator) -> Portrait:
+    def _random_portrait(self, rng: np.random.Generator) -> Portrait:
         return self._portraits[int(rng.integers(len(self._portraits)))]
 
 
 def mode_noise(modes: int, rng: np.random.Generator) -> Array:
-    """2 x modes, what is added to the cascade's scores to choose the modes that a sample tries."""
+    """Gumbel noise (2 x modes) for the cascade's scores, to sample the modes of the loss."""
     noise = rng.gumbel(size=(2, modes))
     noise[range(2), rng.integers(modes, size=2)] += _ANY_MODE
     return noise
 
 
-def _shows(chosen: Portrait, window: Array, view: View) -> Array:
-    """For each joint of the view: 1 if it shows, 0 if it doesn't, NaN if unknown."""
+def _visibility(chosen: Portrait, window: Array, view: View) -> Array:
+    """For each joint of the view: 1 if it is visible, 0 if not, NaN if unknown."""
     joints, shares = chosen.joints, View(chosen.to_source).points(chosen.joints)
     inside = (joints > window[:2]) & (joints < window[2:]) & (shares > 0) & (shares < 1)
     shows = inside.all(1).astype(float)
@@ -129,8 +132,8 @@ def _shows(chosen: Portrait, window: Array, view: View) -> Array:
     return np.asarray(shows[view.sides(np.arange(len(UPPER_BODY)))])
 
 
-def _cover(picture: Array, other: Array, rng: np.random.Generator) -> None:
-    """Lay a piece of another portrait over the picture."""
+def _occlude(picture: Array, other: Array, rng: np.random.Generator) -> None:
+    """Paste a rectangle of another portrait onto the picture."""
     height, width = extent = (rng.uniform(0.08, 0.3, 2) * len(picture)).astype(int)
     y, x = rng.integers(len(picture) - extent)
     top, left = rng.integers(SIDE // 5, 4 * SIDE // 5 - extent)
@@ -153,7 +156,7 @@ def _paste_limb(picture: Array, other: Array, limb: Array, shift: Array, radius:
 
 
 def _window(chosen: Portrait, rng: np.random.Generator) -> Array:
-    """The part of the portrait that is kept: all of it, or at times that of a close-up."""
+    """The box of the portrait that stays in frame: usually all of it, sometimes a close-up's."""
     window, (x, y) = np.array([-SIDE, -SIDE, 2 * SIDE, 2 * SIDE], float), MIDDLE
     if rng.random() < _CUT_BELOW:
         window[[1, 3]] = y - rng.uniform(0.9, 2) * TORSO, y + rng.uniform(-0.5, 0.6) * TORSO
@@ -174,7 +177,7 @@ def _window(chosen: Portrait, rng: np.random.Generator) -> Array:
 def _masked(picture: Array, inverse: Array, to_source: Array, window: Array, bars: bool) -> Array:
     """The picture, black outside its source and the window, with a mask as a fourth channel.
 
-    With `bars`, the mask takes what is outside the window for part of the picture.
+    With `bars`, the black outside the window is marked as inside the picture, like letterbox bars.
     """
     out = np.zeros((picture.shape[0], picture.shape[1], 4), np.uint8)
     for row in range(picture.shape[0]):

@@ -18,7 +18,7 @@ from flicker.training.networks.older_files import weights_by_node_names
 
 
 class Start(NamedTuple):
-    """A model with what its file keeps for training.
+    """A model, with the extra weights that its file keeps for fine-tuning.
 
     Attributes:
         weights: The network's, by name, with batch normalisation folded in.

@@ -14,9 +14,10 @@ _BATCH, _EPOCHS, _RATE, _DECAY = 128, 15, 0.3, 0.002
 
 
 def filtering_loss(scores: Array, labels: Array, alpha: float) -> tuple[Array, Array]:
-    """The hinge on each true mode's margin over the threshold, and its gradient by the scores.
+    """The hinge loss on each true mode's margin over the threshold, and its gradient.
 
-    Wrong modes are given a head start of 1, so at an alpha of 1 this is a multi-class SVM's loss.
+    A margin of 1 is added to the wrong modes' scores, so at an alpha of 1 this is a multi-class
+    SVM's loss.
     """
     rows = np.arange(len(scores))
     raised = scores + 1

@@ -1,4 +1,4 @@
-"""MODEC's training set: the HOG of many views, a byte a value."""
+"""MODEC's training set: the HOG maps of augmented views, quantised to bytes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from flicker.skeleton import HIPS, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS, UPPER_B
 from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
-#: The value of one step of a stored byte.
+#: The quantisation step of the stored maps.
 QUANTUM = np.float32(1 / 400)
 
 
@@ -41,7 +41,7 @@ class Examples:
     """N views.
 
     Attributes:
-        maps: N x 2 x cells x cells x 32, in quanta.
+        maps: N x 2 x cells x cells x 32, in units of `QUANTUM`.
         joints: N x 11 x 2 in cells, labelled as if everyone faced the camera.
         parts: N x 2 x 7 x 2, each side's in its own cells.
     """
@@ -83,7 +83,7 @@ class Examples:
 
 
 def with_nose(joints: Array) -> Array:
-    """The pose, with the middle of the head standing in for a nose that doesn't show."""
+    """The pose, with an estimate of the head's centre in place of an unlabelled nose."""
     if not np.isnan(joints[NOSE]).any():
         return joints
     neck, filled = joints[SHOULDERS].mean(0), joints.copy()

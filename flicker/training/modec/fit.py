@@ -24,11 +24,12 @@ from flicker.training.modec.tuning import alpha_for_training
 
 _GRID = Grid()
 _FILTER_SIZE, _SPAN = 5, 12
-#: The paper's 17 x 15 cells of the cascade and 9 x 9 double cells of the mode filters, on the arm.
+#: The regions around the arm, as in the paper: 17 x 15 cells for the cascade, and 9 x 9 cells of
+#: twice the size for the mode filters.
 _CASCADE_REGION = Region(11, 8, 15, 17, 1, hog.UNSIGNED.start, 9)
 _MODE_REGION = Region(10, 6, 9, 9, 2, hog.UNSIGNED.start, hog.CHANNELS - hog.UNSIGNED.start)
-#: A view takes 66 kB. Large datasets get fewer of each person, to stay near 3 GB.
-_MOST_VIEWS = 45_000
+#: A view takes 66 kB. Large datasets get fewer views of each person, to stay near 3 GB.
+_MAX_VIEWS = 45_000
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class ModecSettings:
     """How to fit MODEC.
 
     Attributes:
-        modes: The modes a side.
-        sightings: The jittered views of each person.
+        modes: The number of modes of each side.
+        sightings: The number of jittered views of each person.
         rounds: The cutting-plane rounds. The weights are averaged over the last third.
-        cascaded: Whether an example's rival modes are only those that the cascade keeps.
+        cascaded: Whether an example competes only against the modes that the cascade keeps.
     """
 
     modes: int = 32
@@ -68,7 +69,7 @@ def fit_modec(
     progress: bool,
 ) -> HogWeights:
     """Fit the weights, skipping the stages that the checkpoint holds."""
-    each = max(1, min(settings.sightings, _MOST_VIEWS // len(train)))
+    each = max(1, min(settings.sightings, _MAX_VIEWS // len(train)))
     examples = Examples.collect(train, _GRID, each, seed, progress)
     modes = checkpoint.once("modes", lambda: cluster_modes(examples.parts, settings.modes, seed))
     labels, shapes = (

@@ -18,10 +18,11 @@ from flicker.training.modec.examples import Examples
 from flicker.training.modec.modes import partner_features
 from flicker.training.modec.solver import Dual, Problem, add_constraint, ascend_dual
 
-#: The least deformation weight.
+#: The minimum deformation weight.
 MIN_SPRING = 0.001
-_SLOTS, _STRAYS = 12, 3
-#: Examples whose most violated constraints are found with the same weights.
+#: The labellings that are cached for each example, and the random modes that bypass the cascade.
+_SLOTS, _RANDOM_MODES = 12, 3
+#: The number of examples whose most violated constraints are found with the same weights.
 _BATCH = 48
 
 
@@ -30,11 +31,12 @@ class MarginSettings:
     """The objective's constants, chosen on validation films.
 
     Attributes:
-        c: C of Eq. 10, over the number of people.
-        own_gain: The regularisation of the shared filters over that of a mode's own.
+        c: C of Eq. 10, divided by the number of people.
+        own_gain: The inverse regularisation of a mode's own filters, relative to the shared ones'.
         region_gain, geometry_gain: The same for the mode filters and for springs and anchors.
         mode_loss: The margin demanded of a wrong mode.
-        part_loss: The margin demanded of a side whose every part is `far` cells out or more.
+        part_loss: The margin demanded of a side whose parts are all at least `far` cells from the
+            truth.
     """
 
     c: float = 0.012
@@ -51,8 +53,8 @@ class MarginTrainer:
 
     Args:
         examples, labels: The views and their N x 2 true modes.
-        each: The views of each person, which share that person's weight.
-        cascade: Limits the rival modes of each example; None trains against all of them.
+        each: The number of views of each person. They share that person's weight.
+        cascade: Limits the modes that each example competes against; None allows all.
     """
 
     def __init__(
@@ -126,19 +128,19 @@ class MarginTrainer:
         )
 
     def most_violated(
-        self, model: Modec, example: int, strays: Array
+        self, model: Modec, example: int, extras: Array
     ) -> tuple[Array, Array, float]:
         """The modes, cells and loss of the labelling with the greatest score plus loss.
 
-        The modes in `strays` compete even if the cascade prunes them. Without a few such rivals
-        nothing holds pruned modes down, and they win as soon as a user lowers alpha.
+        The modes in `extras` compete even if the cascade prunes them. Otherwise nothing would keep
+        the pruned modes' scores low, and they would win as soon as a user lowered alpha.
         """
         true_modes, true_cells = self.dual.modes[example, 0], self.dual.cells[example, 0]
         steps, mode_loss, sides = np.arange(self._shapes.span), self._settings.mode_loss, []
         for side, maps in enumerate(self._examples.sides(example)):
             modes = np.arange(model.n_modes)
             if self._cascade:
-                modes = np.union1d(self._cascade.keep(maps), [true_modes[side], *strays])
+                modes = np.union1d(self._cascade.keep(maps), [true_modes[side], *extras])
             away = (self._shapes.origins[modes] - true_cells[side])[..., None] + steps
             unary = part_scores(model, maps, modes)
             unary += self._loss[away[:, :, 1, :, None], away[:, :, 0, None, :]]
@@ -153,7 +155,7 @@ class MarginTrainer:
         return modes, cells, float(loss)
 
     def round(self, rng: np.random.Generator, sweeps: int = 2) -> Iterator[tuple[int, float]]:
-        """Add a constraint to every example, then sweep those held.
+        """Add each example's most violated constraint, and take dual steps on the cached ones.
 
         Yields the number of examples in each batch and the sum of their slacks.
         """
@@ -161,8 +163,8 @@ class MarginTrainer:
         with ThreadPoolExecutor(cpu_count()) as pool:
             for start in range(0, len(order), _BATCH):
                 batch = order[start : start + _BATCH]
-                strays = rng.integers(len(self._shapes.means), size=(len(batch), _STRAYS))
-                found = list(pool.map(partial(self.most_violated, self.model()), batch, strays))
+                extras = rng.integers(len(self._shapes.means), size=(len(batch), _RANDOM_MODES))
+                found = list(pool.map(partial(self.most_violated, self.model()), batch, extras))
                 for example, constraint in zip(batch, found, strict=True):
                     add_constraint(self.problem, self.dual, example, *constraint)
                 slack = ascend_dual(self.problem, self.dual, batch, 2)

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from flicker.modec.trees import ARM_PARTS
 from flicker.poses import Array
 
-_RESTARTS, _MOST_POINTS = 100, 8000
+_RESTARTS, _MAX_POINTS = 100, 8000
 _PARTNER_RANKS = (1, 3, 5, 16)
 
 
@@ -21,7 +21,7 @@ def cluster_modes(
         `labels`, N x 2, and `means`, modes x parts x 2. Modes are numbered from the commonest.
     """
     limbs = parts[:, :, defining].reshape(2 * len(parts), -1)
-    sample = np.random.default_rng(seed).permutation(limbs)[:_MOST_POINTS]
+    sample = np.random.default_rng(seed).permutation(limbs)[:_MAX_POINTS]
     found = KMeans(count, n_init=_RESTARTS, random_state=seed).fit(sample).predict(limbs)
     sizes = np.bincount(found, minlength=count)
     order = np.argsort(-sizes, kind="stable")

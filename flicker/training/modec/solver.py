@@ -4,9 +4,9 @@ A constraint is stored as a labelling: for each side a mode and its parts' cells
 are read from the example's maps when needed. Each example spreads a fixed dual mass over its
 labellings, of which the first is the truth, and a step moves mass from one to another.
 
-A mode's weights are a vector shared by all modes plus its own. The layout of both is: part
-filters, mode filter, springs, anchors, bias. Springs and anchors are kept positive by taking
-the greater of the dual's weight and a floor, which is the exact solution for their multipliers.
+A mode's weights are a vector shared by all modes plus its own. The layout of both is: part filters,
+mode filter, springs, anchors, bias. Springs and anchors are clipped to a floor to keep them
+positive, which solves exactly for the Lagrange multipliers of those bounds.
 """
 
 from __future__ import annotations
@@ -21,15 +21,15 @@ from flicker.training.modec.examples import QUANTUM
 
 
 class Problem(NamedTuple):
-    """What stays fixed.
+    """The constants of the optimisation.
 
     Attributes:
-        maps: N x 2 x cells x cells x channels, in quanta.
-        regions: N x 2 x size, what the mode filters read, in quanta.
+        maps: N x 2 x cells x cells x channels, in units of `QUANTUM`.
+        regions: N x 2 x size, what the mode filters read, in units of `QUANTUM`.
         means, parents, filter_size: As in `Shapes`.
         partners: M x M x 4, the features of compatibility.
         shared_gain, own_gain: For each weight, the inverse of its regularisation.
-        shared_floor, own_floor: For each weight, its least value.
+        shared_floor, own_floor: For each weight, its lower bound.
     """
 
     maps: Array
@@ -45,7 +45,7 @@ class Problem(NamedTuple):
 
 
 class Dual(NamedTuple):
-    """What changes: the weights before their floors, and S slots of labellings an example.
+    """The solver's state: the weights before clipping, and S cached labellings for each example.
 
     Attributes:
         shared, own, pairs: D, M x D and 4 weights.
@@ -139,9 +139,9 @@ def _move(
     gap: float,
     features: Array,
 ) -> None:
-    """Move the mass that raises the dual most from one labelling to a more violated one."""
+    """Move the optimal amount of dual mass from one labelling to a more violated one."""
     modes = np.concatenate((dual.modes[example, source], dual.modes[example, target]))
-    change = np.zeros((5, features.shape[2]), np.float32)  # four modes' own, then the shared
+    change = np.zeros((5, features.shape[2]), np.float32)  # 4 modes' own weights, then shared
     for term in range(4):
         vector = features[source if term < 2 else target, term % 2]
         sign = np.float32(1 if term < 2 else -1)
@@ -174,20 +174,20 @@ def ascend_dual(problem: Problem, dual: Dual, examples: Array, moves: int) -> fl
                 mode, cells = dual.modes[example, slot, side], dual.cells[example, slot, side]
                 side_features(problem, example, side, mode, cells, features[slot, side])
         for move in range(moves):
-            source, target, least, most = 0, 0, np.inf, -np.inf
+            source, target, lowest, highest = 0, 0, np.inf, -np.inf
             for slot in used:
                 value = _value(problem, dual, example, slot, features[slot])
                 if move == 0 and slot == 0:
                     slack -= value
-                if value > most:
-                    target, most = slot, value
-                if value < least and masses[slot] > 0:
-                    source, least = slot, value
+                if value > highest:
+                    target, highest = slot, value
+                if value < lowest and masses[slot] > 0:
+                    source, lowest = slot, value
             if move == 0:
-                slack += most
-            if most - least < 1e-3:
+                slack += highest
+            if highest - lowest < 1e-3:
                 break
-            _move(problem, dual, example, source, target, most - least, features)
+            _move(problem, dual, example, source, target, highest - lowest, features)
     return slack
 
 
@@ -195,7 +195,7 @@ def ascend_dual(problem: Problem, dual: Dual, examples: Array, moves: int) -> fl
 def add_constraint(
     problem: Problem, dual: Dual, example: int, modes: Array, cells: Array, loss: float
 ) -> None:
-    """Put a labelling in the slot with the least mass, which goes back to the truth."""
+    """Cache a labelling in the slot with the least mass, returning that mass to the truth."""
     masses = dual.masses[example]
     for slot in range(len(masses)):
         same_modes = masses[slot] >= 0 and (dual.modes[example, slot] == modes).all()

@@ -1,1 +1,1 @@
-"""What training the two small networks shares: layers, the loop, the optimiser, 8 bits."""
+"""What the networks' recipes share: layers, the training loop, optimisers and quantisation."""

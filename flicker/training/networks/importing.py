@@ -1,4 +1,4 @@
-"""Going on from an exported network, whose batch normalisations are folded into its filters."""
+"""Restoring batch normalisation in an exported network, to train it at a high rate."""
 
 from __future__ import annotations
 
@@ -11,15 +11,16 @@ from torch import Tensor, nn
 from flicker.poses import Array
 from flicker.training.networks.layers import normalised_layers
 
-#: About the size at which weight decay holds filters, so that the usual rate suits them.
-_FILTER_SIZE = 0.05
+#: Filters are rescaled to this RMS, about where weight decay settles, so that the usual learning
+#: rate suits them.
+_FILTER_RMS = 0.05
 _EXAMPLES = 64
 
 
 def unfold(
     network: nn.Module, weights: dict[str, Tensor], draw: Callable[[np.random.Generator], Array]
 ) -> None:
-    """Load folded weights into a network with batch normalisation, keeping what they compute.
+    """Load folded weights into a network with batch normalisation, without changing its outputs.
 
     Layers that `weights` lacks stay as they are.
 
@@ -31,7 +32,7 @@ def unfold(
         if (bias := weights.pop(f"{name}.0.bias", None)) is None:
             continue
         filters = weights.pop(f"{name}.0.weight")
-        gain = _FILTER_SIZE / filters.square().mean((1, 2, 3)).sqrt().clamp(min=1e-5)
+        gain = _FILTER_RMS / filters.square().mean((1, 2, 3)).sqrt().clamp(min=1e-5)
         convolution.weight.data = filters * gain[:, None, None, None]
 
         def measure(

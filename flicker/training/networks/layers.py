@@ -1,4 +1,4 @@
-"""What the two small networks are made of, and their export to ONNX.
+"""The layers of the two small convolutional networks, and their export to ONNX.
 
 The convolutions are dense: at this size a CPU runs them faster than depthwise ones.
 """
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 OPSET = 17
-#: What the networks scale their pixels by.
+#: The factor by which the networks scale their input pixels.
 GREY_LEVEL = 1 / 64
 
 
@@ -24,7 +24,7 @@ def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Seque
 
 
 class Residual(nn.Module):
-    """Two layers around a shortcut."""
+    """A residual block of two convolutions."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

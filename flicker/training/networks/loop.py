@@ -20,12 +20,12 @@ from flicker.training.networks.optimiser import MuonOptimiser, Optimiser
 Draw: TypeAlias = Callable[[np.random.Generator], dict[str, Array]]
 
 _SAVE_EVERY = 250
-#: From this many steps on, compiling the network pays, where there is a C++ compiler.
+#: The minimum number of steps for which `torch.compile` is worth its time. It needs a C++ compiler.
 _COMPILE_FROM = 5000
 
 
 class Schedule(NamedTuple):
-    """How long and how fast to train a convolutional network."""
+    """The hyperparameters of a convolutional network's training."""
 
     steps: int
     batch: int
@@ -35,9 +35,9 @@ class Schedule(NamedTuple):
 
 
 class Run:
-    """Trains an optimiser's module, which returns a batch's loss, from the checkpoint if any.
+    """Trains an optimiser's module, whose output is a batch's loss. It resumes from a checkpoint.
 
-    A batch depends only on the seed and its number, so a resumed training equals an unbroken one.
+    A batch depends only on the seed and its step, so resuming doesn't change the result.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ def fit_module(
 
 
 def compile_if_long(modules: Iterable[nn.Module], steps: int) -> None:
-    """Compile the modules if a training of so many steps repays that."""
+    """Compile the modules if the training is long enough for that to save time."""
     if steps >= _COMPILE_FROM and shutil.which("c++"):
         for module in modules:
             module.compile(dynamic=False)

@@ -1,4 +1,4 @@
-"""The networks' optimisers on one schedule of rates, and their state as plain arrays."""
+"""The networks' optimisers, their learning rate schedule, and their state as plain arrays."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from torch import Tensor, nn
 
 from flicker.poses import Array
 
-#: As shares of the steps: the end of the warm-up, and the start of the decay.
+#: As fractions of all steps: the end of the warm-up, and the start of the decay.
 _WARM_UP, _DECAY_FROM = 0.02, 0.3
 
 
 class Optimiser:
-    """Steps torch's optimisers of a module. Each rate warms up, holds, and falls linearly to 0."""
+    """Wraps a module's torch optimisers. Each rate warms up, holds, and decays linearly to 0."""
 
     def __init__(
         self, module: nn.Module, steps: int, optimisers: Sequence[torch.optim.Optimizer]
@@ -25,7 +25,7 @@ class Optimiser:
         self._rates = [[group["lr"] for group in each.param_groups] for each in optimisers]
 
     def step(self, loss: Tensor) -> None:
-        """Take one step down `loss`."""
+        """Take one gradient step on `loss`."""
         self.module.zero_grad()
         self._backward(loss)
         done = (self.steps_done + 0.5) / self.steps
@@ -48,7 +48,7 @@ class Optimiser:
         return {key: value.cpu().numpy() for key, value in tensors.items()}
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        """Go back to what `state` returned."""
+        """Restore the state that `state` returned."""
         tree: dict[str, Any] = {}
         for path, array in arrays.items():
             *branches, leaf = path.split("/")

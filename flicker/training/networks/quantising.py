@@ -1,4 +1,4 @@
-"""Turning a network's layers into 8-bit arithmetic, which about halves its time."""
+"""Static quantisation of a network to 8 bits, which about halves its time."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class _Examples:
 
 
 def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes:
-    """An ONNX file that reads bytes and gives floats.
+    """Quantise an ONNX file. The result takes bytes and outputs floats.
 
     Weights get 7 bits, because sums of 8-bit products overflow on CPUs without VNNI.
 
@@ -40,11 +40,12 @@ def quantise(file: bytes, draw: Callable[[np.random.Generator], Array]) -> bytes
     model = onnx.load_from_string(file)
     names = [node.name for node in model.graph.node]
     last = max(n for n, node in enumerate(model.graph.node) if node.op_type == "Conv")
-    # However dark the examples are, a step of the input must be a grey level, to take bytes as it.
+    # Fix the input's scale at one grey level, whatever the examples' range, so that pixel bytes can
+    # be fed in directly.
     scaled = next(node.output[0] for node in model.graph.node if "picture" in node.input)
     byte = {"scale": np.array(GREY_LEVEL, np.float32), "zero_point": np.array(0, np.uint8)}
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
-        logging.disable(logging.WARNING)  # its advice is for its callers, not for ours
+        logging.disable(logging.WARNING)  # onnxruntime's advice is of no use to flicker's users
         try:
             quantization.quantize_static(
                 model,

@@ -1,8 +1,8 @@
 """Rewriting a quantised network so that it stays in bytes, channels last, from end to end.
 
-onnxruntime runs 8-bit convolutions channels last. What PyTorch exports around them costs a fifth
-of a pass: float planes for input, upsampling a byte at a time, and a float last layer. Each rewrite
-here sits between transposes, which onnxruntime cancels against its own.
+onnxruntime runs 8-bit convolutions channels last. The operations that PyTorch exports around them
+take a fifth of a pass: a float input, byte-wise upsampling, and a float last layer. Each is
+replaced here, between transposes that onnxruntime cancels against its own.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from flicker.poses import Array
 from flicker.training.networks.layers import OPSET
 
 _CHANNELS_LAST, _CHANNELS_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
-#: The greatest weight: sums of 8-bit products overflow on CPUs without VNNI.
+#: The largest quantised weight. With more bits, sums of products overflow on CPUs without VNNI.
 SEVEN_BITS = 63
 _ONNXRUNTIME = "com.microsoft"
 
@@ -36,13 +36,13 @@ class _Graph:
         return next(node for node in self.nodes if name in node.output)
 
     def reader(self, node: NodeProto, kind: str) -> NodeProto:
-        """The nearest node of a kind down a chain."""
+        """The first node of this operator type downstream of `node`, or `node` itself."""
         while node.op_type != kind:
             node = next(other for other in self.nodes if node.output[0] in other.input)
         return node
 
     def source(self, node: NodeProto, kind: str) -> NodeProto:
-        """The nearest node of a kind up the chain of first inputs."""
+        """The first node of this operator type upstream along first inputs, or `node` itself."""
         while node.op_type != kind:
             node = self.maker(node.input[0])
         return node
@@ -60,7 +60,7 @@ class _Graph:
         return name
 
     def replace(self, node: NodeProto) -> None:
-        """Put the nodes just made in a node's place. The last one gives its output."""
+        """Replace a node with the nodes from `add`. The last of them takes over its output."""
         self._added[-1].output[0], at = node.output[0], self.nodes.index(node)
         self.nodes[at : at + 1], self._added = self._added, []
 
@@ -74,7 +74,7 @@ class _Graph:
         return nodes[::-1]
 
     def to_file(self, inputs: Sequence[ValueInfoProto], outputs: Sequence[ValueInfoProto]) -> bytes:
-        """What lies between these, with any nodes just made, as an ONNX file."""
+        """The subgraph between these inputs and outputs, with any added nodes, as an ONNX file."""
         self.nodes, self._added = self.nodes + self._added, []
         nodes = self.leading_to(output.name for output in outputs)
         needed = {name for node in nodes for name in node.input}
@@ -85,27 +85,28 @@ class _Graph:
 
 
 def streamline(file: bytes) -> bytes:
-    """The same network for pixels of four bytes (1 x height x width x 4), as `Network` has them."""
+    """The same network with four-byte pixels (1 x height x width x 4) as its input."""
     original = onnx.load_from_string(file).graph
     graph = _Graph(original)
-    pixels = _take_bytes(graph, original.input[0])
+    pixels = _rewrite_input(graph, original.input[0])
     for node in [node for node in graph.nodes if node.op_type == "Resize"]:
-        _double_by_copying(graph, node)
-    _multiply_bytes(graph, [node for node in graph.nodes if node.op_type == "Conv"][-1])
+        _rewrite_upsampling(graph, node)
+    _rewrite_head(graph, [node for node in graph.nodes if node.op_type == "Conv"][-1])
     return graph.to_file([pixels], original.output)
 
 
 def split(file: bytes) -> tuple[bytes, bytes]:
     """A streamlined network as an encoder and a decoder.
 
-    The encoder gives the last output, and then the maps from which the decoder gives the others.
+    The encoder outputs the network's last output, followed by the feature maps from which the
+    decoder computes the other outputs.
     """
     whole = onnx.shape_inference.infer_shapes(onnx.load_from_string(file)).graph
     graph, (*others, last), handed = _Graph(whole), whole.output, []
     early = {node.output[0]: node for node in graph.leading_to([last.name])}
     read = {name for node in graph.nodes if node.output[0] not in early for name in node.input}
     shared = [node.input[0] for name, node in early.items() if name in read and node.input]
-    shapes = {entry.name: _sides(entry) for entry in whole.value_info}
+    shapes = {entry.name: _shape_of(entry) for entry in whole.value_info}
     for name in (name for name in shared if name in early):
         maps = graph.add("Transpose", name, perm=_CHANNELS_LAST)
         shape = [shapes[name][axis] for axis in _CHANNELS_LAST]
@@ -118,14 +119,15 @@ def split(file: bytes) -> tuple[bytes, bytes]:
     return encoder, graph.to_file(inputs, others)
 
 
-def _sides(entry: ValueInfoProto) -> list[int | str]:
+def _shape_of(entry: ValueInfoProto) -> list[int | str]:
     return [side.dim_param or side.dim_value for side in entry.type.tensor_type.shape.dim]
 
 
-def _take_bytes(graph: _Graph, picture: ValueInfoProto) -> ValueInfoProto:
-    """The new input, whose pixels stand for the first quantised values.
+def _rewrite_input(graph: _Graph, picture: ValueInfoProto) -> ValueInfoProto:
+    """Feed pixel bytes to the first layer in place of its quantised input. Returns the new input.
 
-    The first layer reads each pair of pixels as one of eight channels, which halves its taps.
+    That layer then reads each pair of pixels as one pixel of eight channels, which halves its
+    kernel's width.
     """
     first = next(node for node in graph.nodes if picture.name in node.input)
     quantiser, layer = graph.reader(first, "QuantizeLinear"), graph.reader(first, "Conv")
@@ -141,12 +143,12 @@ def _take_bytes(graph: _Graph, picture: ValueInfoProto) -> ValueInfoProto:
     filters = graph.arrays[name := graph.maker(layer.input[1]).input[0]]
     filters = np.pad(filters, [(0, 0), (0, 4 - filters.shape[1]), (0, 0), (0, 0)])
     graph.arrays[name] = np.concatenate([filters[..., 0::2], filters[..., 1::2]], axis=1)
-    shape = [1, *_sides(picture)[2:], 4]
+    shape = [1, *_shape_of(picture)[2:], 4]
     return helper.make_tensor_value_info(picture.name, TensorProto.UINT8, shape)
 
 
-def _double_by_copying(graph: _Graph, resize: NodeProto) -> None:
-    """Repeat each pixel's run of bytes, and then each row's."""
+def _rewrite_upsampling(graph: _Graph, resize: NodeProto) -> None:
+    """Replace a 2x nearest-neighbour resize with copies of whole pixels, and then of whole rows."""
     small = graph.source(resize, "DequantizeLinear").input[0]
     maps = graph.add("Transpose", small, perm=_CHANNELS_LAST)
     shape = graph.add("Shape", maps)
@@ -157,8 +159,8 @@ def _double_by_copying(graph: _Graph, resize: NodeProto) -> None:
     graph.replace(graph.reader(resize, "QuantizeLinear"))
 
 
-def _multiply_bytes(graph: _Graph, head: NodeProto) -> None:
-    """A 1 x 1 convolution as a product of bytes whose sums become floats, not bytes again."""
+def _rewrite_head(graph: _Graph, head: NodeProto) -> None:
+    """Replace a 1 x 1 convolution with an integer matrix product that outputs floats."""
     features, scale, zero = graph.source(head, "DequantizeLinear").input
     weights, biases = graph.arrays[head.input[1]][..., 0, 0].T, graph.arrays[head.input[2]]
     steps = np.maximum(abs(weights).max(0), 1e-12) / SEVEN_BITS

@@ -1,1 +1,1 @@
-"""The recipes of the two pose models, and the stages that complete a trained MODEC."""
+"""The `default` and `paper` recipes, and the stages that all pose recipes share."""

@@ -18,14 +18,14 @@ from flicker.training.threads import in_threads
 from flicker.training.views import observe
 
 _ALPHAS = np.arange(10) / 10
-#: The points of elbow and wrist accuracy at radius 20 that the cascade may cost.
+#: How many percentage points of elbow and wrist accuracy (at radius 20) the cascade may cost.
 _CASCADE_COST = 0.3
 
 
 def tuned_cascade(
     model: UpperBodyModec[Any], people: Sequence[Person], seed: int, progress: bool
 ) -> Cascade:
-    """The cascade with the greatest alpha that is about as accurate as every milder one."""
+    """The cascade with the highest alpha that is about as accurate as every lower alpha."""
     cascades = [None, *map(model.cascade.at, _ALPHAS.tolist())]
 
     def answers(person: Person) -> list[Array]:

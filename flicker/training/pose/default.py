@@ -53,7 +53,8 @@ def train_default(
 
     Args:
         start_name: A model of this recipe to fine-tune, by name or path.
-        relearn: Take only that model's network, and learn all else anew.
+        relearn: Initialise the network from that model, but train at nearly the full rate and refit
+            everything else.
         negatives: A folder of pictures without people, for the verifier.
     """
     start = digest = None
@@ -85,7 +86,7 @@ def train_default(
 
 
 def _with_weights(start: Start, weights: LearnedWeights) -> Model:
-    """The starting model with a new network and MODEC, and all else as it was."""
+    """The starting model with a new network and MODEC, and everything else unchanged."""
     cascade = Cascade(PartScorer.of(weights.modec, ARM_TREE), start.model.cascade.alpha)
     new = {"modec": weights.modec, "presence": weights.presence, "network": weights.network}
     return replace(start.model, cascade=cascade, **new)  # type: ignore[arg-type]
@@ -118,24 +119,24 @@ def _completed(
         )
         plain, refined = (fit_readout(each, model.grid) for each in views)
         return ChannelModel(**vars(model), readout=plain, refiner=refiner, refined_readout=refined)
-    like = start.model if start else load_model("default")
-    assert isinstance(like, VerifyingModel)
-    return _with_readouts(model, refiner, like, training, validation)
+    template = start.model if start else load_model("default")
+    assert isinstance(template, VerifyingModel)
+    return _with_readouts(model, refiner, template, training, validation)
 
 
 def _with_readouts(
     model: VerifyingModec,
     refiner: LocalRefiner,
-    like: VerifyingModel,
+    template: VerifyingModel,
     training: Training,
     validation: Sequence[Person],
 ) -> VerifyingModel:
-    """The whole model. Its verifier is weighed, and its second look is timed, as in `like`."""
+    """The whole model with fitted confidences. Its calibration and `min_doubt` are `template`'s."""
     blank = VisibilityReadout.blank(len(UPPER_BODY))
     whole = VerifyingModel(
         **vars(model),
-        calibration=like.calibration,
-        min_doubt=like.min_doubt,
+        calibration=template.calibration,
+        min_doubt=template.min_doubt,
         readout=blank,
         refiner=refiner,
         refined_readout=blank,

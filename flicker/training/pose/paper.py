@@ -65,6 +65,6 @@ def hog_readout(
     seed: int,
     progress: bool,
 ) -> RegressingReadout:
-    """The readout for the model's estimates after this refiner, or after none."""
+    """Fit the readout on the model's estimates, refined by `refiner` if there is one."""
     views = examine(unverified_estimates(model, refiner), held_out, seed, progress)
     return fit_regressing_readout(views, model.grid)

@@ -30,10 +30,10 @@ from flicker.training.threads import in_threads
 from flicker.training.views import views
 
 _RIDGE, _VIEWS = 0.3, 4
-#: The visibility logit is multiplied by this, so that its factor is near 0 or 1 and the
-#: confidences of joints that show stay calibrated.
+#: The visibility logit is multiplied by this, so that its sigmoid is near 0 or 1 and the
+#: confidences of visible joints stay calibrated.
 _STEEPNESS = 2.5
-#: Drawing a joint that is beyond the picture's edge counts as this many mistakes.
+#: The sample weight, in the visibility fit, of a joint that lies outside the picture.
 _CUT_OFF_WEIGHT = 10.0
 
 
@@ -45,7 +45,7 @@ def fit_logistic(
     standardise: bool = True,
     weights: Array | None = None,
 ) -> Array:
-    """The weights of a logistic regression, with the bias last. One class gives a constant."""
+    """A logistic regression's weights, bias last. With only one class, it predicts a constant."""
     if truths.all() or not truths.any():
         odds = (truths.sum() + 1) / ((~truths).sum() + 1)
         return np.append(np.zeros(inputs.shape[1]), np.log(odds))
@@ -65,13 +65,13 @@ class Examined(NamedTuple):
 
 
 class Views(NamedTuple):
-    """N views of held-out people, with J joints named as in their estimates.
+    """N views of held-out people. For a back view, the labels' sides are swapped as the estimate's.
 
     Attributes:
         shown: N x 2 x 2, the edges of each picture.
         labels: N x J x 2, in the cells of each crop.
-        shows, known: N x J, whether each joint is labelled inside the picture, and whether the
-            labels say anything of it.
+        shows, known: N x J, whether each joint is labelled inside the picture, and whether its
+            visibility is known at all.
     """
 
     examined: Sequence[Examined]
@@ -81,7 +81,7 @@ class Views(NamedTuple):
     known: Array
 
     def inputs_and_hits(self, joints: Array, grid: Grid) -> tuple[Array, Array, Array]:
-        """For these joints: `confidence_inputs`, which are right, and which count in a fit."""
+        """For these joints: their `confidence_inputs`, which are correct, and which to fit on."""
         rows = zip(self.examined, joints, self.shown, strict=True)
         inputs = np.stack(
             [confidence_inputs(e.estimate.features, j, e.crop, shown, grid) for e, j, shown in rows]
@@ -100,7 +100,7 @@ class Views(NamedTuple):
 def unverified_estimates(
     model: UpperBodyModec[Any], refiner: Refiner | None
 ) -> Callable[[Pyramid, Torso], Examined]:
-    """What `examine` calls for a model without a verifier."""
+    """The `estimate` argument of `examine` for a model without a verifier."""
     parser = UnverifiedParser(model, model.cascade, refiner, Readout(np.zeros((1, 1))))
 
     def estimate(picture: Pyramid, torso: Torso) -> Examined:
@@ -138,7 +138,7 @@ def examine(
 
 
 def fit_readout(seen: Views, grid: Grid) -> Readout:
-    """Confidences for a model that can't tell a hidden joint, which so counts as a miss."""
+    """Fit confidences for a model without visibility outputs. Hidden joints count as misses."""
     return Readout(_fit_each_joint(*seen.inputs_and_hits(seen.joints, grid)))
 
 
@@ -151,7 +151,7 @@ def fit_regressing_readout(seen: Views, grid: Grid) -> RegressingReadout:
 
 
 def fit_visibility_readout(seen: Views, grid: Grid) -> VisibilityReadout:
-    """Confidences for the joints that show, and a second regression on whether they do."""
+    """Fit confidences on the visible joints, and a second regression for visibility."""
     inputs, right, counted = seen.inputs_and_hits(seen.joints, grid)
     cut_off = ~seen.shows & ~np.isnan(seen.labels[..., 0])
     rows = zip(inputs, seen.examined, strict=True)
@@ -165,7 +165,7 @@ def fit_visibility_readout(seen: Views, grid: Grid) -> VisibilityReadout:
 
 
 def _fit_each_joint(inputs: Array, truths: Array, weights: Array) -> Array:
-    """A logistic for each joint, from N x J x inputs that end in a 1."""
+    """A logistic regression for each joint, from N x J x inputs whose last column is 1."""
     return np.stack(
         [
             fit_logistic(inputs[rows, j, :-1], truths[rows, j], c=0.1, weights=weights[rows, j])

@@ -1,4 +1,4 @@
-"""What the recipes of the pose models share: their inputs, their people and their ending."""
+"""What the pose recipes share: their inputs, their checkpoint and writing the model."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from flicker.training.modec.examples import parseable
 from flicker.training.people import training_parts
 from flicker.training.scenes import SceneFile, scene_files
 
-_FEWEST_TO_TRAIN, _FEWEST_HELD_OUT = 16, 3
+_MIN_TRAIN, _MIN_HELD_OUT = 16, 3
 #: With fewer held-out people, a fine-tuned model keeps the armlets and confidences that it had.
 ENOUGH_TO_REFIT = 100
 
 
 @dataclass(frozen=True)
 class Training:
-    """One run of a recipe. Repeating a stopped run goes on from where it was."""
+    """One run of a recipe. Repeating a stopped run resumes it."""
 
     datasets: Sequence[Dataset]
     output: Path
@@ -34,7 +34,7 @@ class Training:
     progress: bool = False
 
     def people(self, skeleton: Skeleton) -> tuple[list[Person], list[Person]]:
-        """The training people and the validation people, once the output is known to be safe."""
+        """Check that the output may be written, and return the training and validation people."""
         protect_inputs(self.output, *(dataset.path for dataset in self.datasets))
         check_output(self.output, overwrite=self.overwrite)
         train, validation = (
@@ -63,11 +63,11 @@ class Training:
 
 
 def require_enough(train: Sequence[Person], validation: Sequence[Person], modes: int = 0) -> None:
-    """Raise now if there are too few people to complete a model."""
+    """Raise before training starts if there are too few people to finish the model."""
     counts = [sum(map(parseable, part)) for part in (train, validation)]
-    needed = max(_FEWEST_TO_TRAIN, modes)
-    if counts[0] < needed or counts[1] < _FEWEST_HELD_OUT:
+    needed = max(_MIN_TRAIN, modes)
+    if counts[0] < needed or counts[1] < _MIN_HELD_OUT:
         raise FlickerError(
             f"too few upright people with arms and hips labelled: {counts[0]} to train on and "
-            f"{counts[1]} to validate on, where {needed} and {_FEWEST_HELD_OUT} are needed"
+            f"{counts[1]} to validate on, where {needed} and {_MIN_HELD_OUT} are needed"
         )
