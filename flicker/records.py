@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import UnionType
@@ -54,7 +55,10 @@ def _restored(hint: Any, arrays: Mapping[str, Array], path: str) -> Any:
     if isinstance(hint, type) and is_dataclass(hint):
         return restore(hint, arrays, f"{path}/")
     if hint in (int, float, bool, str):
-        return hint(arrays[path].item())
+        value = arrays[path].item()
+        if hint in (int, float) and not math.isfinite(value):
+            raise ValueError(f"{path} is not finite")
+        return hint(value)
     if get_origin(hint) is tuple:
         return tuple(arrays[path].tolist())
     if get_origin(hint) is Mapping:

@@ -145,6 +145,8 @@ def merge_votes(votes: Array, min_score: float) -> Array:
                 for k in range(4):
                     people[count, k] += weight * votes[row, k]
                 total, unused[row] = total + weight, 0
-        for k in range(4):
-            people[count, k] /= total
-        people[count, 4], count = best[4], count + 1
+        unused[first] = 0
+        if total > 0:  # a vote that is not finite agrees with none, not even with itself
+            for k in range(4):
+                people[count, k] /= total
+            people[count, 4], count = best[4], count + 1

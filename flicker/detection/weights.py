@@ -15,6 +15,8 @@ from flicker.poses import Array
 
 FORMAT, FORMAT_VERSION = "flicker-detector", 2
 SHIPPED_DETECTOR = SHIPPED_MODELS / "detector.onnx"
+#: The maps that `grid.decode` reads, without checking bounds.
+_CHANNELS = 6
 
 
 class DetectorWeights(NamedTuple):
@@ -36,7 +38,20 @@ def load_weights(path: Path) -> DetectorWeights:
         raise FlickerError(f"{path}: is not from `flicker train --recipe detector`")
     version = check_version(path, metadata.get("format_version"), FORMAT_VERSION)
     convert = _all_upright if version == 1 else np.asarray
-    return DetectorWeights(lambda pixels: convert(session(pixels)[0]), float(metadata["threshold"]))
+    try:
+        threshold = float(metadata["threshold"])
+    except (KeyError, ValueError):
+        threshold = 0.0
+    if not 0 < threshold <= 1:
+        raise FlickerError(f"{path}: the detector is damaged (its threshold is no probability)")
+
+    def maps(pixels: Array) -> Array:
+        output = convert(session(pixels)[0])
+        if output.ndim != 3 or len(output) < _CHANNELS:
+            raise FlickerError(f"{path}: the detector is damaged (its output is {output.shape})")
+        return output
+
+    return DetectorWeights(maps, threshold)
 
 
 def _all_upright(maps: Array) -> Array:

@@ -38,7 +38,8 @@ class Grid:
     torso_row: float = 15.0
 
     def __post_init__(self) -> None:
-        if not (4 <= self.cells <= 256 and self.torso_cells > 0):
+        holds_torso = 0 < self.torso_cells <= self.cells and 0 <= self.torso_row <= self.cells
+        if not (4 <= self.cells <= 256 and holds_torso):
             raise ValueError("the grid's size is out of range")
 
     @cached_property

@@ -19,12 +19,14 @@ from flicker.features.crop import Crop, Grid
 from flicker.features.network import Network
 from flicker.features.pyramid import Pyramid
 from flicker.features.verdict import Verdict
-from flicker.features.warping import as_bytes, as_words
+from flicker.features.warping import mirrored
 from flicker.jit import kernel
 from flicker.poses import Array
 
 #: The side of a cell in the network's input, in pixels.
 CELL = 4
+#: The only architecture of a `VerifyingNetwork`.
+VERIFYING_UNET = "verifying-unet"
 
 
 class ChannelPatch(NamedTuple):
@@ -86,6 +88,10 @@ class VerifyingNetwork:
     encoder: Network
     decoder: Network
 
+    def __post_init__(self) -> None:
+        if self.architecture != VERIFYING_UNET:
+            raise ValueError(f"the architecture {self.architecture!r} is unknown")
+
     def cut(self, picture: Pyramid, crop: Crop) -> VerifiedPatch:
         """Run the encoder on a crop of a picture. The channels are decoded on first use."""
         side = crop.cells * CELL
@@ -115,7 +121,7 @@ class ForwardPass:
 
     def mirrored(self) -> ForwardPass:
         """Another pass, over the mirror image."""
-        return ForwardPass(self._network, as_bytes(as_words(self.pixels)[:, ::-1].copy()))
+        return ForwardPass(self._network, mirrored(self.pixels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +166,8 @@ class VerifiedPatch:
 
 def fine_maps(logits: Array) -> Array:
     """`ChannelPatch.fine` from the network's `fine` output: exp((logit - its map's peak) / 2)."""
+    if logits.ndim != 3 or logits.shape[0] != logits.shape[1]:
+        raise ValueError(f"the network's fine maps have the shape {logits.shape}")
     return np.exp(_unpacked(logits))
 
 

@@ -33,6 +33,11 @@ def as_bytes(words: Array) -> Array:
     return words[..., None].view(np.uint8)
 
 
+def mirrored(pixels: Array) -> Array:
+    """The pixels flipped left to right."""
+    return as_bytes(as_words(pixels)[:, ::-1].copy())
+
+
 def halved(pixels: Array) -> Array:
     """The means of 2 x 2 pixels. An odd last row or column is dropped."""
     return as_bytes(_halved(as_words(pixels)))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle
 
-from flicker.features.learned import ChannelNetwork, VerifyingNetwork
+from flicker.features.learned import VERIFYING_UNET, ChannelNetwork, VerifyingNetwork
 from flicker.features.network import Network
 from flicker.features.verdict import VERDICT_SIZE
 from flicker.poses import Array
@@ -110,7 +110,7 @@ def deployed(
     encoder, decoder = split(file)
     skips = (f"skip{number}" for number in range(_LEVELS))
     return VerifyingNetwork(
-        "verifying-unet", stored(encoder, "verdict", *skips), stored(decoder, "maps", "fine")
+        VERIFYING_UNET, stored(encoder, "verdict", *skips), stored(decoder, "maps", "fine")
     )
 
 
