@@ -149,13 +149,15 @@ def _region(label: Any) -> Region | None:
         return None
     x, y, width, height = map(float, label["bbox"])
     area, crowd = float(label.get("area") or width * height), bool(int(label.get("iscrowd", 0)))
+    if not np.isfinite([x + width, y + height, area]).all():
+        raise ValueError(f"annotation {label['id']} has a box that is not finite")
     return Region(np.array([x, y, x + width, y + height]), area, crowd)
 
 
 def _person(
     label: Any, names: list[str], skeleton: Skeleton, picture: Path, split: Split, min_torso: float
 ) -> Person:
-    joints, region = _joints(label, names, skeleton), _region(label)
+    (joints, outside), region = _joints(label, names, skeleton), _region(label)
     torso, described = torso_of(joints), set(names) - set(label.get("unknown_keypoints", ()))
     return Person(
         int(label["id"]),
@@ -169,10 +171,12 @@ def _person(
         unreviewed=tuple(sorted(skeleton.indices(label.get("unreviewed_keypoints", ())))),
         box=region.box if region else None,
         area=region.area if region else None,
+        outside=outside,
     )
 
 
-def _joints(label: Any, names: list[str], skeleton: Skeleton) -> Array:
+def _joints(label: Any, names: list[str], skeleton: Skeleton) -> tuple[Array, tuple[int, ...]]:
+    """An annotation's joints, and the indices of those that come from `outside_keypoints`."""
     values = np.array(label["keypoints"], np.float64)
     if values.size != 3 * len(names):
         raise ValueError(
@@ -182,10 +186,11 @@ def _joints(label: Any, names: list[str], skeleton: Skeleton) -> Array:
     joints, labelled = np.full((len(skeleton), 2), np.nan), keypoints[:, 2] > 0
     for name, point in label.get("outside_keypoints", {}).items():
         joints[skeleton.names.index(name)] = point
+    outside = np.flatnonzero(~np.isnan(joints[:, 0]) & ~labelled)
     joints[labelled] = keypoints[labelled, :2]
     if np.isinf(joints).any():
         raise ValueError(f"annotation {label['id']} has an infinite keypoint")
-    return joints
+    return joints, tuple(outside.tolist())
 
 
 def save_coco(dataset: Dataset, path: Path) -> None:

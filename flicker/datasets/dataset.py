@@ -78,6 +78,7 @@ class Person:
         unreviewed: The joints of a reviewed person that a model placed and nobody has checked.
         box, area: The person's extent, if the labels give it.
         review_id: Their number on the review page, if that isn't `id`.
+        outside: The joints that a COCO file gives only under `outside_keypoints`.
     """
 
     id: int
@@ -93,6 +94,14 @@ class Person:
     box: Array | None = None
     area: float | None = None
     review_id: int | None = None
+    outside: tuple[int, ...] = ()
+
+    @property
+    def reviewed_joints(self) -> Array:
+        """The joints that a method can be scored against: NaN where `unreviewed`."""
+        joints = self.joints.copy()
+        joints[list(self.unreviewed)] = np.nan
+        return joints
 
     @property
     def region(self) -> Region:
@@ -158,6 +167,7 @@ class Dataset:
                 joints=np.vstack([person.joints, [np.nan, np.nan]])[rows],
                 unknown=tuple(j for j, row in enumerate(rows) if row in unknown),
                 unreviewed=tuple(j for j, row in enumerate(rows) if row in person.unreviewed),
+                outside=tuple(j for j, row in enumerate(rows) if row in person.outside),
             )
 
         return replace(self, people=tuple(map(converted, self.people)), skeleton=skeleton)

@@ -16,10 +16,14 @@ from flicker.errors import FlickerError
 from flicker.poses import Array
 from flicker.skeleton import COCO_JOINT_NAMES, UPPER_BODY, WHOLE_BODY, Skeleton
 
-SHORT_NAMES = "lsho lelb lwri rsho relb rwri lhip rhip leye reye nose".split()
 #: FLIC's abbreviations of the joints' names.
 FLIC_NAMES = dict(
-    zip(WHOLE_BODY.names, [*SHORT_NAMES, *"lear rear lkne rkne lank rank".split()], strict=True)
+    zip(
+        WHOLE_BODY.names,
+        "lsho lelb lwri rsho relb rwri lhip rhip leye reye nose "
+        "lear rear lkne rkne lank rank".split(),
+        strict=True,
+    )
 )
 
 
@@ -127,6 +131,8 @@ def load_coco_results(path: Path, dataset: Dataset) -> dict[Path, ScoredPoses]:
             raise FlickerError(
                 f"{path}: result {number} needs image_id and 51 keypoints"
             ) from error
+        if np.isinf(values).any() or not np.isfinite(score):
+            raise FlickerError(f"{path}: result {number} has a number that is not finite")
         if picture is not None:
             points = np.where(values.any(axis=1, keepdims=True), values[:, :2], np.nan)
             joints = arranged(points, COCO_JOINT_NAMES, dataset.skeleton)

@@ -53,7 +53,8 @@ def average_precision(
         counted: The people who must be found. A pose that matches anyone else, or one of the
             dataset's regions, is ignored.
     """
-    rows, wanted = dataset.by_picture(), {p for p in counted if not np.isnan(p.joints).all()}
+    rows = dataset.by_picture()
+    wanted = {person for person in counted if not np.isnan(person.reviewed_joints).all()}
     order = {picture: number for number, picture in dataset.pictures.items()}
     no_joints = np.full((len(dataset.skeleton), 2), np.nan)
     nobody = ScoredPoses(np.empty((0, *no_joints.shape)), np.empty(0))
@@ -62,7 +63,7 @@ def average_precision(
         poses = found.get(picture, nobody)
         best = np.argsort(-poses.scores, kind="stable")[:_MAX_POSES]
         people = [dataset.people[row] for row in rows.get(picture, ())]
-        labels = [(p.joints, p.region, p in wanted) for p in people]
+        labels = [(p.reviewed_joints, p.region, p in wanted) for p in people]
         labels += [(no_joints, region, False) for region in dataset.regions.get(picture, ())]
         scores.append(poses.scores[best])
         outcomes.append(_outcomes(poses.joints[best], labels, dataset.skeleton))
@@ -104,8 +105,7 @@ def _outcomes(
         # Adding `counts` prefers any label that must be found to an ignored one.
         preference = np.where(free & (values >= _THRESHOLDS[:, None]), values + counts, 0)
         levels = np.flatnonzero(preference.any(1))
-        taken = (
-            len(labels) - 1 - preference[levels, ::-1].argmax(1)
-        )  # the last of equals, as COCO does
+        # Of equally similar labels, pycocotools takes the last.
+        taken = len(labels) - 1 - preference[levels, ::-1].argmax(1)
         outcomes[levels, pose], free[levels, taken] = counts[taken], crowds[taken]
     return outcomes

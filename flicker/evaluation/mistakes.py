@@ -44,12 +44,12 @@ def save_errors(dataset: Dataset, predicted: Array, path: Path, *, swap: bool) -
         for row in order:
             person = dataset.people[row]
             name = person.picture.name
-            name = (
-                f"./{name}" if name.startswith(("=", "+", "-", "@")) else name
-            )  # or it's a formula
+            if name.startswith(("=", "+", "-", "@")):  # a spreadsheet would take it for a formula
+                name = f"./{name}"
+            similarity = "" if math.isnan(oks[row]) else f"{oks[row]:.4f}"
             cells = ["" if math.isnan(e) else f"{e:.2f}" for e in (means[row], *errors[row])]
             ids = person.id, person.review_id or person.id
-            table.writerow([*ids, name, person.split, f"{oks[row]:.4f}", *cells])
+            table.writerow([*ids, name, person.split, similarity, *cells])
 
 
 def worst_sheet(dataset: Dataset, predicted: Array, *, swap: bool) -> Image.Image:
@@ -65,11 +65,6 @@ def worst_sheet(dataset: Dataset, predicted: Array, *, swap: bool) -> Image.Imag
             _TILE_SIDE,
             dataset.skeleton,
         )
-        tiles.append(
-            (
-                tile,
-                f"{person.review_id or person.id}: "
-                + ("missed" if missed else f"error {means[row]:.0f}"),
-            )
-        )
+        outcome = "missed" if missed else f"error {means[row]:.0f}"
+        tiles.append((tile, f"{person.review_id or person.id}: {outcome}"))
     return contact_sheet(tiles, _COLUMNS)

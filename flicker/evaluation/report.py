@@ -36,11 +36,12 @@ def compare(dataset: Dataset, predicted: Array, *, swap: bool) -> Comparison:
 
 
 def similarities(dataset: Dataset, predicted: Array) -> Array:
-    """Each person's OKS."""
-    pairs = zip(dataset.people, predicted, strict=True)
-    return np.array(
-        [similarity(pose[None], p.joints, p.region, dataset.skeleton)[0] for p, pose in pairs]
-    )
+    """Each person's OKS over their reviewed joints; NaN if none of those is visible."""
+    values = np.full(len(dataset.people), np.nan)
+    for row, person in enumerate(dataset.people):
+        if not np.isnan(labels := person.reviewed_joints).all():
+            values[row] = similarity(predicted[[row]], labels, person.region, dataset.skeleton)[0]
+    return values
 
 
 def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str, Any]:
@@ -58,6 +59,8 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
     labelled = np.isfinite(labels[..., 0]).sum(0) > 0
     labelled[: len(UPPER_BODY)] = True
     known = labelled & (given.any(0) | ~given.any())
+    oks = similarities(dataset, answers.joints)
+    oks = oks[~np.isnan(oks)]
 
     def figures(joints: list[int]) -> dict[str, Any]:
         curve = comparison.curve(joints).tolist()
@@ -79,8 +82,8 @@ def score(dataset: Dataset, answers: Answers, *, swap: bool = True) -> dict[str,
             for name, limb in limbs(skeleton).items()
             if labelled[limb.far].any()
         },
-        "oks": float(similarities(dataset, answers.joints).mean()),
-        "own_sides": _own_sides(answers.joints, labels),
+        "oks": float(oks.mean()) if len(oks) else np.nan,
+        "own_sides": _own_sides(dataset, answers.joints),
     }
     if answers.confidence is not None:
         strict = compare(dataset, answers.joints, swap=False).errors
@@ -99,9 +102,10 @@ def _drawn_wrists(dataset: Dataset, confidence: Array, errors: Array) -> dict[st
     return drawn_shares(confidence[:, WRISTS][counted], errors[:, WRISTS][counted])
 
 
-def _own_sides(predicted: Array, labels: Array) -> dict[str, float]:
+def _own_sides(dataset: Dataset, predicted: Array) -> dict[str, float]:
     """How often left and right are correct: swapping the shoulders would increase their error."""
-    ours, true = predicted[:, SHOULDERS], labels[:, SHOULDERS]
+    reviewed = [set(SHOULDERS).isdisjoint(person.unreviewed) for person in dataset.people]
+    ours, true = (joints[reviewed][:, SHOULDERS] for joints in (predicted, dataset.joints))
     named, exchanged = (np.linalg.norm(ours - t, axis=-1).sum(1) for t in (true, true[:, ::-1]))
     right, back = named < exchanged, true[:, 0, 0] < true[:, 1, 0]
     views = {"all": np.ones_like(back), "front": ~back, "back": back}

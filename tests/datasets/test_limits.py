@@ -1,5 +1,6 @@
 """Absurd files are refused in one line, in little time and memory."""
 
+import json
 import time
 import tracemalloc
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from flicker.datasets import load_dataset
+from flicker.datasets.predictions import load_predictions
 from flicker.datasets.tables import read_table
 from flicker.detection import load_detector
 from flicker.errors import FlickerError
+from tests.support.datasets import write_workspace
 
 
 def doubling(first, following):
@@ -81,3 +84,16 @@ def test_the_widest_table_is_read_quickly():
     began = time.process_time()
     assert READERS["table"](Path("a.csv")) == [7]
     assert time.process_time() - began < 1
+
+
+@pytest.mark.parametrize("number", ["1e999", "NaN"])
+def test_boxes_and_scores_that_are_not_finite(number):
+    write_workspace(Path("set"), 1)
+    path = Path("set/person_keypoints.json")
+    dataset, document = load_dataset(path), json.loads(path.read_text())
+    document["annotations"][0]["bbox"][2] = "@"
+    results = [document["annotations"][0] | {"score": "@"}]
+    for name, contents in (("labels.json", document), ("results.json", results)):
+        Path(name).write_text(json.dumps(contents).replace('"@"', number))
+    assert_refused(load_dataset, "labels.json", "not finite")
+    assert_refused(lambda path: load_predictions(path, dataset), "results.json", "not finite")

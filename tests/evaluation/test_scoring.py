@@ -15,7 +15,7 @@ from flicker.evaluation.report import score
 from flicker.poses import torso_of
 from flicker.skeleton import ELBOWS, UPPER_BODY, WRISTS
 from tests.support.commands import call
-from tests.support.datasets import TAILED, WHOLE, coco_document, write_puppets
+from tests.support.datasets import TAILED, WHOLE, coco_document, write_puppets, write_workspace
 from tests.support.models import STANDING
 
 DIAGONAL = np.linalg.norm(STANDING[0] - STANDING[7])
@@ -192,3 +192,15 @@ def test_the_shares_of_drawn_wrists():
     people[6] = replace(people[6], unknown=(WRISTS[0],))  # not counted
     report = score(replace(dataset, people=tuple(people)), Answers(joints, confidence))
     assert report["drawn_wrists"] == pytest.approx({"precision": 40, "recall": 200 / 3})
+
+
+def test_a_model_is_not_scored_against_its_own_unreviewed_joints():
+    write_workspace(Path("set"))
+    Path("ann.csv").write_text("person,lwri_x,lwri_y\n4,20,20\n")
+    call("dataset", "merge", "set", "ann.csv")
+    columns = [f"{name}_{axis}" for name in UPPER_BODY.names for axis in "xy"]
+    rows = ["example", *columns], [3, *(STANDING + 1).ravel()]
+    Path("model.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    report = call("eval", "set", "--predictions=model.csv", "--json").json
+    assert (report["people"], report["ap50"], report["own_sides"]["all"]) == (1, 0, None)
+    assert report["oks"] == pytest.approx(0, abs=0.001)

@@ -50,7 +50,7 @@ def read_hits(path: Path) -> dict[Path, list[Hit]]:
             places = Path(name), path.parent / name, path.parent / Path(name).name
             results = next((place for place in places if place.exists()), places[0])
             hits.setdefault(results, []).append(Hit(*numbers))
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise FlickerError(f"{path}: is not a list of hits from `flicker find`") from error
     if not hits:
         raise FlickerError(f"{path}: has no hits")
