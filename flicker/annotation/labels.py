@@ -12,7 +12,7 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -55,6 +55,8 @@ class Label:
         time: When it was made or imported, in seconds since 1970.
         unchanged: The joints that an imported file left as they were published.
         corrects: The labels that the labeller was shown and corrected, as a `time` by `key`.
+        unreviewed: Those of `unchanged` that were untouched cells of a published table. Nobody
+            saw them on the picture, so they are no vote.
     """
 
     person: int
@@ -66,11 +68,13 @@ class Label:
     time: float
     unchanged: frozenset[str] = frozenset()
     corrects: Mapping[str, float] = field(default_factory=dict)
+    unreviewed: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Label:
         """Parse JSON fields. Raises ValueError, KeyError or TypeError if they are invalid."""
         joints = {name: None if at is None else _point(at) for name, at in fields["joints"].items()}
+        unchanged = frozenset(fields.get("unchanged", ())) & joints.keys()
         return cls(
             int(fields["person"]),
             checked_name(fields["labeller"]),
@@ -79,8 +83,9 @@ class Label:
             str(fields["reason"])[:_MAX_TEXT_LENGTH],
             str(fields["source"]),
             float(fields["time"]),
-            frozenset(fields.get("unchanged", ())) & joints.keys(),
+            unchanged,
             {str(key): float(seen) for key, seen in fields.get("corrects", {}).items()},
+            frozenset(fields.get("unreviewed", ())) & unchanged,
         )
 
     def fields(self) -> dict[str, Any]:
@@ -95,7 +100,12 @@ class Label:
             "time": self.time,
             "unchanged": sorted(self.unchanged),
             "corrects": dict(self.corrects),
+            "unreviewed": sorted(self.unreviewed),
         }
+
+    def without(self, names: Collection[str]) -> Joints:
+        """The label's joints, except those with these names."""
+        return {name: at for name, at in self.joints.items() if name not in names}
 
     @property
     def key(self) -> str:
@@ -154,15 +164,14 @@ def latest(labels: Iterable[Label]) -> dict[str, Label]:
     for label in sorted(labels, key=lambda label: label.time):
         earlier = found.get(label.key)
         if earlier and earlier.status is label.status is Status.ACCEPTED:
-            placed = {name: at for name, at in label.joints.items() if name not in label.unchanged}
-            kept = {
-                name: at for name, at in earlier.joints.items() if name not in earlier.unchanged
-            }
-            joints = earlier.joints | label.joints | kept | placed
+            reviewed = earlier.without(earlier.unreviewed) | label.without(label.unreviewed)
+            placed = earlier.without(earlier.unchanged) | label.without(label.unchanged)
+            joints = earlier.joints | label.joints | reviewed | placed
             label = replace(
                 label,
                 joints=joints,
-                unchanged=frozenset(joints.keys() - kept.keys() - placed.keys()),
+                unchanged=frozenset(joints.keys() - placed.keys()),
+                unreviewed=frozenset(joints.keys() - reviewed.keys()),
                 corrects={**earlier.corrects, **label.corrects},
             )
         found[label.key] = label
@@ -271,4 +280,14 @@ class Labels:
 def _read(path: Path) -> Import:
     with stored(path, _FORMAT) as document:
         labels = [Label.of(fields) for fields in document["labels"]]
+        if document["format_version"] < 3:
+            labels = list(map(_from_version_2, labels))
         return Import(path, document.get("origin"), document.get("labeller"), labels)
+
+
+def _from_version_2(label: Label) -> Label:
+    """Fill in `unreviewed`. A row counts as an edit of the published table if half is unchanged."""
+    visible = {name for name, at in label.joints.items() if at}
+    is_edit = 2 * len(visible & label.unchanged) >= len(visible)
+    is_table = not label.source.lower().endswith(".json")
+    return replace(label, unreviewed=label.unchanged) if is_table and is_edit else label

@@ -276,7 +276,7 @@ def _print_merge(report: dict[str, Any]) -> None:
             ("added", "are of people who are new to the dataset"),
             ("unchanged", "unchanged or a model's, which count only with --accept-unchanged"),
             ("unmatched", "left out: they are in no image of the dataset, or have too few joints"),
-            ("unreached", "people are missing from it but not rejected: it looks unfinished"),
+            ("unreached", "people are missing from it but not rejected: it may be unfinished"),
         ):
             if each[kind]:
                 say(f"  {each[kind]:,} {words}")

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 from flicker.annotation.labels import Labels
 from flicker.datasets import load_dataset
-from flicker.skeleton import COCO_JOINT_NAMES
+from flicker.skeleton import COCO_JOINT_NAMES, HIPS, NOSE, UPPER_BODY
 from tests.support.commands import call
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING
@@ -209,6 +210,75 @@ def test_one_edited_cell_reviews_one_joint(origin):
     merge(save("bob.csv", sheet(), origin=origin, nose_x=103))
     assert first().unreviewed == (0, 1, *range(3, 10))
     assert first().joints[[2, 10], 0].tolist() == [130, 103]
+
+
+def from_scratch(person, by):
+    """A row without an origin, whose joints are `by` from the model's."""
+    cells = [f"{name}_{axis}" for name in UPPER_BODY.names for axis in "xy"]
+    return {"person": person} | dict(zip(cells, (STANDING + by).ravel(), strict=True))
+
+
+def as_version_2():
+    for path in FOLDER.glob("imports/*.json"):
+        document = json.loads(path.read_text()) | {"format_version": 2}
+        for label in document["labels"]:
+            del label["unreviewed"]
+        path.write_text(json.dumps(document))
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_click_that_lands_on_the_models_joint_counts(stored):
+    by = np.full(STANDING.shape, 3.0)
+    by[NOSE] = 0.4
+    merge(save("ann.csv", [from_scratch(1, by)]))
+    merge(save("bob.csv", sheet()[1:], left_wrist_x=130))
+    if stored:
+        as_version_2()
+        merge()
+    drawn, edited = load_dataset(FOLDER).people[:2]
+    assert (drawn.unreviewed, len(edited.unreviewed)) == ((), len(STANDING) - 1)
+    np.testing.assert_allclose(drawn.joints, STANDING + by)
+
+
+def test_the_untouched_cell_of_a_much_edited_row_stays_unreviewed():
+    by = np.full(STANDING.shape, 3.0)
+    by[NOSE] = 0
+    merge(save("ann.csv", [from_scratch(1, by)]))
+    assert first().unreviewed == (NOSE,)
+
+
+def test_untouched_cells_are_no_agreement():
+    rows = sheet()
+    files = [save(f"{name}.csv", rows, left_wrist_x=x) for name, x in (("ann", 90), ("bob", 170))]
+    assert [each["agreement"] for each in merge(*files)["labellers"]] == [0, 0]
+
+
+def test_a_sheet_keeps_what_its_labeller_reviewed_on_the_picture():
+    document = coco()
+    document["annotations"][0]["keypoints"][0] += 5
+    merge(write_coco(document))
+    merge(save("ann.csv", sheet(), left_wrist_x=130))
+    assert (first().unreviewed, first().joints[[2, NOSE], 0].tolist()) == ((), [130, 105])
+
+
+def test_resizing_moves_no_joint_outside_the_picture(workspace):
+    joints = STANDING.astype(float)
+    joints[HIPS, 1] = 170
+    workspace.people[1] = replace(workspace.people[1], joints=joints)
+    workspace.save()
+    merge()
+    assert merge(write_coco(resized(coco(), 0.5, 0.5)))["reviewed"] == 0
+    np.testing.assert_array_equal(first().joints, joints)
+
+
+def test_a_file_drawn_from_scratch_deletes_nobody_even_if_a_label_matches():
+    document = coco()
+    del document["annotations"][1]
+    for label, by in zip(document["annotations"], (0.5, 3, 3), strict=True):
+        del label["origin"]
+        label["keypoints"][::3] = [x + by for x in label["keypoints"][::3]]
+    for _ in range(2):  # the second time, the file's labels are the published ones
+        assert merge(write_coco(document))["rejected"] == {}
 
 
 def test_a_person_corrected_on_the_picture_is_reviewed_whole():

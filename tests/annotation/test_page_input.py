@@ -12,7 +12,7 @@ from selenium.webdriver import Keys
 from flicker.annotation.labels import Labels, Status, key_of
 from flicker.annotation.workspace import FIRST_ADDED
 from tests.support.browser import reviewing, ring
-from tests.support.commands import wait_for
+from tests.support.commands import call, wait_for
 from tests.support.datasets import label_of, write_workspace
 from tests.support.models import STANDING
 
@@ -99,6 +99,38 @@ def test_a_stopped_server_is_reported_until_it_answers(page):
     page.server.secret = secret
     page.press("a")
     assert (page.text("offline"), label(4).status) == ("", Status.ACCEPTED)
+
+
+def test_enter_right_after_a_lost_edit_accepts_nobody(page, monkeypatch):
+    store = page.server.session.dataset.store
+
+    def fail_once(_):
+        monkeypatch.delattr(store, "save")
+        raise OSError("the disk is busy")
+
+    monkeypatch.setattr(store, "save", fail_once)
+    page.driver.execute_script(  # Enter arrives before the message can have been read
+        "new MutationObserver((_, observer) => {"
+        "  if (document.getElementById('error').hidden) return;"
+        "  observer.disconnect();"
+        "  document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', bubbles: true}))"
+        "}).observe(document.getElementById('error'), {childList: true})"
+    )
+    page.press(["j", Keys.LEFT, "k"])
+    assert (page.person, label(4)) == (4, None)
+    assert page.text("error").startswith("Not saved: the edit of person 4")
+    page.press([Keys.LEFT, "a"])
+    assert (page.text("error"), label(4).joints["left_shoulder"]) == ("", [119, 60])
+
+
+def test_undo_keeps_work_from_before_an_import(page):
+    page.press(["j", Keys.LEFT, "a"])
+    Path("ann.csv").write_text("person,nose_x,nose_y\n4,103,40\n")
+    call("dataset", "merge", FOLDER, "ann.csv")
+    before = label(4).joints
+    assert (before["left_shoulder"], before["nose"]) == ([119, 60], [103, 40])
+    page.press(["b", "s", "u"])
+    assert label(4).joints == before
 
 
 def test_typing_in_the_filter_edits_nobody(page):

@@ -32,7 +32,10 @@ def agreement(
         accepted = [label for label in given if label.status is Status.ACCEPTED]
         if len(accepted) > 1:
             poses = np.stack([as_pose(label.joints, person.skeleton) for label in accepted])
-            poses = reordered(poses, side_order(poses, person)[0]) / person.height
+            order = side_order(poses, person)[0]
+            for pose, label in zip(poses, accepted, strict=True):
+                pose[person.skeleton.indices(label.unreviewed)] = np.nan
+            poses = reordered(poses, order) / person.height
             for row, label in enumerate(accepted):
                 others = np.sort(np.delete(poses, row, 0), axis=0)  # which puts NaN last
                 count = (~np.isnan(others)).sum(0, keepdims=True)

@@ -56,10 +56,8 @@ def consensus(person: Instance, labels: Iterable[Label]) -> Consensus:
     accepted, weights = [counted[row] for row in rows], weights[rows]
     poses = np.stack([as_pose(label.joints, skeleton) for label in accepted])
     poses[weights == _NO_VOTE] = np.nan
-    # A COCO file is edited on the picture, where the whole skeleton is in view. A table is not,
-    # so the cells that it leaves unchanged help to align the sides but are no review.
-    from_table = np.array([not label.source.lower().endswith(".json") for label in accepted])
-    weights[(weights == _UNCHANGED) & from_table[:, None]] = _NO_VOTE
+    for row, label in enumerate(accepted):  # these stay in `poses`, to help align the sides
+        weights[row, skeleton.indices(label.unreviewed)] = _NO_VOTE
     joints, disputed = poses[0], []
     if len(accepted) > 1:
         order, sides_tied = side_order(poses, person)

@@ -78,7 +78,7 @@ class Importer:
         self._time = max(time.time(), self._time + 1e-3)
         blank = Label(0, labeller, Status.ACCEPTED, {}, "", path.name, self._time)
         frames = {person.image: person for person in self._workspace.people.values()}
-        present, prefilled = set(), False
+        present, prefilled = set(), list[bool]()
         for number, found in match(file.submissions, self._workspace, self._history, labeller):
             known = frames.get((found.image or "").lower())
             frame = known if number is None else self._workspace.people[number]
@@ -91,10 +91,13 @@ class Importer:
             label = replace(blank, person=number, labeller=found.labeller or labeller)
             present.add(number)
             imported.counts["added"] += is_new
-            prefilled = prefilled or (not is_new and self._is_prefilled(number, found))
             if is_new:
                 imported.labels.append(replace(label, joints=found.joints))
-            elif (changed := self._label(label, found)) and self._differs_from_last(changed):
+                continue
+            prefilled.append(self._is_prefilled(label, found))
+            if (changed := self._label(label, found)) and file.is_table and prefilled[-1]:
+                changed = replace(changed, unreviewed=changed.unchanged)
+            if changed and self._differs_from_last(changed):
                 imported.labels.append(changed)
             else:
                 imported.counts["unchanged"] += 1
@@ -103,7 +106,9 @@ class Importer:
                 f"{path}: none of its labels is on a person of {self._workspace.folder}"
             )
         if not file.predicted:
-            reviewed = _reached_images(file, frames.keys()) if prefilled else set()
+            # A label that was drawn from scratch may match a published pose by chance.
+            may_delete = 2 * sum(prefilled) > len(prefilled)
+            reviewed = _reached_images(file, frames.keys()) if may_delete else set()
             for deletion in self._deletions(file, present, blank):
                 if self._workspace.people[deletion.person].image not in reviewed:
                     imported.counts["unreached"] += 1
@@ -112,12 +117,20 @@ class Importer:
         self._remember(imported.labels)
         return imported
 
-    def _is_prefilled(self, number: int, found: Submission) -> bool:
-        """Whether a label began as a published pose, rather than being drawn from scratch."""
-        person, placed = self._workspace.people[number], {n for n, p in found.joints.items() if p}
+    def _is_prefilled(self, label: Label, found: Submission) -> bool:
+        """Whether a label began as a published pose, rather than being drawn from scratch.
+
+        It did if it names its origin, has a joint exactly as published, or half of them nearly so.
+        Poses that were published from the same labeller's earlier work are no evidence.
+        """
+        person = self._workspace.people[label.person]
+        placed = {name for name, at in found.joints.items() if at}
+        pose = as_pose(found.joints, person.skeleton)
         return bool(found.origin) or any(
-            2 * len(placed & _moved(found, each.joints, person)) <= len(placed)
-            for each in self._history.of(number)
+            (pose == each.joints).all(1).any()
+            or 2 * len(placed & _moved(found, each.joints, person)) <= len(placed)
+            for each in self._history.of(label.person)
+            if label.key not in each.labels
         )
 
     def _label(self, label: Label, found: Submission) -> Label | None:

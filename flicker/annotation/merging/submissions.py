@@ -64,11 +64,13 @@ class LabelFile(NamedTuple):
     Attributes:
         images: The images that a COCO file lists, each with the boxes of its regions to ignore.
         predicted: Whether it is a model's output, as from `flicker export`.
+        is_table: Whether it is a CSV, which unlike a COCO file is not edited on the picture.
     """
 
     submissions: list[Submission]
     images: dict[str, list[Array]]
     predicted: bool = False
+    is_table: bool = False
 
 
 def read_label_file(path: Path, workspace: Workspace) -> LabelFile:
@@ -76,7 +78,7 @@ def read_label_file(path: Path, workspace: Workspace) -> LabelFile:
     if path.suffix.lower() == ".json":
         found = _read_coco(path, workspace)
     else:
-        found = LabelFile(_read_table(path, workspace.skeleton), {})
+        found = LabelFile(_read_table(path, workspace.skeleton), {}, is_table=True)
     points = [point for each in found.submissions for point in each.joints.values() if point]
     if not found.submissions:
         raise FlickerError(f"{path}: has no labels")
@@ -90,7 +92,7 @@ def _read_coco(path: Path, workspace: Workspace) -> LabelFile:
     """Read a COCO file. Its ids are ignored, because CVAT renumbers them."""
     dataset, document = load_coco(path).with_skeleton(workspace.skeleton), read_json(path)
     sizes = {person.image: person.size for person in workspace.people.values()}
-    scales = {_name(Path(e["file_name"])): _scale(path, e, sizes) for e in document["images"]}
+    scales = {_name(e["file_name"]): _scale(path, e, sizes) for e in document["images"]}
     images = {
         _name(picture): [r.box * scales[_name(picture)] for r in dataset.regions.get(picture, ())]
         for picture in dataset.splits
@@ -98,7 +100,10 @@ def _read_coco(path: Path, workspace: Workspace) -> LabelFile:
     submissions = []
     for person in dataset.people:
         place, image = f"{path}, annotation {person.id}", _name(person.picture)
-        named = enumerate(as_joints(person.joints * scales[image], dataset.skeleton).items())
+        pose = person.joints * scales[image]
+        # A tool that resizes a file leaves flicker's own key `outside_keypoints` as it is.
+        pose[[*person.outside]] = person.joints[[*person.outside]]
+        named = enumerate(as_joints(pose, dataset.skeleton).items())
         joints = {name: at for joint, (name, at) in named if at or joint not in person.unknown}
         if any(joints.values()):
             submissions.append(
@@ -113,10 +118,10 @@ def _read_coco(path: Path, workspace: Workspace) -> LabelFile:
 
 def _scale(path: Path, image: dict[str, Any], sizes: Mapping[str, tuple[int, int]]) -> float:
     """The factor from the size that a COCO file states for an image to its size in the dataset."""
-    name = _name(Path(image["file_name"]))
+    name = _name(image["file_name"])
     try:
         width, height = (float(image.get(side) or 0) for side in ("width", "height"))
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise FlickerError(f"{path}: the size of {name} is not a number") from error
     if name not in sizes or not (width > 0 and height > 0):
         return 1.0
@@ -129,8 +134,9 @@ def _scale(path: Path, image: dict[str, Any], sizes: Mapping[str, tuple[int, int
     return (own_width + own_height) / (width + height)
 
 
-def _name(picture: Path) -> str:
-    return PureWindowsPath(picture.name).name.lower()
+def _name(picture: object) -> str:
+    """The last part of a picture's path, with either kind of slash, in lower case."""
+    return PureWindowsPath(str(picture)).name.lower()
 
 
 def _joint_names(skeleton: Skeleton) -> dict[str, str]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from flicker.annotation.labels import REVIEW, SETTLED, Label, Status, checked_name, key_of
+from flicker.annotation.labels import REVIEW, SETTLED, Label, Status, checked_name, key_of, latest
 from flicker.annotation.review.leases import Lease, Leases
 from flicker.annotation.review.live import LiveDataset
 from flicker.annotation.workspace import Instance, Workspace, is_added
@@ -176,10 +177,18 @@ class ReviewSession:
             raise Conflict("they were changed elsewhere, and this is how they are now")
         if label and label.source in (REVIEW, SETTLED):
             dataset.store.save(label)
-        else:  # an undo returns to no label, or to one from an imported file
+        elif label and self._has_page_work(label):
+            dataset.store.save(replace(label, source=REVIEW))
+        else:  # an undo returns to no label, or to one from imported files alone
             dataset.store.remove(key, person)
         dataset.refresh()
         return own.time if (own := dataset.labels(person).get(key)) else None
+
+    def _has_page_work(self, label: Label) -> bool:
+        """Whether a label that an import last changed also holds earlier work from the page."""
+        imported = (each for file in self.dataset.store.imports() for each in file.labels)
+        alone = latest(each for each in imported if each.person == label.person).get(label.key)
+        return bool(alone and (alone.joints, alone.unchanged) != (label.joints, label.unchanged))
 
     def _parse(self, labeller: str, person: int, fields: dict[str, Any]) -> Label:
         times = (label.time + 1e-3 for label in self.dataset.labels(person).values())

@@ -122,6 +122,7 @@ function perform(name, argument, time) {
   Object.assign(state, { nearby: null, overlay: true });
   if (name in edits) return edits[name](argument) && moves.saveEdit();
   if (time >= state.shownAt + moves.GLANCE_MILLISECONDS) return decisions[name](argument);
+  if (state.loss) return complain(`${state.loss}. Check the person, and press again.`);
   return complain(`Person ${state.person.id} had only just appeared, so they were not ${name}ed. Press again.`);
 }
 

@@ -7,7 +7,7 @@ import { draw } from "./panel.js";
 import { enqueue, inBackground } from "./queue.js";
 import { hasFailed, record, rollBack } from "./saving.js";
 import { fit } from "./stage.js";
-import { adopt, state } from "./state.js";
+import { adopt, byJoint, complain, state } from "./state.js";
 
 // A decision that comes sooner than this after a person appeared was made without seeing them.
 export const GLANCE_MILLISECONDS = 350;
@@ -31,14 +31,17 @@ async function load(route, fields) {
 
 const loadPerson = (id) => load("open", { person: id });
 
-function show(person, changed = false) {
+// `loss` says what a failed save has lost. The labeller must then look again before deciding.
+function show(person, loss = null) {
   const same = person && person.id === state.person?.id;
-  Object.assign(state, { person, adding: null, nearby: null, overlay: true });
+  const hadLoss = state.loss;
+  Object.assign(state, { person, loss, adding: null, nearby: null, overlay: true });
+  if (hadLoss) complain(null);
   history.replaceState(null, "", person ? `#${person.id}` : "#");
   if (person) adopt(person.shown.joints);
   if (!same) Object.assign(state, { selected: [], keySelection: null });
   if (person && !same) fit(false);
-  if (person && (changed || !same)) {
+  if (person && (loss || !same)) {
     state.shownAt = performance.now();
     inBackground(() => new Promise((resolve) => setTimeout(resolve, GLANCE_MILLISECONDS)));
   }
@@ -51,10 +54,10 @@ async function ensureSaved() {
   const { person } = state;
   const status = person.label.status;
   const error = rollBack();
-  const changed = error instanceof Conflict;
-  show(changed ? await loadPerson(person.id).catch(() => person) : person, changed);
   const lost = { edited: "the edit", accepted: "the acceptance", rejected: "the rejection" }[status];
-  throw new Error(`Not saved: ${lost} of person ${person.id} (${error.message})`);
+  const loss = `Not saved: ${lost} of person ${person.id} (${error.message})`;
+  show(error instanceof Conflict ? await loadPerson(person.id).catch(() => person) : person, loss);
+  throw new Error(loss);
 }
 
 // Runs a step during which the person on the screen can't be edited.
@@ -122,7 +125,8 @@ export async function add(neck, hips) {
   inBackground(list.fill);
 }
 
-const gist = (label) => JSON.stringify(label && [label.status, label.reason, label.joints]);
+// What two labels must share to be the same. The server may list their joints in any order.
+const gist = (label) => JSON.stringify(label && [label.status, label.reason, byJoint((name) => label.joints[name])]);
 
 // Undo and redo. A change is replayed only if the person is still as that change left them.
 export async function replay(from, to) {

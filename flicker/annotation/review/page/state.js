@@ -7,6 +7,7 @@ export const $ = (id) => document.getElementById(id);
 export const state = {
   person: null, // as the server described them, with `label` and `shown` kept up to date
   shownAt: Infinity, // when they appeared, on the clock of `event.timeStamp`
+  loss: null, // what a failed save has lost of the person shown
   waiting: true, // whether another person is on the way
   places: {}, // each joint's [x, y], also while it is hidden
   hidden: new Set(),
@@ -57,7 +58,8 @@ export function moveSkeleton([right, down]) {
 
 export const acceptedByOthers = () => state.person?.others.filter((label) => label.status === "accepted") ?? [];
 
+// Shows a message, or clears it. A loss stays, because the next key may come before it has been read.
 export function complain(message) {
-  $("error").textContent = message ?? "";
-  $("error").hidden = !message;
+  $("error").textContent = message ?? state.loss ?? "";
+  $("error").hidden = !$("error").textContent;
 }
