@@ -14,7 +14,6 @@ import numpy as np
 from flicker.poses import Array
 from flicker.skeleton import Skeleton
 from flicker.tracking.rows import FRAME_ROW, concatenate, person_row
-from flicker.video.changes import LOOK_BACK
 from flicker.video.frames import Frame
 from flicker.video.reader import Bookmark
 from flicker.video.selection import Selection
@@ -23,6 +22,8 @@ from flicker.video.source import Source
 #: A segment holds this many frames to process, counted from the start of the film. Its bounds
 #: decide which frames the detector sees, so they must depend on the film alone.
 GROUP = 32
+#: The frames before a segment that are needed to measure its first frame's change.
+CONTEXT = 1
 #: A segment ends earlier at this many frames, skipped ones included, or this many bytes. That is
 #: eight frames of 1080p, or four at 10 bits.
 _MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
@@ -54,7 +55,7 @@ class Segment:
         context = self.context
         for frame, seconds in zip(self.frames, self.decode_seconds, strict=True):
             yield Segment(self.film, context, [frame], [seconds])
-            context = [*context, frame.thin()][-LOOK_BACK:]
+            context = [*context, frame.thin()][-CONTEXT:]
 
     def blank_rows(self) -> Array:
         """The frames' rows, with only the fields that need no pixels filled in."""
@@ -62,7 +63,7 @@ class Segment:
         for row, frame in zip(rows, self.frames, strict=True):
             row["index"], row["time"], row["selected"] = frame.index, frame.time, not frame.thinned
             row["width"], row["height"] = frame.size
-        rows["decode"], rows["changes"] = self.decode_seconds, np.nan
+        rows["decode"], rows["change"] = self.decode_seconds, np.nan
         return rows
 
 
@@ -100,7 +101,7 @@ def cut_into_segments(
     source: Source, frames: Iterator[Frame], selection: Selection, done: int = -1
 ) -> Iterator[Segment]:
     """Group consecutive frames into segments. Frames up to index `done` serve only as context."""
-    recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=LOOK_BACK)
+    recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=CONTEXT)
     segment, size, began = None, 0, time.perf_counter()
     for frame in frames:
         if selection.has_ended(frame.time):

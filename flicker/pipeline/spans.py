@@ -1,9 +1,9 @@
-"""From a film to its segments' rows, decoded by the workers themselves wherever that is safe.
+"""Producing a film's rows, with the workers doing the decoding wherever that is safe.
 
 A span is consecutive segments that one worker decodes, from the keyframe before them. Spans overlap
-by a few frames, and one counts only if it has the same index, time and pixels there as the one
-before. So each is tied to a straight read of the film. At the first doubt, damage or dead worker,
-the parent decodes the rest.
+by a frame, and one is accepted only if that frame has the same index, time and pixels as in the
+span before. So every span agrees with a straight read of the film. At the first mismatch, damage or
+dead worker, the parent decodes the rest.
 """
 
 from __future__ import annotations
@@ -20,9 +20,8 @@ from typing import NamedTuple
 from flicker.errors import FlickerError
 from flicker.pipeline.job import Job
 from flicker.pipeline.pool import LocalPool, Pool, ProcessPool
-from flicker.pipeline.segments import GROUP, Rows, Segment, cut_into_segments
+from flicker.pipeline.segments import CONTEXT, GROUP, Rows, Segment, cut_into_segments
 from flicker.results.provenance import film_stamp
-from flicker.video.changes import LOOK_BACK
 from flicker.video.entries import REORDERING, Entry, enter, list_entries
 from flicker.video.frames import Frame
 from flicker.video.reader import Bookmark, Film
@@ -30,13 +29,13 @@ from flicker.video.seeking import bookmark_before
 from flicker.video.selection import Selection
 from flicker.video.source import Source
 
-#: A span has at least so many frames to process, or its overlap would cost too much. While each
-#: worker still has several of the ample length ahead, it has that.
-_SHORTEST, _AMPLE, _SEVERAL = 64, 320, 4
+#: A span has from 64 to 320 frames to process. Seeking costs less in long spans, but they get
+#: shorter near the end, so that each worker has about four left.
+_SHORTEST, _PREFERRED, _SPANS_LEFT = 64, 320, 4
 #: A film with more frames than this between its keyframes is left to the parent.
 _LONGEST_LEAD = 1000
 #: A span's entry is the frame before the context of its first segment.
-_OVERLAP = LOOK_BACK + 1
+_OVERLAP = CONTEXT + 1
 
 
 class Span(NamedTuple):
@@ -69,7 +68,7 @@ def _segments(source: Source, selection: Selection, last: Rows | None) -> Iterat
 def _rows_from_spans(
     pool: ProcessPool, job: Job, last: Rows | None
 ) -> Generator[Rows, None, tuple[Rows | None, bool]]:
-    """Returns the last rows, and whether they are the end of the stretch."""
+    """Yield rows from spans. Returns the last rows, and whether they end the selected stretch."""
     ((_, opening),) = pool.attempt(partial(_process_opening, film=job.film), [last])
     yield from opening or ()
     last = opening[-1] if opening else last
@@ -88,7 +87,7 @@ def _rows_from_spans(
 
 
 def _process_opening(pool: LocalPool, last: Rows | None, film: Path) -> list[Rows]:
-    """The next segments of a straight read, as many as the first span is checked against."""
+    """Process the next segments by a straight read, to check the first span against."""
     rows: list[Rows] = []
     with Film(film, threads=1) as source:
         for segment in _segments(source, pool.settings.selection, last):
@@ -106,7 +105,9 @@ def _is_same_frame(ours: Bookmark, theirs: Bookmark) -> bool:
 def _plan(job: Job, known: Bookmark, workers: int) -> Generator[Span, None, None]:
     """Spans that start just after keyframes, and near the end between them to keep all busy."""
     selection, origin = job.settings.selection, known.clock[0]
-    group, shortest, ample = (count * selection.every for count in (GROUP, _SHORTEST, _AMPLE))
+    group, shortest, preferred = (
+        count * selection.every for count in (GROUP, _SHORTEST, _PREFERRED)
+    )
     with Film(job.film, threads=1) as film:
         entries, unit = list_entries(film, known), float(film.unit)
         if (start := next(entries, None)) is None:
@@ -115,12 +116,12 @@ def _plan(job: Job, known: Bookmark, workers: int) -> Generator[Span, None, None
         for entry in entries:
             if entry.lead > _LONGEST_LEAD:
                 return
-            if (entry.frame + _OVERLAP) % group:  # only there does every segment end
+            if (entry.frame + _OVERLAP) % group:  # spans must end where segments do
                 continue
             if selection.has_ended(entry.ticks * unit - (origin or 0)):
                 break
             length, share = entry.frame - start.frame, (end - start.frame) / workers
-            least = min(max(share / _SEVERAL, shortest), ample)
+            least = min(max(share / _SPANS_LEFT, shortest), preferred)
             if length >= least and (entry.lead < group or 0 < share <= length):
                 yield Span(job.film, origin, start, entry.frame + _OVERLAP)
                 start = entry
@@ -128,7 +129,7 @@ def _plan(job: Job, known: Bookmark, workers: int) -> Generator[Span, None, None
 
 
 def _process(pool: LocalPool, span: Span) -> tuple[Bookmark, list[Rows]] | None:
-    """The bookmark of a span's first frame of context, and its rows; None if in doubt."""
+    """Process a span. Returns its context frame's bookmark and its rows, or None if unsafe."""
     entry, seam = span.entry, list[Bookmark]()
 
     def frames() -> Iterator[Frame]:
@@ -139,7 +140,7 @@ def _process(pool: LocalPool, span: Span) -> tuple[Bookmark, list[Rows]] | None:
             yield frame
 
     def rebased(rows: Rows) -> Rows:
-        """A film that has sought doesn't know its packets' numbers."""
+        """Correct the bookmark, since a film doesn't know its packets' numbers after a seek."""
         assert rows.resume
         within = rows.resume.frame - entry.frame + entry.lead + REORDERING
         resume = rows.resume._replace(packet=entry.keyframe.packet, within=within)
@@ -149,7 +150,7 @@ def _process(pool: LocalPool, span: Span) -> tuple[Bookmark, list[Rows]] | None:
         film, done = _opened(span.film, film_stamp(span.film)), entry.frame + _OVERLAP - 1
         segments = cut_into_segments(film, frames(), pool.settings.selection, done)
         rows = list(map(rebased, pool.map(segments)))
-    except (FlickerError, OSError):  # the parent's way will meet it too, if it is the film's fault
+    except (FlickerError, OSError):  # if the film is at fault, the parent will report it
         return None
     return (seam[0], rows) if seam and not film.damage else None
 

@@ -15,13 +15,13 @@ from flicker.pipeline.segments import Rows, Segment
 from flicker.pipeline.settings import Settings
 from flicker.poses import Array
 from flicker.tracking.rows import person_row
-from flicker.video.changes import LEAST_CHANGE, changes, outline
+from flicker.video.changes import measure
 from flicker.video.display import Display
 from flicker.video.frames import Frame
 
-#: In fast action every frame changes a lot. A frame is a possible cut only if it changes this many
-#: times more than the frame before it or the one after.
-_CUT_RATIO = 1.4
+#: A possible cut has at least this change. In fast action every frame does, so it must also change
+#: this many times more than the frame before it or the one after.
+_MIN_CHANGE, _CUT_RATIO = 0.3, 1.4
 
 
 class Worker:
@@ -35,8 +35,7 @@ class Worker:
         self._estimator.warm_up()
         frame = Frame.of(av.VideoFrame(8, 8, "yuv420p"), 0, 0.0, Display())
         frame.pyramid().level(1)
-        changes(thumbnail := frame.thumbnail(), [thumbnail])
-        outline(thumbnail)
+        measure(2 * [frame.thumbnail()])
 
     def process(self, segment: Segment) -> Rows:
         """Find the poses in a segment."""
@@ -46,10 +45,8 @@ class Worker:
 def process(segment: Segment, estimator: PoseEstimator) -> Rows:
     """Measure how much each frame of a segment changes, and find the poses in the selected ones."""
     rows = segment.blank_rows()
-    thumbnails = [frame.thumbnail() for frame in (*segment.context, *segment.frames)]
-    own = range(len(segment.context), len(thumbnails))
-    rows["changes"] = [changes(thumbnails[at], thumbnails[:at][::-1]) for at in own]
-    rows["outline"] = [outline(thumbnails[at]) for at in own]
+    changes, outlines = measure([frame.thumbnail() for frame in segment.context + segment.frames])
+    rows["change"], rows["outline"] = changes[-len(rows) :], outlines[-len(rows) :]
     chosen = np.flatnonzero(rows["selected"])
 
     def read(position: int) -> Pyramid:
@@ -75,8 +72,8 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
 
 def possible_cuts(rows: Array) -> Array:
     """Whether each frame may begin a new shot."""
-    steps = np.concatenate([[0], np.nan_to_num(rows["changes"][:, 0]), [0]])
-    least = np.maximum(LEAST_CHANGE, _CUT_RATIO * np.minimum(steps[:-2], steps[2:]))
+    steps = np.concatenate([[0], np.nan_to_num(rows["change"]), [0]])
+    least = np.maximum(_MIN_CHANGE, _CUT_RATIO * np.minimum(steps[:-2], steps[2:]))
     resized = np.append(False, np.diff([rows["width"], rows["height"]]).any(0))
     return (steps[1:-1] > least) | resized
 

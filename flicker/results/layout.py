@@ -14,7 +14,7 @@ from flicker.skeleton import Skeleton
 FORMAT, FORMAT_VERSION = "flicker-results", 3
 SUFFIX = ".poses.h5"
 #: How a shot can begin. The `transition` columns hold indices into this.
-TRANSITIONS = ("start", "cut", "dissolve", "fade")
+TRANSITIONS = ("start", "cut", "dissolve", "fade", "wipe")
 _POSE_COLUMNS = tuple(Poses.blank().columns())
 
 #: Columns by name, all of one length.

@@ -30,7 +30,7 @@ class Shot:
     Attributes:
         results, film: The path of the results file, and the film's name.
         start, end, length: In seconds. It ends where the next one starts.
-        transition: How it began: `start`, `cut`, `dissolve` or `fade`.
+        transition: How it began: `start`, `cut`, `dissolve`, `fade` or `wipe`.
         people: The most people in one processed frame.
         size: The tallest torso's height divided by the frame's, as the median over the frames that
             have people.

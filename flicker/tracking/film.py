@@ -55,7 +55,7 @@ def track_people(
 
 
 def find_shots(stretches: Iterable[Stretch], skeleton: Skeleton) -> Iterator[Stretch]:
-    """Fill in each frame's shot and transition, and drop verified people inside dissolves."""
+    """Fill in each frame's shot and transition, and drop verified people in dissolves and wipes."""
     shot, kind, begun = 0, 0, False
     for held, ready in blocks(stretches, skeleton):
         kinds, mixed = (values[ready] for values in find_transitions(held.frames))

@@ -12,7 +12,7 @@ from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.poses import Array
 from flicker.results.layout import FRAME_COLUMNS, TIMING_COLUMNS, Column, file_columns
 from flicker.skeleton import Skeleton
-from flicker.video.changes import LOOK_BACK, OUTLINE_SHAPE
+from flicker.video.changes import OUTLINE_SHAPE
 
 
 def _fields(columns: Mapping[str, Column]) -> list[tuple[str, str, tuple[int, ...]]]:
@@ -24,7 +24,7 @@ FRAME_ROW = np.dtype(
     [
         *_fields(FRAME_COLUMNS),
         *_fields(TIMING_COLUMNS),
-        ("changes", "<f4", (LOOK_BACK,)),
+        ("change", "<f4"),
         ("outline", "u1", OUTLINE_SHAPE),
         ("selected", "?"),
         ("failed", "?"),

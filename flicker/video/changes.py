@@ -1,7 +1,9 @@
-"""What is measured of each frame's thumbnail, to find the film's shots by."""
+"""The measurements of each frame's thumbnail that shot detection works from."""
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,31 +12,29 @@ from flicker.jit import kernel
 from flicker.jit.lanes import load, total
 from flicker.poses import Array
 
-#: A frame is compared with this many before it, so a flash of one fewer frames is no cut.
-LOOK_BACK = 3
+#: The side of a block, and how far its match is looked for, in pixels of the thumbnail.
 _BLOCK, _REACH = 6, 3
 _BLOCK_BYTES = (0,) * (3 * _BLOCK)
 #: Keeps noise in flat or dark frames from counting as a change, in grey levels.
 _NOISE = 6.0
-#: A frame that differs less than this from the one before begins no new shot by a cut.
-LEAST_CHANGE = 0.3
-#: The rows and columns of an outline.
+#: The rows and columns of an outline: the thumbnail in grey, at a third of its size.
 OUTLINE_SHAPE = (12, 21)
 
 
-def changes(thumbnail: Array, earlier: Sequence[Array]) -> Array:
-    """How far a thumbnail is from each of `LOOK_BACK` earlier ones (latest first); NaN if none."""
-    found = np.full(LOOK_BACK, np.nan, np.float32)
-    for back, other in enumerate(earlier[:LOOK_BACK]):
-        found[back] = _difference(
-            thumbnail.reshape(len(thumbnail), -1), other.reshape(len(other), -1)
-        )
-    return found
+def measure(thumbnails: Sequence[Array]) -> tuple[list[float], list[Array]]:
+    """The change and the outline of each of consecutive thumbnails.
+
+    The change is the difference from the thumbnail before, allowing for small motion: about 0 for
+    the same picture, about 1 for an unrelated one, and NaN for the first.
+    """
+    lines = (thumbnail.reshape(len(thumbnail), -1) for thumbnail in thumbnails)
+    changes = [_difference(later, earlier) for earlier, later in itertools.pairwise(lines)]
+    return [math.nan, *changes], list(map(_outline, thumbnails))
 
 
 @kernel
 def _difference(first: Array, second: Array) -> float:
-    """The colour difference left after each block finds its best match, over the contrast."""
+    """The mean colour difference after block matching, divided by the pictures' contrast."""
     height, width = first.shape
     inner = width - 6 * _REACH
     columns = inner // (3 * _BLOCK)
@@ -69,7 +69,7 @@ def _contrast(lines: Array) -> float:
 
 
 @kernel
-def outline(thumbnail: Array) -> Array:
+def _outline(thumbnail: Array) -> Array:
     """A thumbnail in grey, at a third of its size."""
     out = np.empty(OUTLINE_SHAPE, np.uint8)
     for row in range(OUTLINE_SHAPE[0]):

@@ -58,6 +58,24 @@ def test_no_track_crosses_a_dissolve(run):
     assert (bool(before), bool(after), before & after) == (True, True, set())
 
 
+@pytest.mark.parametrize("name", ["pan", "pan_15_fps", "pan_24_in_60", "pan_repeated_frames"])
+def test_a_fast_pan_is_one_shot(run, name):
+    assert len(run(f"reports/{name}.mp4").shots()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "transition", "frames"), [("wipe", "wipe", range(45, 61)), ("jump_cut", "cut", [32])]
+)
+def test_no_track_crosses_a_wipe_or_a_jump_cut(run, name, transition, frames):
+    results = run(f"reports/{name}.mp4")
+    _, second = results.shots()
+    first = results.frames["shot"].argmax()
+    assert (second.transition, first in frames) == (transition, True)
+    later = results.people["frame"] >= first
+    before, after = (set(results.people["track"][part]) for part in (~later, later))
+    assert (bool(before), bool(after), before & after) == (True, True, set())
+
+
 def test_a_back_with_long_hair_keeps_one_track_and_her_own_sides_and_has_no_face(run):
     people = run("reports/behind.mp4").people
     assert people["track"].tolist() == [0] * 40
@@ -66,13 +84,17 @@ def test_a_back_with_long_hair_keeps_one_track_and_her_own_sides_and_has_no_face
 
 
 @pytest.mark.parametrize(
-    ("name", "people"),
-    [("portrait_two_people.mp4", 3), ("his_girl_friday.mp4", 3), ("chaplin.mp4", 2)],
+    ("name", "people", "most_false"),
+    [("portrait_two_people.mp4", 3, 1), ("his_girl_friday.mp4", 3, 1), ("chaplin.mp4", 2, 0)],
 )
-def test_people_who_stay_keep_one_track_each(run, name, people):
+def test_people_who_stay_have_a_track_through_nine_tenths_of_the_film(
+    run, name, people, most_false
+):
+    """The other tracks are false: each takes a part of someone for a whole person."""
     results = run(f"clips/{name}")
     lengths = np.sort(np.bincount(results.people["track"]))[::-1]
-    assert lengths[people - 1] >= 0.9 * len(results.frames["index"])
+    assert (lengths >= 0.9 * len(results.frames["index"])).sum() == people
+    assert len(lengths) - people <= most_false
 
 
 @pytest.mark.parametrize(

@@ -21,12 +21,12 @@ from tests.support.films import encode, walkers
 
 
 def digests(segment):
-    """Rows whose `changes` stand for the pixels of a frame and of the segment's context."""
+    """Rows whose `change` stands for the pixels of a frame and of the segment's context."""
     rows = segment.blank_rows()
     context = [frame.thumbnail() for frame in segment.context]
     for row, frame in zip(rows, segment.frames, strict=True):
         pixels = frame.thumbnail() if frame.thinned else frame.picture()
-        row["changes"] = zlib.crc32(b"".join(map(bytes, [*context, pixels]))) % 2**24
+        row["change"] = zlib.crc32(b"".join(map(bytes, [*context, pixels]))) % 2**24
     rows["decode"] = 0
     return Rows(rows, np.empty(0, person_row(UPPER_BODY)), segment.resume, segment.damage)
 
