@@ -1,4 +1,4 @@
-"""Checking files, and writing them so that one with its final name is always whole."""
+"""Checking files, and writing them atomically."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def require_file(path: Path) -> None:
 
 
 def check_version(path: Path, stored: object, latest: int) -> int:
-    """The format version that a file states, as a number or as text. All from 1 up can be read."""
+    """Parse a file's stated format version, and raise unless it is from 1 to `latest`."""
     if not re.fullmatch(r"[1-9]\d{0,8}(\.0)?", str(stored), re.ASCII):
         raise FlickerError(f"{path}: is damaged (it states no valid format version)")
     if (version := int(float(str(stored)))) > latest:
@@ -106,13 +106,13 @@ def temporary_path(folder: Path, suffix: str = "") -> Path:
 
 
 def permissions_for(path: Path) -> int | None:
-    """The permissions of the file at `path`, for what replaces it; None if there is none."""
+    """The permissions that a replacement of `path` should keep; None if there is no such file."""
     return stat.S_IMODE(path.stat().st_mode) if path.is_file() else None
 
 
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, which takes its name if the block succeeds."""
+    """Yield a temporary path to write, and rename it to `path` if the block succeeds."""
     check_output(path, overwrite=overwrite)
     partial, permissions = temporary_path(path.parent, path.suffix), permissions_for(path)
     try:
@@ -135,7 +135,7 @@ def writing(path: Path, *, overwrite: bool) -> Iterator[Path]:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Make a new name outlast a power cut, on the systems that let a folder be opened."""
+    """Flush a folder's entries to disk, where the system allows it."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -145,7 +145,7 @@ def _sync_folder(folder: Path) -> None:
 
 
 def lock(descriptor: int) -> bool:
-    """Lock an open file until it is closed. False if another holds it; True where locks fail."""
+    """Lock an open file until it is closed. Returns False only if another process has the lock."""
     try:
         if sys.platform == "win32":
             import msvcrt

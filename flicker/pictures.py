@@ -79,7 +79,7 @@ def is_drawing(path: Path) -> bool:
 
 
 def to_8_bits(samples: Array, brightest: float | None = None) -> Array:
-    """Deeper samples as uint8. Files don't say how many bits are in use, so the brightest does."""
+    """Scale samples to uint8. The bit depth in use is inferred from the brightest sample."""
     brightest = float(samples.max()) if brightest is None else brightest
     if samples.dtype.kind == "f" and brightest <= 1:
         return np.asarray(samples.clip(0) * 255 + 0.5, np.uint8)
@@ -118,7 +118,7 @@ def _check_size(path: Path, picture: Image.Image, max_pixels: int) -> None:
 
 
 def _visit_frames(picture: Image.Image) -> Iterator[None]:
-    """Move a picture to each frame in turn. Previews, depth maps and posters are no frames."""
+    """Seek to each frame in turn, skipping previews, depth maps and posters."""
     first = int(picture.info.get("default_image", False))
     for page in itertools.count(first) if picture.format != "MPO" else [0]:
         try:
@@ -131,7 +131,7 @@ def _visit_frames(picture: Image.Image) -> Iterator[None]:
 
 
 def _upright_samples(picture: Image.Image) -> Array:
-    """The current frame as RGB or as grey, with all its bits."""
+    """The current frame, upright, as RGB or as grey of its full bit depth."""
     if picture.mode.startswith(("I", "F")):
         return np.asarray(ImageOps.exif_transpose(picture))
     deep = picture.mode.startswith("RGB") and bool(

@@ -1,4 +1,4 @@
-"""Going through many results files, so that a bad one is named and doesn't stop the others."""
+"""Working through many results files. A bad one is reported, and doesn't stop the others."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Batch:
     """The results of one command, with the tracks that were asked for.
 
     Attributes:
-        sources: The film of each file that can be read and has such a track.
+        sources: For each readable file that has one of the tracks, the path of its film.
         has_names: Whether any of those has a track with a name.
         status: The exit status so far.
     """

@@ -1,5 +1,5 @@
-"""One film or many through the pool of workers: segments, the journal, resuming, clusters.
+"""Running films on a pool of workers: segments, the journal, resuming and clusters.
 
-`film.process_film` is the whole way of one film; `batch` and `cluster` call it for many. `worker`
-is what happens to a segment, and `closing` what happens to all the rows at the end.
+`film.process_film` runs one film, and `batch` and `cluster` call it for many. `worker` finds the
+poses in one segment. `closing` then turns all the stored rows into the results file.
 """

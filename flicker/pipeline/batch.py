@@ -1,4 +1,4 @@
-"""Many films through one pool."""
+"""Running many films on one pool of workers."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from flicker.pipeline.progress import Progress
 
 #: The longest clip that one worker takes whole. Its progress shows only when it is done.
 _CLIP_SECONDS = 60
-#: The clips that wait for each worker, so that one long clip doesn't hold up the others.
+#: How many clips are queued for each worker, so that one long clip doesn't hold up the others.
 _CLIPS_AHEAD = 8
 
 
 def process_films(jobs: Sequence[Job], workers: int, *, progress: bool = False) -> list[Outcome]:
-    """The outcomes of jobs that share their settings. A fault in those is raised.
+    """Run jobs that share a model and a detector. Raises only if those can't be loaded.
 
     Pictures and short clips go to a worker each, which spreads their closing and writing too.
     Other films, and clips whose worker died, take turns at having all the workers.
@@ -42,7 +42,7 @@ def process_films(jobs: Sequence[Job], workers: int, *, progress: bool = False) 
 
 
 def _clips(jobs: Sequence[Job], workers: int) -> list[Job]:
-    """The jobs to do that are small beside each worker's share, longest first."""
+    """The unfinished jobs that are short enough for one worker to take whole, longest first."""
     due = [job for job in jobs if job.seconds and (job.overwrite or not os.path.exists(job.output))]
     longest = min(sum(job.seconds for job in due) / (2 * workers), _CLIP_SECONDS)
     return sorted((job for job in due if job.seconds <= longest), key=lambda job: -job.seconds)

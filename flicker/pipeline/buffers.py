@@ -19,14 +19,14 @@ _ALIGNMENT = 64
 
 @dataclass(frozen=True)
 class SharedSegment:
-    """A segment whose pixels are in a buffer: its path, the rest, and each plane's bytes."""
+    """A segment pickled without its pixels, which are at `planes` in the buffer at `path`."""
 
     path: str
     pickled: bytes
     planes: list[slice]
 
     def open(self) -> Segment:
-        """The segment. Its pixels are the buffer's, and good until the worker answers."""
+        """Unpickle the segment. Its pixels are views of the buffer, valid until the task ends."""
         with open(self.path, "rb") as file:
             memory = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         segment: Segment = pickle.loads(self.pickled, buffers=[memory[at] for at in self.planes])
@@ -34,7 +34,7 @@ class SharedSegment:
 
 
 class FrameBuffers:
-    """Buffers that are used in turn. A segment's is kept until `count` more have been shared."""
+    """A ring of `count` shared buffers, each holding one segment's pixels."""
 
     def __init__(self, count: int) -> None:
         self._files: list[int] = []
@@ -46,11 +46,11 @@ class FrameBuffers:
 
     @property
     def paths(self) -> list[str]:
-        """What a worker must be able to open."""
+        """The buffers' paths, which workers must be able to open."""
         return [_path(file) for file in self._files]
 
     def share(self, segment: Segment) -> SharedSegment | Segment:
-        """What to send for a segment: itself if there is no room for its pixels."""
+        """Copy a segment's pixels into the next buffer. If that fails, returns it unchanged."""
         if not self._files:
             return segment
         self._files.append(file := self._files.pop(0))

@@ -1,4 +1,4 @@
-"""One film's way to its results file."""
+"""Running one film, from opening it to its results file."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from flicker.video.source import open_source
 
 
 def process_film(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None = None) -> Outcome:
-    """Skip, start or resume a film. Its failure is its outcome; only the pool's own is raised."""
+    """Skip, start or resume a film. Errors go into the outcome, unless the pool can't start."""
     began = time.perf_counter()
     try:
         is_sequence = job.settings.fps is not None

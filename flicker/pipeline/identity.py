@@ -1,4 +1,4 @@
-"""How what a stored result was made from differs from what is wanted now."""
+"""Comparing the settings of a stored result with those of the current run."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ _MEANINGS = {
 }
 #: Up to 0.2.0, results name the shipped detector's weights as if the user had given them.
 _RELEASED_WEIGHTS = "aed0bf6cf3ed861ec573cbafae14fa27"
-#: What an earlier release did about the settings that it didn't have.
+#: The defaults stand in for settings that an earlier release didn't store.
 _defaults = cache(Settings)
 
 
 def difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """The first difference between two of `Settings.identity`, in a few words; None if none."""
+    """Describe the first difference between two `Settings.identity` values, or return None."""
     stored, wanted = _with_defaults(stored), _with_defaults(wanted)
     for key, value in wanted.items():
         if stored.get(key) != value:
@@ -37,7 +37,7 @@ def difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | No
 
 
 def _with_defaults(identity: Mapping[str, Any]) -> dict[str, Any]:
-    """An option counts the same whether it was given or left at its default."""
+    """Fill in the detector's default options, so that giving a default changes nothing."""
     entries = dict(identity)
     if defaults := entries.pop("detector_defaults", None):
         entries["detector_options"] = defaults | entries["detector_options"]
@@ -45,7 +45,7 @@ def _with_defaults(identity: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def difference_in_result(results: Results, settings: Settings) -> str | None:
-    """As `difference`. Of another release's result, only what its user chose counts."""
+    """Like `difference`, but ignores shipped weights and defaults that an upgrade changed."""
     stored, wanted = results.attrs["settings"], settings.identity()
     if results.attrs["flicker_version"] != __version__:
         upgraded = ["detector_version", "detector_defaults", "detector_files", "builtin_digest"]

@@ -1,4 +1,4 @@
-"""A film to process, and what became of it."""
+"""A film to process, and the outcome."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from flicker.results import open_results
 
 
 class Status(StrEnum):
-    """How a film ended up."""
+    """Whether a film was processed, skipped as already finished, or failed."""
 
     DONE = "done"
     SKIPPED = "skipped"
@@ -21,14 +21,21 @@ class Status(StrEnum):
 
 @dataclass
 class Outcome:
-    """What became of one film.
+    """The outcome of one film in `flicker.run_all`.
 
     Attributes:
-        frames, people: The rows of its results file.
+        film, output: The paths of the film and of its results file.
+        status: `done`, `skipped` if the result was already there, or `failed`.
+        frames, people: The numbers of processed frames and of poses in the results file.
         resumed: The processed frames that an earlier run had stored.
         seconds: The wall time that this run spent on it.
         problem: A line on why it failed or what is wrong with it; None if all is well.
         flicker_version: The flicker that wrote its results file.
+
+    Example:
+        >>> (outcome,) = flicker.run_all(["missing.mp4"], workers=0)
+        >>> print(outcome.status, outcome.problem)
+        failed missing.mp4: no such file
     """
 
     film: Path
@@ -44,7 +51,7 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """A film, where its results go, and a guess at how many seconds of it are selected."""
+    """A film, its output path and settings, and an estimate of the seconds to process."""
 
     film: Path
     output: Path
@@ -53,7 +60,7 @@ class Job:
     seconds: float = 0.0
 
     def succeeded(self, status: Status, resumed: int = 0) -> Outcome:
-        """The outcome that its results file tells."""
+        """The outcome of this job, read from its results file."""
         results, problem = open_results(self.output), None
         if results.attrs["damaged"]:
             problem = f"{self.film}: {results.attrs['damage']}; kept what could be read"
@@ -63,7 +70,7 @@ class Job:
         return Outcome(self.film, self.output, status, frames, people, resumed, 0, problem, version)
 
     def failed(self, error: Exception) -> Outcome:
-        """The outcome of an error, in a line that names the film."""
+        """The outcome of this job after an error, with a one-line message that names the film."""
         line = str(error) if isinstance(error, FlickerError) else reason(error)
         if not isinstance(error, FlickerError | OSError):
             line = f"{type(error).__name__}: {line}"

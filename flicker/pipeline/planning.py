@@ -1,4 +1,4 @@
-"""From the files and folders of a command to jobs."""
+"""Turning the files and folders of a command into jobs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from flicker.sequences import find_sequences
 from flicker.video.container import open_container
 from flicker.video.writer import MARK
 
-#: A picture weighs as much as a frame, and a film of unknown length as ten minutes.
+#: For scheduling, a picture counts as one frame, and a film of unknown length as ten minutes.
 _PICTURE_SECONDS, _UNKNOWN_SECONDS = 0.04, 600.0
 
 
@@ -72,14 +72,14 @@ def _is_picture(path: Path) -> bool:
 
 
 class Probe(NamedTuple):
-    """A guess at a film's seconds, 0 if it can't be read, and whether flicker drew on it."""
+    """A film's estimated seconds (0 if unreadable), and whether it is flicker's own drawing."""
 
     seconds: float
     drawn: bool
 
 
 def probe(film: Path) -> Probe:
-    """What a film's or a picture's name and header say."""
+    """Read a film's or a picture's name and header, without decoding it."""
     named = film.stem.endswith(".overlay")
     if _is_picture(film):
         return Probe(_PICTURE_SECONDS, named or is_drawing(film))

@@ -1,4 +1,4 @@
-"""Worker processes that survive the death of one of their number, but not of their parent."""
+"""A pool of worker processes. Dead workers are replaced, and all exit when the parent does."""
 
 from __future__ import annotations
 
@@ -31,13 +31,13 @@ from flicker.tracking.rows import person_row
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
-#: Has glibc keep freed pictures' memory. Getting it back from the system costs a tenth of a frame.
+#: Makes glibc keep freed memory. Mapping it anew for each picture costs a tenth of a frame's time.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 #: Each worker has one segment in hand and one waiting.
 _AHEAD = 2
-#: A frame is given up when it has killed this many workers that had nothing else to do.
+#: A frame is skipped after it has killed this many workers while running alone.
 _TRIES = 3
-#: If this many frames in a row are given up, it is not the frames' fault.
+#: The film fails if this many frames in a row are skipped, since the cause must lie elsewhere.
 _MOST_LOST = 8
 
 Item = TypeVar("Item")
@@ -64,7 +64,7 @@ class LocalPool:
 
     def map(self, segments: Iterable[Segment]) -> Iterator[Rows]:
         """The segments' rows, in order."""
-        return map(partial(_process, self), segments)  # which holds none while it gets the next
+        return map(partial(_process, self), segments)  # unlike a loop, frees each one early
 
     def call(self, work: Callable[[LocalPool, Item], object], item: Item) -> None:
         """Do one piece of work."""
@@ -78,7 +78,7 @@ class ProcessPool:
     """Worker processes, which start when there is work.
 
     Attributes:
-        cannot_start: Whether the error being raised is the settings' or the machine's fault.
+        cannot_start: Whether the workers failed to start, which is no fault of any one film.
     """
 
     decoder_threads = 0
@@ -90,14 +90,14 @@ class ProcessPool:
         self._lost_in_a_row = 0
 
     def start(self) -> loky.ProcessPoolExecutor:
-        """Start the workers, unless they live. One loads first, so that only it compiles."""
+        """Start the workers if need be. One loads first, so that kernels compile only once."""
         if self._executor is not None:
             return self._executor
         self.cannot_start = True
         for _ in range(_TRIES):
             self._executor = loky.ProcessPoolExecutor(
                 self.workers,
-                initializer=_enlist,
+                initializer=_init_worker,
                 initargs=(os.getpid(), self.settings),
                 env=_ONE_THREAD | _KEEP_MEMORY,
             )
@@ -112,9 +112,9 @@ class ProcessPool:
     def attempt(
         self, work: Callable[[LocalPool, Item], Answer], items: Iterable[Item], ahead: int = _AHEAD
     ) -> Iterator[tuple[Item, Answer | None]]:
-        """Each item, in order, with what a worker's own pool made of it.
+        """Yield each item in order with `work(local_pool, item)`, computed by a worker.
 
-        If a worker dies, the oldest item gets None, and all work rests until the next is asked for.
+        If a worker dies, the oldest item gets None. The others restart when the next is asked for.
         """
         remaining, waiting = iter(items), deque[tuple[Item, Future[Answer]]]()
         while True:
@@ -196,15 +196,15 @@ Pool: TypeAlias = LocalPool | ProcessPool
 
 
 def new_pool(settings: Settings, workers: int) -> Pool:
-    """So many worker processes, or with 0 this process."""
+    """A pool of this many worker processes. With 0, the work is done in this process."""
     return ProcessPool(settings, workers) if workers else LocalPool(settings)
 
 
 _own_settings: Settings
 
 
-def _enlist(parent_id: int, settings: Settings) -> None:
-    """Become a worker: leave Ctrl-C to the parent, and exit as soon as the parent is gone."""
+def _init_worker(parent_id: int, settings: Settings) -> None:
+    """Set up a worker: leave Ctrl-C to the parent, and exit as soon as the parent is gone."""
 
     def watch() -> None:
         with suppress(psutil.Error):
@@ -223,7 +223,7 @@ def _enlist(parent_id: int, settings: Settings) -> None:
 def _own_pool() -> LocalPool:
     pool = LocalPool(_own_settings)
     pool.start()
-    gc.freeze()  # loky collects every second, which takes long with numba's objects about
+    gc.freeze()  # loky collects every second, which takes long among numba's many objects
     return pool
 
 

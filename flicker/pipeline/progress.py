@@ -21,12 +21,12 @@ _LOG_SECONDS, _LOG_SHARE = 30.0, 0.05
 
 
 class Progress:
-    """Counts seconds of film. Skipped and resumed work moves the bar, but not the rate."""
+    """Progress in seconds of film. Skipped and resumed work moves the bar, but not the rate."""
 
     def __init__(self, jobs: Sequence[Job], show: bool) -> None:
         self._count, self._total = len(jobs), max(sum(job.seconds for job in jobs), 1e-3)
         self._finished, self._finished_seconds, self._frames, self._worked = 0, 0.0, 0, 0.0
-        #: How far the film in hand has come, once that is known.
+        #: The seconds done of the current film, once they are known.
         self._position: float | None = None
         self._recent = deque([(time.monotonic(), 0, 0.0)])
         self._logs, self._logged = show and not sys.stderr.isatty(), (time.monotonic(), 0.0)
@@ -43,13 +43,13 @@ class Progress:
         self._bar.close()
 
     def advance(self, job: Job, rows: Rows) -> None:
-        """A segment of the film in hand is stored."""
+        """Record that a segment of the current film has been stored."""
         first, last = rows.frames["time"][[0, -1]] - job.settings.selection.start
         before, self._position = self._position or first, min(last, job.seconds)
         self._show(job, int(rows.frames["selected"].sum()), max(self._position - before, 0))
 
     def finish(self, job: Job, outcome: Outcome) -> Outcome:
-        """A film is over, one way or another. Returns its outcome."""
+        """Record that a film is done, skipped or failed. Returns its outcome."""
         unseen = self._position is None and outcome.status is Status.DONE
         self._position, self._finished_seconds = None, self._finished_seconds + job.seconds
         self._show(job, unseen * (outcome.frames - outcome.resumed), unseen * job.seconds)

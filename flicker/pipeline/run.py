@@ -1,4 +1,4 @@
-"""`flicker.run`."""
+"""`flicker.run` and `flicker.run_all`."""
 
 from __future__ import annotations
 
@@ -65,6 +65,14 @@ def run_all(
         scheduler: The address of a Dask scheduler whose workers take a film each.
         overwrite: Start every film again, and replace whatever is at its output's path.
         progress: Show progress on stderr.
+
+    Returns:
+        An `Outcome` for each film.
+
+    Example:
+        >>> (outcome,) = flicker.run_all(["movie.mp4"], "results", every=12, workers=0)
+        >>> print(outcome.status, outcome.output.name, outcome.frames)
+        done movie.poses.h5 6
     """
     if workers is None:
         workers = 0 if scheduler else cpu_count()
@@ -100,8 +108,21 @@ def _selection(every: Any, start: Any, end: Any) -> Selection:
 def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results:
     """Find the poses in one film or picture, and open its results.
 
-    Takes the options of `run_all`. Raises `FlickerError` if there is no result; of a damaged film
-    there is one, with `attrs["damaged"]` set.
+    Args:
+        film: A video, a picture, or with `fps` a folder of numbered pictures.
+        output: The results file or its folder. By default `NAME.poses.h5` in the current folder.
+        options: The keywords of `run_all`.
+
+    Returns:
+        The results. Those of a damaged film hold what could be read, with `attrs["damaged"]` set.
+
+    Raises:
+        FlickerError: If there is no result.
+
+    Example:
+        >>> results = flicker.run("movie.mp4", "start.h5", every=6, end=1, workers=0)
+        >>> results.frames["index"].tolist()
+        [0, 6, 12, 18]
     """
     if not isinstance(film, str | os.PathLike) or not _is_one_film(Path(film), options.get("fps")):
         raise UsageError("flicker.run takes one film; use flicker.run_all for folders and lists")

@@ -1,4 +1,4 @@
-"""What decides a result, as one value."""
+"""The settings of a run, as one checked value."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class Settings:
 
 
 def _as_json(value: object) -> object:
-    """What stands for an option's value, the same in every process."""
+    """A JSON stand-in for an option's value that is the same in every process."""
     if isinstance(value, Path):
         return file_digest(value) if value.is_file() else str(value)
     if isinstance(value, np.ndarray | np.generic):

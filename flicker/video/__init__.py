@@ -1,5 +1,5 @@
-"""Films in and out. Nothing here knows of people.
+"""Reading and writing video. Nothing here knows about poses.
 
-`source.py` opens a film or a picture, `reader.py` decodes in order and `seeking.py` out of order.
+`source.py` opens any input. `reader.py` decodes in order, and `seeking.py` reaches chosen frames.
 A `Frame` of `frames.py` converts itself to what a player shows. `writer.py` encodes.
 """

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 ClockState: TypeAlias = tuple[float | None, float | None, float]
 
-#: In seconds: a step back that means a restart, and a leap that does in a broadcast format.
+#: Timestamps have restarted if they step back this many seconds, or in a broadcast leap this far.
 _RESTART, _BROADCAST_LEAP = 1.0, 10.0
 #: A shorter duration, in seconds, is a placeholder: FFmpeg gives one tick where it knows none.
 _MIN_DURATION = 1e-3
@@ -18,7 +18,7 @@ class Clock:
     """Gives times that start at 0 and always rise, bridging missing and restarted timestamps.
 
     Args:
-        unit: The seconds of a tick.
+        unit: The length of a timestamp's tick, in seconds.
         rate: The frames a second to assume where neither timestamp nor duration is known.
         broadcast: Whether a long leap ahead is a restart, and not a pause.
     """
@@ -34,11 +34,11 @@ class Clock:
         return self._origin or 0.0
 
     def state(self) -> ClockState:
-        """What `restore` needs to go on from here."""
+        """The state that `restore` takes to continue from this frame."""
         return self._origin, self._previous, self._step
 
     def restore(self, state: ClockState) -> None:
-        """Go back to a state."""
+        """Continue from a saved `state`."""
         self._origin, self._previous, self._step = state
 
     def tick(self, timestamp: int | None, duration: int) -> float:
@@ -53,7 +53,7 @@ class Clock:
             if self._previous is None or stamped - self._origin > self._previous:
                 seconds = stamped - self._origin
             elif self._previous - (stamped - self._origin) < self._step:
-                seconds = self._previous + self._step / 16  # a repeated stamp: let the next stand
+                seconds = self._previous + self._step / 16  # repeated: leave room for the next
         self._previous = seconds
         stated = duration * self._seconds / self._ticks
         self._step = stated if stated >= _MIN_DURATION else self._usual_step

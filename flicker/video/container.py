@@ -1,4 +1,4 @@
-"""Opening a local file with FFmpeg, so that neither its name nor its content leads elsewhere."""
+"""Opening a local file with FFmpeg, without letting it open other files or network addresses."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def open_container(path: Path) -> InputContainer:
 
 
 def video_stream(container: InputContainer) -> av.VideoStream | None:
-    """The video that a player shows: the default one, or else the first. Cover art is none."""
+    """The default video track, or else the first. Cover art doesn't count."""
     videos = (s for s in container.streams.video if not s.disposition & Disposition.attached_pic)
     return min(videos, key=lambda s: not s.disposition & Disposition.default, default=None)
 
@@ -71,7 +71,7 @@ def demux(container: InputContainer, *streams: Stream) -> Iterator[av.Packet[Any
 
 
 def is_indexed(container: InputContainer) -> bool:
-    """Whether seeking to a timestamp finds the one place that has it."""
+    """Whether the container has a keyframe index, so that seeking by timestamp is reliable."""
     return container.format.name.split(",")[0] in _INDEXED
 
 

@@ -12,7 +12,7 @@ import numpy as np
 #: The formats that can ask for a crop: MP4's clean aperture, and Matroska's PixelCrop.
 _CROPPING_FORMATS = ("mov", "matroska")
 _CROP = re.compile(r"^ +Frame cropping: (\d+)/(\d+)/(\d+)/(\d+)$", re.IGNORECASE | re.MULTILINE)
-#: A pixel aspect is measured in steps of one over this. It has the usual aspects' denominators.
+#: Pixel aspects are rounded to multiples of 1/7920, which represents the common ones exactly.
 _ASPECT_STEPS = 7920
 
 
@@ -53,7 +53,7 @@ class Display(NamedTuple):
         return (height, width) if self.transpose else (width, height)
 
     def to_stored(self, width: int, height: int) -> tuple[float, ...]:
-        """The two rows of the map from the picture to uncropped stored pixels, by outer corners."""
+        """The flattened 2 x 3 affine map from shown to uncropped stored pixel-edge coordinates."""
         across, down = self.size(width, height)
         x = (-1.0, 0.0, across) if self.flip_x else (1.0, 0.0, 0.0)
         y = (0.0, -1.0, down) if self.flip_y else (0.0, 1.0, 0.0)
@@ -62,7 +62,7 @@ class Display(NamedTuple):
 
 
 class Displays:
-    """Follows a stream's `Display` from frame to frame. Its pixel aspect can change on the way."""
+    """Gives the `Display` of each frame of a stream, whose pixel aspect may change in mid-film."""
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._codec, self._crop = stream.codec_context, _requested_crop(stream)
@@ -126,15 +126,15 @@ def _pixel_aspect(frame: av.VideoFrame) -> float:
 
 
 def _requested_crop(stream: av.VideoStream) -> Margins:
-    """The crop that the container asks for. PyAV shows it only in FFmpeg's account of the file."""
+    """The crop that the container asks for. PyAV exposes it only in FFmpeg's format dump."""
     if not stream.container.format.name.startswith(_CROPPING_FORMATS):
         return Margins()
     level = av.logging.get_level()
     av.logging.set_level(av.logging.INFO)
     try:
-        account = stream.container.dumps_format()  # type: ignore[attr-defined]
+        dump = stream.container.dumps_format()  # type: ignore[attr-defined]
     finally:
         av.logging.set_level(level)
-    ours = re.search(rf"^  Stream #0:{stream.index}\b.*(?:\n    .*)*", account, re.MULTILINE)
+    ours = re.search(rf"^  Stream #0:{stream.index}\b.*(?:\n    .*)*", dump, re.MULTILINE)
     found = _CROP.search(ours[0] if ours else "")
     return Margins(*map(int, found.groups())) if found else Margins()

@@ -1,6 +1,6 @@
-"""Entering an indexed film at any frame, so that several processes can each decode a part.
+"""Decoding an indexed film from any frame on, so that several processes can each take a part.
 
-An entry's index comes from counting packets, which can mislead. Whoever uses one must check its
+An entry's frame index comes from counting packets, and may be wrong. The caller must check its
 first frames against those that an earlier reading gave.
 """
 
@@ -18,7 +18,7 @@ from flicker.video.frames import Frame
 from flicker.video.integrity import Packet
 from flicker.video.reader import Bookmark, Film
 
-#: No codec stores a frame further than this from its place in the order of showing.
+#: The most frames by which any codec's decoding order differs from presentation order.
 REORDERING = 32
 
 
@@ -40,9 +40,9 @@ class Entry(NamedTuple):
 
 
 def list_entries(film: Film, known: Bookmark) -> Iterator[Entry]:
-    """An entry for each frame from the one before a known one. Packets are read, not decoded."""
+    """An entry for each frame, starting one frame before `known`. No packet is decoded."""
     keyframe, lead, earlier, index = None, 0, None, None
-    for ticks, _, is_shown, key in _in_order_of_showing(film):
+    for ticks, _, is_shown, key in _in_presentation_order(film):
         keyframe, lead = (key, 0) if key else (keyframe, lead + 1)
         if not (is_shown and keyframe):
             continue
@@ -56,7 +56,7 @@ def list_entries(film: Film, known: Bookmark) -> Iterator[Entry]:
             index += 1
 
 
-def _in_order_of_showing(film: Film) -> Iterator[tuple[int, int, bool, Keyframe | None]]:
+def _in_presentation_order(film: Film) -> Iterator[tuple[int, int, bool, Keyframe | None]]:
     waiting: list[tuple[int, int, bool, Keyframe | None]] = []
     for number, packet in enumerate(film.packets()):
         if (ticks := packet.pts) is None:
@@ -92,13 +92,13 @@ def enter(film: Film, entry: Entry, origin: float | None) -> Iterator[Frame]:
 
 
 def _checked(film: Film, decoded: Iterator[av.VideoFrame], entry: Entry) -> Iterator[av.VideoFrame]:
-    """Whole frames that follow on from a true keyframe, with rising timestamps of their own."""
+    """The frames from the entry on. Raises at damage, a false keyframe or a bad timestamp."""
     previous = entry.keyframe.ticks - 1
     for count, frame in enumerate(
         itertools.dropwhile(lambda frame: (frame.pts or 0) < entry.keyframe.ticks, decoded)
     ):
         if count == 0:
-            film.damage = None  # of frames that needed earlier ones
+            film.damage = None  # leading frames of an open GOP fail in a sound film
         is_start = count == 0 and entry.keyframe.packet > 0
         ticks = frame.pts
         if ticks is None or ticks <= previous or ticks != frame.best_effort_timestamp:

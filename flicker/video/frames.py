@@ -1,4 +1,4 @@
-"""A decoded frame on its way to a worker, and its conversion to the picture that a player shows."""
+"""A decoded frame, and its conversion to the picture that a player shows."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _local = threading.local()
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One frame as the decoder left it. It can be pickled, and converts itself where it arrives.
+    """A frame's raw planes. It can be pickled, so that a worker does the conversion to RGB.
 
     Attributes:
         index: The count of decoded frames before it.
@@ -81,7 +81,7 @@ class Frame:
         return sum(plane.nbytes for plane in self.planes)
 
     def thin(self) -> Frame:
-        """A copy that is good only for `thumbnail`, and about a tenth of the size."""
+        """A copy with only the lines that `thumbnail` needs: about a tenth of the size."""
         if self.thinned:
             return self
         planes = tuple(plane[:: self._thinning].copy() for plane in self.planes)
@@ -92,7 +92,7 @@ class Frame:
         return max(self.stored_size[1] // (2 * _THUMBNAIL_LINES) * 2, 1)
 
     def thumbnail(self) -> Array:
-        """The stored pixels as 36 x 64 x 3, whatever their shape: enough to find cuts by."""
+        """The stored pixels scaled to 36 x 64 x 3, whatever their aspect, for shot detection."""
         return _convert("thumbnail", self._rebuilt(self._thinning), *_THUMBNAIL, "AREA")
 
     def picture(self) -> Array:
@@ -107,7 +107,7 @@ class Frame:
         return self._shown(picture[top : top + height, left : left + width])
 
     def pyramid(self) -> Pyramid:
-        """The picture for cutting crops from. Most frames' levels come straight from the planes."""
+        """The picture as an image pyramid. Most formats' levels come straight from the planes."""
         if self.thinned or any(self.display.crop) or self.transfer in _HDR_TRANSFERS:
             return Pyramid(self.size[::-1], self.picture)
         planes = None
@@ -169,7 +169,7 @@ class Frame:
 def _convert(
     purpose: str, frame: av.VideoFrame, width: int, height: int, method: str, form: str = "rgb24"
 ) -> Array:
-    """Scale to RGB. Setting a scaler up costs more than a frame, so each purpose keeps its own."""
+    """Scale to RGB. A scaler is slow to set up, so one is kept for each purpose and thread."""
     scalers = vars(_local)
     scaler = scalers.get(purpose) or scalers.setdefault(purpose, VideoReformatter())
     has_alpha = _has_alpha(frame.format.name)

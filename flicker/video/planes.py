@@ -12,7 +12,7 @@ from flicker.features.warping import as_bytes
 from flicker.jit import kernel
 from flicker.poses import Array
 
-#: The pixel formats that can be read this way, with their subsampling and their bits.
+#: The pixel formats that can be read this way, with their chroma subsampling and bit depth.
 PLANAR = {
     name: (chroma, bits)
     for chroma in (420, 422, 444)
@@ -38,7 +38,8 @@ class Planes:
     Args:
         lines: For each plane, its lines of bytes.
         size: The frame's width and height.
-        full: Whether black and white are at the ends of the range.
+        form, matrix: FFmpeg's pixel format, and its number for the colour matrix.
+        full: Whether the samples are full-range.
     """
 
     def __init__(
@@ -49,22 +50,22 @@ class Planes:
             lines = lines[0], lines[1][::2].copy(), lines[2][::2].copy()
         self._size, self._factors = size, _factors(bits, matrix, full or form.startswith("yuvj"))
         self._halvings = [
-            {int(number > 0 and chroma != 444): _fixed(plane.view("<u2" if bits > 8 else "u1"))}
+            {int(number > 0 and chroma != 444): _read_only(plane.view("<u2" if bits > 8 else "u1"))}
             for number, plane in enumerate(lines)
         ]
 
     def pixels(self, halvings: int) -> Array:
-        """The frame, halved at least once, as four bytes a pixel."""
+        """The frame as RGB with four bytes a pixel, halved in size this often (at least once)."""
         width, height = self._size
         for made in self._halvings:
             for times in range(max(made) + 1, halvings + 1):
-                made[times] = _fixed(_halved(made[times - 1], width >> times, height >> times))
+                made[times] = _read_only(_halved(made[times - 1], width >> times, height >> times))
         luma, blue, red = (made[halvings] for made in self._halvings)
         return as_bytes(_coloured(luma, blue, red, self._factors))
 
 
-def _fixed(plane: Array) -> Array:
-    """Read-only, as shared planes are, since numba compiles a kernel anew for the other kind."""
+def _read_only(plane: Array) -> Array:
+    """Mark a plane read-only like shared ones, or numba would compile each kernel twice."""
     plane.setflags(write=False)
     return plane
 

@@ -29,14 +29,21 @@ from flicker.video.integrity import Packet, is_truncated, with_holes
 
 #: The frames a second of a film that doesn't say.
 ASSUMED_RATE = 25.0
-#: A bookmark starts three keyframes back, each this many packets after the one before. That is
-#: past the packets that a threaded decoder holds, and past what an open group of pictures needs.
+#: A bookmark starts three keyframes back, counting only keyframes that are 40 packets apart. That
+#: covers the delay of a threaded decoder, and the references of an open group of pictures.
 _KEYFRAMES_BACK, _DELAY = 3, 40
 _MAX_B_FRAMES = 8
 
 
 class Bookmark(NamedTuple):
-    """How to find a frame again: it is among the first `within` that decode from `packet` on."""
+    """How to find a frame again without decoding the whole film.
+
+    Attributes:
+        frame: Its index.
+        packet, within: It is among the first `within` frames decoded from packet number `packet`.
+        ticks, checksum: Its timestamp and the digest of its pixels, which identify it.
+        clock: The clock's state just before it.
+    """
 
     frame: int
     packet: int = 0
@@ -165,7 +172,7 @@ class Film:
                     self._displays.begin(first)
 
     def marker(self) -> Callable[[], Bookmark]:
-        """Makes the bookmark of the last frame, at any later time. That reads its pixels."""
+        """A function that makes the last frame's bookmark. Deferred, since it hashes pixels."""
         frame, index, clock = self._last
         packet = self._keyframes[0]
         within = self._packets_read - packet + 1

@@ -23,17 +23,17 @@ from flicker.video.integrity import Packet
 from flicker.video.reader import Bookmark, Film, ThreadsMetDamage, checksum
 from flicker.video.source import ImageSequence, Source, open_source
 
-#: Frames this near are reached sooner by reading on.
+#: A frame within this many of the current one is reached sooner by decoding than by seeking.
 _NEAR = 32
-#: The frames at a film's start that show whether its timestamps are sound.
+#: This many frames at a film's start are decoded to check that its timestamps are usable.
 _TRIAL = 8
-#: FFmpeg's number for the field order of frames that have no fields.
+#: FFmpeg's field order for progressive video.
 _PROGRESSIVE = 1
-#: Codecs whose packets are one frame each, with whether the decoder can check a packet undecoded.
+#: Codecs with one frame a packet, and whether their decoders can check a packet while skipping it.
 _COUNTABLE = dict.fromkeys(("h264", "hevc", "mpeg2video"), True) | dict.fromkeys(
     "vp8 vp9 av1 prores dnxhd mjpeg dvvideo ffv1 huffyuv rawvideo".split(), False
 )
-#: The flag in a VP8 packet's first byte without which it is only a reference for other frames.
+#: VP8's show_frame flag. A packet without it is only a reference for other frames.
 _VP8_SHOWN = 0x10
 #: Codecs that reorder frames by one at most, so that timestamps of decoding order are enough.
 _SIMPLY_ORDERED = ("mpeg1video", "mpeg2video", "mpeg4")
@@ -84,14 +84,14 @@ class _Unreliable(Exception):
 
 
 class _Keyframe(NamedTuple):
-    """A timestamp by which a keyframe is shown, and a seek's target or a packet's number for it."""
+    """A keyframe's latest possible timestamp, and its address for `Film.decode_from`."""
 
     ticks: int
     address: int
 
 
 class Playhead:
-    """A place in a film that moves forward, by seeking where that is safe and saves time.
+    """A position in a film that moves forward, by seeking where that is safe and saves time.
 
     Args:
         fps: The frame rate, if the film is a folder of pictures.
@@ -157,7 +157,7 @@ class Playhead:
 
 
 class _KeyframeFinder:
-    """Looks ahead for keyframes in a film of its own, so that looking disturbs no decoder."""
+    """Finds keyframes in a second open copy of the film, so that the decoder keeps its state."""
 
     def __init__(self, film: Film) -> None:
         self._film, self._packets = film, _continuous(film)
@@ -165,7 +165,7 @@ class _KeyframeFinder:
         self.origin = float(_first_timestamps(film.path)[0] * film.unit)
 
     def before(self, ticks: int) -> _Keyframe | None:
-        """The last keyframe that is shown by this timestamp. Timestamps must come in order."""
+        """The last keyframe at or before a timestamp. Calls must have rising timestamps."""
         return self._look_up(ticks) if self._film.is_indexed else self._scan(ticks)
 
     def _look_up(self, ticks: int) -> _Keyframe | None:
@@ -195,7 +195,7 @@ class _KeyframeFinder:
 
 
 def _first_timestamps(path: Path) -> list[int]:
-    """The timestamps of a film's first frames, if they rise and are the frames' own."""
+    """The timestamps of a film's first frames. Raises if they are guessed or don't rise."""
     with Film(path, threads=1) as film:
         frames = list(itertools.islice(film.decode(film.packets()), _TRIAL))
     stamps = [stamp for frame in frames if (stamp := frame.best_effort_timestamp) is not None]
@@ -218,7 +218,7 @@ def _continuous(film: Film) -> Iterator[tuple[int, Packet]]:
 
 
 def _decode_up_to(decoded: Iterator[av.VideoFrame], ticks: int) -> av.VideoFrame:
-    """The frame with this timestamp, if it is reached from a keyframe by rising ones."""
+    """Decode up to the frame with this timestamp. Raises unless timestamps rise on the way."""
     previous = None
     for frame in itertools.dropwhile(lambda frame: not frame.key_frame, decoded):
         stamp = frame.best_effort_timestamp

@@ -1,4 +1,4 @@
-"""Carrying a film's sound over to its overlay."""
+"""Copying a film's sound into its overlay."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ from flicker.video.container import (
 from flicker.video.reader import ASSUMED_RATE
 
 _SAMPLE_RATE, _BLOCK = 48_000, 1024
-#: Sound that has drifted further than this from its timestamps, in samples, is put right.
+#: Sound is realigned when it drifts this many samples from its timestamps.
 _DRIFT = _SAMPLE_RATE // 25
 #: Seconds of sound that are decoded before the first that is wanted.
 _LEAD_IN = 1.0
-#: In a broadcast, sound is stored within so many seconds of its pictures: mostly, and at the worst.
+#: The usual and the largest lag between a broadcast's sound and picture packets, in seconds.
 _USUAL_LAG, _LONGEST_LAG = 1.0, 10.0
 
 
@@ -75,7 +75,7 @@ class Sound:
 def _packets(
     source: InputContainer, track: av.AudioStream, origin: float
 ) -> Iterator[tuple[av.Packet[Any], float]]:
-    """The track's packets from about the origin on, each with the timestamp that then means 0.
+    """The track's packets from about `origin` on, each with the timestamp of the output's start.
 
     Where a broadcast's timestamps restart, the sound moves by as much as the pictures do.
     """
@@ -124,7 +124,7 @@ def _decoded(
 
 
 def _continuous(pieces: Iterator[tuple[Array, int | None]]) -> Iterator[Array]:
-    """The pieces in their places, without overlaps, and with silence between and after them."""
+    """Join the pieces into one endless signal: overlaps are trimmed, and gaps become silence."""
     silence, position = np.zeros((2, _BLOCK), np.float32), 0
     for samples, start in pieces:
         late = 0 if start is None else start - position

@@ -59,13 +59,13 @@ class Pictures:
         return Frame.of(av.VideoFrame.from_ndarray(picture, "rgb24"), index, time, Display())
 
     def marker(self) -> Callable[[], Bookmark]:
-        """Makes the bookmark of the last frame."""
+        """A function that makes the last frame's bookmark."""
         bookmark = Bookmark(self._index)
         return lambda: bookmark
 
 
 class Arrays(Pictures):
-    """RGB pictures from anywhere, at a steady rate, to be read once."""
+    """An iterable of RGB arrays as a film with a steady rate. It can be read only once."""
 
     def __init__(self, pictures: Iterable[Array], rate: float) -> None:
         self.path, self.rate, self._pictures = Path("stream"), rate, pictures
