@@ -17,7 +17,7 @@ def encode(path, pictures, *, codec="libx264", rate=24, times=None, sound=None, 
     path.parent.mkdir(parents=True, exist_ok=True)
     muxing, rotation = settings.pop("muxing", {}), settings.pop("rotation", None)
     with av.open(f"file:{path.absolute()}", "w", options=muxing) as container:
-        video = container.add_stream(codec, rate, options if codec == "libx264" else {})
+        video = container.add_stream(codec, rate, options if codec.startswith("libx26") else {})
         video.height, video.width = pictures[0].shape[:2]
         video.codec_context.thread_count = 1
         for name, value in ({"pix_fmt": "yuv420p"} | settings).items():

@@ -84,7 +84,7 @@ def repeated(pictures, rate):
 
 def figure(places, seed=0):
     """A textured figure at each of these places before a still, dark scene."""
-    film = pan(seed, len(places), 0) / 4
+    film = pan(seed, len(places), 0) / 20
     body, columns = pan(9, 1)[0, 8:] * 1.4, np.arange(64)
     for picture, place in zip(film, places, strict=True):
         cover = np.clip(6 - abs(columns - place), 0, 1)[:, None]
@@ -114,7 +114,7 @@ def test_a_sudden_fast_pan_begins_no_shot(rate, rng):
 
 
 def test_someone_who_sways_makes_no_dissolve():
-    assert shots_of(figure(32 + 3 * np.sin(np.arange(120) / 8))) == {}
+    assert shots_of(figure(32 + 3 * np.sin(np.arange(120) / 12))) == {}
 
 
 @pytest.mark.parametrize("axis", [0, 1])

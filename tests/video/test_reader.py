@@ -221,7 +221,8 @@ def test_an_uncompressed_avi_stored_bottom_up_is_upright():
 
 
 def test_a_raw_stream_that_states_no_rate_has_evenly_spaced_frames():
-    path = encode("a.h264", walkers(120), rate=600_000, options={"preset": "ultrafast"})
+    options = {"preset": "ultrafast", "x265-params": "vui-timing-info=0:log-level=none"}
+    path = encode("a.hevc", walkers(120), codec="libx265", options=options)  # x264 always states it
     assert [frame.time for frame in decode(path)] == pytest.approx(np.arange(120) / 25)
 
 
