@@ -73,7 +73,8 @@ class Film:
         rate, duration: The header's frames a second, and its length in seconds or None. Both are
             guesses, so never a source of times.
         stream, decoder: The video stream and its decoder.
-        codec, unit: The codec's name, and the length of a timestamp's tick in seconds.
+        format, codec: FFmpeg's names for the container and the codec.
+        unit: The length of a timestamp's tick, in seconds.
         is_indexed: Whether the container can `seek`.
     """
 
@@ -101,6 +102,7 @@ class Film:
         # Not slice threads: they skip the error concealment that marks a frame as corrupt.
         self.decoder.thread_type, self.decoder.thread_count = "FRAME", self._threads
         self.decoder.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        self.format = self._container.format.name
         self.codec = self.stream.codec_context.codec.canonical_name
         self.unit = self.stream.time_base or Fraction(1)
         self.is_indexed = is_indexed(self._container)
@@ -201,7 +203,7 @@ class Film:
             return
         if index is None:
             raise FlickerError(f"{self.path}: none of its frames can be decoded")
-        if is_truncated(self.path, self._container.format.name):
+        if is_truncated(self.path, self.format):
             self.damage = "the file is cut short"
 
     def seek(self, ticks: int) -> None:
@@ -230,7 +232,8 @@ class Film:
 
     def _decode(self, packets: Iterator[Packet]) -> Iterator[av.VideoFrame]:
         started, sent, received = False, _Tally(), _Tally()
-        for packet, after_hole in with_holes(self.path, self._container.format.name, packets):
+        is_libvpx = self.decoder.name.startswith("libvpx")
+        for packet, after_hole in with_holes(self.path, self.format, packets):
             if after_hole:
                 self._found_damage("part of the file is missing or unreadable")
             if packet is not None and not packet.is_discard:
@@ -242,6 +245,8 @@ class Film:
                 if started:
                     self._found_damage(f"some frames can't be decoded ({reason(error)})")
             for frame in frames:
+                if is_libvpx and packet is not None:  # it marks no keyframes, and delays no frame
+                    frame.key_frame = packet.is_keyframe
                 if frame.is_corrupt and started:
                     self._found_damage("some frames are corrupt")
                 started = started or frame.key_frame or not frame.is_corrupt

@@ -19,7 +19,7 @@ import numpy as np
 from flicker.errors import FlickerError
 from flicker.poses import Array
 from flicker.video.frames import Frame
-from flicker.video.integrity import Packet
+from flicker.video.integrity import Packet, with_holes
 from flicker.video.reader import Bookmark, Film, ThreadsMetDamage, checksum
 from flicker.video.source import ImageSequence, Source, open_source
 
@@ -33,6 +33,8 @@ _PROGRESSIVE = 1
 _COUNTABLE = dict.fromkeys(("h264", "hevc", "mpeg2video"), True) | dict.fromkeys(
     "vp8 vp9 av1 prores dnxhd mjpeg dvvideo ffv1 huffyuv rawvideo".split(), False
 )
+#: A compressed frame has some byte that is not zero among its first this many.
+_HEADER_BYTES = 32
 #: VP8's show_frame flag. A packet without it is only a reference for other frames.
 _VP8_SHOWN = 0x10
 #: Codecs that reorder frames by one at most, so that timestamps of decoding order are enough.
@@ -160,7 +162,7 @@ class _KeyframeFinder:
     """Finds keyframes in a second open copy of the film, so that the decoder keeps its state."""
 
     def __init__(self, film: Film) -> None:
-        self._film, self._packets = film, _continuous(film)
+        self._film, self._packets = film, _continuous(film, film.packets())
         self._passed: list[_Keyframe] = []
         self.origin = float(_first_timestamps(film.path)[0] * film.unit)
 
@@ -205,10 +207,10 @@ def _first_timestamps(path: Path) -> list[int]:
     return stamps
 
 
-def _continuous(film: Film) -> Iterator[tuple[int, Packet]]:
+def _continuous(film: Film, packets: Iterator[Packet]) -> Iterator[tuple[int, Packet]]:
     """The packets with their numbers, for as long as timestamps neither restart nor leap."""
     clock, origins = film.clock(), set()
-    for number, packet in enumerate(film.packets()):
+    for number, packet in enumerate(packets):
         if packet.dts is not None:
             clock.tick(packet.dts, packet.duration or 0)
             origins.add(clock.origin)
@@ -250,11 +252,22 @@ def _count_up_to(film: Film, seconds: float) -> Bookmark | None:
     return Bookmark(index, number, _TRIAL, keyframe.pts, checksum(frame), clock)
 
 
+def _intact_packets(film: Film) -> Iterator[Packet]:
+    """The film's packets. Raises at a hole or a zeroed packet, where a packet may give no frame."""
+    for packet, after_hole in with_holes(film.path, film.format, film.packets()):
+        if after_hole:
+            raise _Unreliable
+        if packet is not None:
+            if film.codec != "rawvideo" and not any(memoryview(packet)[:_HEADER_BYTES]):
+                raise _Unreliable
+            yield packet
+
+
 def _list_packets(film: Film, start: int, end: float) -> tuple[Array, int, Packet | None]:
     """The sorted timestamps from `start` to past `end`, and the last keyframe, with its number."""
     stamps, keyframe_number, keyframe = [], 0, None
     film.decoder.skip_frame = "ALL"
-    for number, packet in _continuous(film):
+    for number, packet in _continuous(film, _intact_packets(film)):
         if packet.pts is None or packet.is_corrupt:
             raise _Unreliable
         if packet.dts is not None and packet.dts > end:

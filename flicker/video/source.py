@@ -90,7 +90,8 @@ class ImageSequence(Pictures):
 
     def frames_from(self, first: int) -> Iterator[Frame]:
         """The frames from this index on. Earlier ones are not read."""
-        for index, file in enumerate(self._files[first:], first):
+        for index in range(first, self.count):
+            file = self._files[index]
             try:
                 picture = read_picture(file, MAX_PIXELS)
             except FlickerError:

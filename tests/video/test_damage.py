@@ -9,7 +9,7 @@ import pytest
 
 import flicker
 from flicker.video.reader import Film
-from flicker.video.seeking import frames_at
+from flicker.video.seeking import bookmark_before, frames_at
 from tests.support.films import encode, scenery
 
 COUNT = 120
@@ -86,6 +86,15 @@ def test_frames_after_a_hole_are_found_again_by_index_and_time():
     indices, times, _ = zip(*frames[40::9], strict=True)
     found = [(f.index, f.time) for f in frames_at(path, indices, times)]
     assert found == list(zip(indices, times, strict=True))
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi", "a.mov"])
+def test_frames_after_a_hole_keep_their_indices_when_reading_starts_late(name):
+    path = zero_a_tenth(film(name, **KINDS.get(name, KINDS["a.avi"])), 0.3)
+    frames, _ = read(path, 1)
+    with Film(path) as source:
+        *_, last = source.frames(bookmark_before(source, 4.3))
+    assert (last.index, last.time) == frames[-1][:2]
 
 
 def test_a_hole_after_the_chosen_stretch_is_no_damage(plugins):

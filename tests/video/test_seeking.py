@@ -125,6 +125,17 @@ def test_a_rotation_that_only_the_first_frame_states_holds_after_seeking(name):
     assert_all_ways_agree(Path(name))
 
 
+def test_a_transparent_webm_is_entered_at_a_keyframe(decoded):
+    wide = np.dstack([scenery(0, 164, 48), np.full((48, 164), 200, np.uint8)])
+    pictures = [wide[:, x : x + 64] for x in range(100)]
+    path = encode("a.webm", pictures, codec="libvpx-vp9", pix_fmt="yuva420p", gop_size=20)
+    late = decode(path)[90]
+    decoded.clear()
+    assert_same_frames(frames_at(path, [late.index], [late.time]), [late])
+    assert len(decoded) < 40
+    assert_all_ways_agree(path, (3, 65, 90))
+
+
 def test_real_containers(data):
     names = "pts_wrap.ts av1.webm hdr_pq_hevc.mp4 made_resolution_change.ts"
     for name in names.split():
