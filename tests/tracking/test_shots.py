@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.ndimage import shift
@@ -53,6 +55,18 @@ def test_a_flash_begins_no_shot(length):
     film = pan(0, 60, 0 if length > 2 else 1)
     film[45 : 45 + length] = 250
     assert shots_of(film) == {}
+
+
+def test_a_high_speed_film_has_its_cuts_and_no_flash_in_little_memory():
+    film = np.concatenate([pan(1, 800, 0), pan(2, 400, 0)])
+    film[300:400] = 250
+    assert shots_of(film[750:850]) == {50: "cut"}  # which compiles the kernels
+    tracemalloc.start()
+    try:
+        assert shots_of(film, rate=2000) == {800: "cut"}
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_fast_pans_and_changes_of_light_begin_no_shot():

@@ -6,6 +6,7 @@ cuts, where the view stays the same and whatever was moving leaps. `benchmarks/s
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _MAX_APART = 3
 #: A flash lasts at most this many seconds. The pictures on its two sides are the same if their
 #: edges correlate this well or, should the camera have moved, if their `residual` is this small.
 _MAX_FLASH, _SAME_PICTURE, _SAME_RESIDUAL = 0.35, 0.85, 0.03
+#: At high frame rates, only this many evenly spaced frames on each side of a flash are compared.
+_MAX_FLASH_FRAMES = 48
 #: The line of the outline where subtitles and captions start. They come and go without a cut.
 _CAPTION_TOP = 9
 #: Added to each feature before its logarithm is taken.
@@ -143,9 +146,12 @@ def _measure(film: Outlines, row: int) -> Features:
 def is_flash(film: Outlines, row: int) -> bool:
     """Whether the picture from before a change soon comes back, with no other one between."""
     first, end = film.times.searchsorted(film.times[row] + np.array([-_MAX_FLASH, _MAX_FLASH]))
-    pixels, edges, row = film.pixels[first:end], film.edges[first:end], row - first
-    if not row:
+    if row == first:
         return False
+    step = math.ceil(max(row - first, end - row) / _MAX_FLASH_FRAMES)
+    earlier, later = np.arange(row - 1, first - 1, -step)[::-1], np.arange(row, end, step)
+    chosen, row = np.append(earlier, later), len(earlier)
+    pixels, edges = film.pixels[chosen], film.edges[chosen]
     norms = np.linalg.norm(edges, axis=1) + 1e-6
     correlation = edges @ edges.T / np.outer(norms, norms)
     other = (correlation < _SAME_PICTURE / 2) & (norms > norms[:, None] / 2)
