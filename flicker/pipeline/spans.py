@@ -60,7 +60,10 @@ def find_rows(pool: Pool, job: Job, source: Source, last: Rows | None) -> Iterat
 
 
 def _segments(source: Source, selection: Selection, last: Rows | None) -> Iterator[Segment]:
-    start = last.resume if last else bookmark_before(source, selection.start)
+    start = last.resume if last else None
+    # The pixels just after damage depend on where decoding began, so it begins where it first did.
+    if last is None or (last.damage and isinstance(source, Film)):
+        start = bookmark_before(source, selection.start)
     done = int(last.frames["index"][-1]) if last else -1
     return cut_into_segments(source, source.frames(start), selection, done)
 

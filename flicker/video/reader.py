@@ -33,6 +33,8 @@ ASSUMED_RATE = 25.0
 #: covers the delay of a threaded decoder, and the references of an open group of pictures.
 _KEYFRAMES_BACK, _DELAY = 3, 40
 _MAX_B_FRAMES = 8
+#: The most bytes between a packet's stated position and its content.
+_MAX_HEADER_BYTES = 32
 
 
 class Bookmark(NamedTuple):
@@ -57,11 +59,17 @@ class ThreadsMetDamage(Exception):
     """A threaded decoder met damage, so what it decodes next depends on its threads' timing."""
 
 
+class _LateStartMetDamage(Exception):
+    """A decoder that began in mid-film met damage, so its next pixels depend on where it began."""
+
+
 class Film:
     """An open film. Raises `FlickerError` at once if the file has no video to read.
 
     Around damage, a threaded decoder loses frames and hides errors at random. So at the first sign
-    of damage, the film is opened again and decoded with one thread from an earlier keyframe.
+    of damage, the film is opened again and decoded with one thread from an earlier keyframe. Even
+    one thread fills in for lost frames from stale buffers, which depend on all that it has decoded.
+    So if the damage is real, and not just a cut at the end, decoding is repeated from the start.
 
     Args:
         path: The file.
@@ -106,7 +114,7 @@ class Film:
         self.codec = self.stream.codec_context.codec.canonical_name
         self.unit = self.stream.time_base or Fraction(1)
         self.is_indexed = is_indexed(self._container)
-        self._displays = Displays(self.stream)
+        self._displays, self._began_late = Displays(self.stream), False
         self._keyframes, self._packets_read = deque([0], maxlen=_KEYFRAMES_BACK), 0
 
     def _reopen(self, threads: int) -> None:
@@ -153,6 +161,7 @@ class Film:
             yield from itertools.islice(self.frames(), resume.frame, None)
             return
         self.damage = None  # starting in mid-stream can cause errors in a sound film
+        self._began_late = resume.packet > 0
         clock = self.clock()
         clock.restore(resume.clock)
         yield from self.number(decoded, resume.frame, clock)
@@ -201,10 +210,22 @@ class Film:
             self._reopen(threads=1)
             yield from itertools.islice(self.frames(last), 1 if last else first, None)
             return
+        except _LateStartMetDamage:
+            yield from self._frames_by_straight_read(first if index is None else index + 1)
+            return
         if index is None:
             raise FlickerError(f"{self.path}: none of its frames can be decoded")
         if is_truncated(self.path, self.format):
             self.damage = "the file is cut short"
+
+    def _frames_by_straight_read(self, first: int) -> Iterator[Frame]:
+        """The frames from this index on, decoded with one thread from the start of the film."""
+        self._reopen(threads=1)
+        for frame in self.frames():
+            if frame.index < first:
+                self.damage = None  # it has been reported, or is before the selected stretch
+            else:
+                yield frame
 
     def seek(self, ticks: int) -> None:
         """Move an indexed film's packets to a keyframe at about this timestamp or before it."""
@@ -235,7 +256,7 @@ class Film:
         is_libvpx = self.decoder.name.startswith("libvpx")
         for packet, after_hole in with_holes(self.path, self.format, packets):
             if after_hole:
-                self._found_damage("part of the file is missing or unreadable")
+                self._found_damage("part of the file is missing or unreadable", packet)
             if packet is not None and not packet.is_discard:
                 sent.add(packet.pts)
             try:
@@ -243,12 +264,12 @@ class Film:
             except av.FFmpegError as error:
                 frames = []
                 if started:
-                    self._found_damage(f"some frames can't be decoded ({reason(error)})")
+                    self._found_damage(f"some frames can't be decoded ({reason(error)})", packet)
             for frame in frames:
                 if is_libvpx and packet is not None:  # it marks no keyframes, and delays no frame
                     frame.key_frame = packet.is_keyframe
                 if frame.is_corrupt and started:
-                    self._found_damage("some frames are corrupt")
+                    self._found_damage("some frames are corrupt", packet)
                 started = started or frame.key_frame or not frame.is_corrupt
                 received.add(frame.pts)
                 yield frame
@@ -256,9 +277,13 @@ class Film:
         if self._threads != 1 and received.ends_before(sent, 0.75 / self.rate / self.unit):
             raise ThreadsMetDamage
 
-    def _found_damage(self, description: str) -> None:
+    def _found_damage(self, description: str, packet: Packet | None = None) -> None:
         if self._threads != 1:
             raise ThreadsMetDamage
+        if self._began_late and packet is not None:
+            bytes_after = self._container.size - (packet.pos or 0) - packet.size
+            if bytes_after > _MAX_HEADER_BYTES:
+                raise _LateStartMetDamage
         self.damage = self.damage or description
 
     def packets(self) -> Iterator[Packet]:

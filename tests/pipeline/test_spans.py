@@ -17,7 +17,7 @@ from flicker.skeleton import UPPER_BODY
 from flicker.tracking.rows import person_row
 from flicker.video.selection import Selection
 from flicker.video.source import open_source
-from tests.support.films import encode, walkers
+from tests.support.films import encode, scenery, walkers
 
 
 def digests(segment):
@@ -145,3 +145,19 @@ def test_a_miscounted_span_is_not_believed(monkeypatch):
 def test_other_makers_films(data, name):
     film = data / "containers" / name
     assert flat(read(film, Selection())[0]) == flat(straight(film, Selection())[0])
+
+
+@pytest.mark.parametrize("share", [0.575, 0.625, 0.7])
+def test_the_pixels_after_a_hole_depend_on_neither_workers_nor_resuming(share):
+    wide, rng = scenery(0, 96 + 120, 64), np.random.default_rng(0)
+    pictures = [wide[:, x : x + 96] // 2 + rng.integers(99, size=(64, 96, 1)) for x in range(120)]
+    film = encode("a.mkv", np.uint8(pictures), rate=25, **x264("keyint=25:open-gop=1"))
+    content = bytearray(film.read_bytes())
+    start, length = int(share * len(content)), len(content) // 25
+    content[start : start + length] = bytes(length)
+    film.write_bytes(content)
+    rows, _, _ = read(film, Selection(), 3)
+    assert flat(rows) == flat(straight(film, Selection())[0])
+    assert rows[-1].damage
+    for done in range(2, len(rows) - 1):
+        assert flat(read(film, Selection(), 3, rows[done])[0]) == flat(rows[done + 1 :])
