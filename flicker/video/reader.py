@@ -267,7 +267,7 @@ class Film:
                     self._found_damage(f"some frames can't be decoded ({reason(error)})", packet)
             for frame in frames:
                 if is_libvpx and packet is not None:  # it marks no keyframes, and delays no frame
-                    frame.key_frame = packet.is_keyframe
+                    frame.key_frame = packet.is_keyframe  # type: ignore[misc]
                 if frame.is_corrupt and started:
                     self._found_damage("some frames are corrupt", packet)
                 started = started or frame.key_frame or not frame.is_corrupt
@@ -281,7 +281,7 @@ class Film:
         if self._threads != 1:
             raise ThreadsMetDamage
         if self._began_late and packet is not None:
-            bytes_after = self._container.size - (packet.pos or 0) - packet.size
+            bytes_after = self.path.stat().st_size - (packet.pos or 0) - packet.size
             if bytes_after > _MAX_HEADER_BYTES:
                 raise _LateStartMetDamage
         self.damage = self.damage or description
