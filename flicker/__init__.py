@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from flicker.poses import Poses
     from flicker.rendering.drawing import draw
     from flicker.results import Results, open_results
+    from flicker.results.movements import Movement
     from flicker.skeleton import JOINT_NAMES, Skeleton
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Detector",
     "FlickerError",
     "Moment",
+    "Movement",
     "Outcome",
     "Place",
     "PoseEstimator",
@@ -45,6 +47,7 @@ _HOMES = {
     "Detector": "detection",
     "FlickerError": "errors",
     "Moment": "analysis.search",
+    "Movement": "results.movements",
     "Outcome": "pipeline.job",
     "Place": "detection",
     "PoseEstimator": "estimation.estimator",

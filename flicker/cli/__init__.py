@@ -18,6 +18,7 @@ from flicker.cli import (
     export,
     find,
     info,
+    movements,
     render,
     run,
     shots,
@@ -38,6 +39,7 @@ app.command("run")(run.command)
 app.command("info")(info.command)
 app.command("shots")(shots.command)
 app.command("tracks")(tracks.command)
+app.command("movements")(movements.command)
 app.command("find")(find.command)
 app.command("render")(render.command)
 app.command("export")(export.command)

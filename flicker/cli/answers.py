@@ -1,4 +1,4 @@
-"""What `shots`, `tracks` and `find` share: querying many results files, and writing the rows."""
+"""What the commands that ask questions share: querying many results files, and writing the rows."""
 
 from __future__ import annotations
 
@@ -49,12 +49,17 @@ class Answer:
             protect_inputs(output, *self.paths)
             check_output(output, overwrite=overwrite)
 
-    def ask(self, question: Callable[[Results], Iterable[Any] | None]) -> list[Any]:
-        """Collect the rows of every file. A failing file is reported; if all fail, exit with 1."""
+    def ask(
+        self, question: Callable[[Results], Iterable[Any] | None], tracks: list[str] | None = None
+    ) -> list[Any]:
+        """Collect the rows of every file, or of those that have one of `tracks`.
+
+        A failing file is reported. If all fail, exit with 1.
+        """
         from flicker.cli.batch import Batch
         from flicker.results.library import film_labels
 
-        batch, answered = Batch(self.paths, None), 0
+        batch, answered = Batch(self.paths, tracks), 0
         rows: list[Any] = []
         for path in batch.sources:
             with batch.attempt():

@@ -94,5 +94,7 @@ def _line(track: Track) -> dict[str, object]:
         "seconds": track.screen_time,
         **{name: getattr(track, name) for name in ("size", "x", "y", "sure")},
         "left wrist": track.left_wrist_speed,
+        "left sure": track.left_wrist_sure,
         "right wrist": track.right_wrist_speed,
+        "right sure": track.right_wrist_sure,
     }

@@ -4,19 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from flicker.errors import FlickerError
 from flicker.poses import MIN_CONFIDENCE, Array, box_height
 from flicker.skeleton import SHOULDERS
 
 #: A track that is out of sight for more than this many seconds is split into runs.
 LONGEST_GAP = 0.5
+#: A figure about a person must rest on this share of their screen time, or on this many seconds.
+_ENOUGH_SHARE, _ENOUGH_SECONDS = 0.25, 10.0
 
 
 def frame_step(times: Array) -> float:
     """The median time between processed frames, in seconds; 0 for a single picture."""
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
+def has_rate(times: Array, least: int) -> bool:
+    """Whether about `least` frames a second were processed. A single picture passes."""
+    return frame_step(times) * least <= 1.01
+
+
+def require_rate(times: Array, least: int, path: Path, purpose: str) -> None:
+    """Raise unless the results at `path` have the rate that a `purpose` needs."""
+    if not has_rate(times, least):
+        rate = 1 / frame_step(times)
+        raise FlickerError(
+            f"{path}: has {rate:.3g} processed frames a second, and {purpose} needs {least}; "
+            "run the film with a smaller --every"
+        )
+
+
+def is_representative(seconds: float, screen_time: float) -> bool:
+    """Whether a measurement over `seconds` can stand for a person's whole screen time."""
+    return seconds > 0 and seconds >= min(_ENOUGH_SHARE * screen_time, _ENOUGH_SECONDS)
 
 
 def starts_of(*labels: Array) -> Array:
@@ -113,6 +137,11 @@ class Bodies:
         """The factor that maps the spine to `1j`, and the sign that makes the left positive."""
         factor = 1j / self.spine
         return factor, np.where((self._across * factor).real > 0, np.float32(1), np.float32(-1))
+
+    @property
+    def left_sign(self) -> Array:
+        """1 where the person's left is on the right of the upright picture, and else -1."""
+        return self._to_body[1]
 
     def confidence(self, joint: int) -> Array:
         """A joint's confidence in each pose."""

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     import h5py
     import pandas
 
+    from flicker.results.movements import Movement
+
 _REQUIRED = set("source model detector flicker_version damaged damage settings".split())
 
 
@@ -311,6 +313,48 @@ class Results:
         people, names = self.read("people", TRACK_INPUTS), self.track_names
         ends = frame_ends(self.frames, self.read("shots"))
         return list_tracks(self.frames, people, ends, names, str(self.path), self.film, join=join)
+
+    def movements(self, track: Tracks | None = None) -> list[Movement]:
+        """Divide each hand's time into stretches of `move`, `hold`, `rest` and `unseen`.
+
+        Args:
+            track: Only the tracks with these numbers or names.
+
+        Returns:
+            A record for each stretch, with the columns of `flicker movements` as attributes, in
+            order of track, hand and time.
+
+        Raises:
+            FlickerError: If fewer than 4 frames a second were processed.
+
+        Example:
+            >>> first = flicker.open_results("movie.poses.h5").movements(track=1)[0]
+            >>> first.track, first.hand, first.start
+            (1, 'left', 2.0)
+        """
+        from flicker.results.hands import hands_of  # late: scipy is slow to import
+        from flicker.results.movements import list_movements
+
+        hands = hands_of(self, None if track is None else self.select_tracks(track))
+        return list_movements(hands, self.track_names, str(self.path), self.film)
+
+    def kinematics(self) -> dict[str, Array]:
+        """Measure joint angles, the trunk's lean, and the wrists' places and speeds.
+
+        Returns:
+            Columns with a row for each row of `people`: `frame`, `time`, `track`, and those of
+            `flicker export --kinematics`. A value is NaN where one of its joints is unsure.
+
+        Example:
+            >>> columns = flicker.open_results("movie.poses.h5").kinematics()
+            >>> columns["left_elbow_angle"].shape, "left_knee_angle" in columns
+            ((48,), False)
+        """
+        from flicker.results.kinematics import kinematics
+
+        known = person_columns(self.frames, self.people, self.film, {})
+        measured = kinematics(self.frames, self.people, self.skeleton, self.skeleton.names)
+        return {name: known[name].copy() for name in ("frame", "time", "track")} | measured
 
     @cached_property
     def _tracks_digest(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flicker.poses import MIN_CONFIDENCE, Array
-from flicker.results.motion import Bodies, Timeline, starts_of
+from flicker.results.motion import Bodies, Timeline, is_representative, starts_of
 from flicker.skeleton import SHOULDERS, WRISTS
 
 #: The columns of `people` that `list_tracks` reads.
@@ -33,7 +33,8 @@ class Track:
         sure: The fraction of frames in which both shoulders reach `MIN_CONFIDENCE`.
         left_wrist_sure, right_wrist_sure: The same for each wrist.
         left_wrist_speed, right_wrist_speed: The wrist's mean speed relative to the trunk in those
-            frames, in torso heights a second; None if there are no such frames.
+            frames, in torso heights a second; None if they make up less than a quarter of the
+            screen time and less than 10 seconds.
         frame: The index of the frame in which `track` has the highest confidence.
     """
 
@@ -75,7 +76,7 @@ def list_tracks(
     places = np.stack([abs(bodies.spine) / height, neck.real / width, neck.imag / height], 1)
     sure = confidence >= MIN_CONFIDENCE
     sure = np.column_stack([sure[:, SHOULDERS].all(1), sure[:, WRISTS]])
-    speeds = _wrist_speeds(bodies, timeline, height)
+    speeds, seconds = _wrist_speeds(bodies, timeline, height), timeline.end - timeline.time
 
     groups: dict[int | str, dict[int, Array]] = {}
     firsts = starts_of(timeline.track)
@@ -100,13 +101,13 @@ def list_tracks(
                 shot=int(frames["shot"][clearest]),
                 start=float(timeline.time[once[0]]),
                 end=float(timeline.end[once[-1]]),
-                screen_time=float((timeline.end[once] - timeline.time[once]).sum()),
+                screen_time=float(seconds[once].sum()),
                 size=size,
                 x=x,
                 y=y,
                 sure=shares[0],
-                left_wrist_speed=_finite_mean(speeds[0][rows]),
-                right_wrist_speed=_finite_mean(speeds[1][rows]),
+                left_wrist_speed=_mean_speed(speeds[0][rows], seconds[rows]),
+                right_wrist_speed=_mean_speed(speeds[1][rows], seconds[rows]),
                 left_wrist_sure=shares[1],
                 right_wrist_sure=shares[2],
                 frame=int(frames["index"][clearest]),
@@ -126,6 +127,7 @@ def _wrist_speeds(bodies: Bodies, timeline: Timeline, heights: Array) -> list[Ar
         return [abs(timeline.shifted(place, ahead) - place) / seconds for place in places]
 
 
-def _finite_mean(values: Array) -> float | None:
-    known = values[np.isfinite(values)]
-    return float(known.mean()) if len(known) else None
+def _mean_speed(speeds: Array, seconds: Array) -> float | None:
+    known = np.isfinite(speeds)
+    has_basis = is_representative(seconds[known].sum(), seconds.sum())
+    return float(speeds[known].mean()) if has_basis else None
