@@ -6,7 +6,7 @@ Lengths are in torso heights. A shoulder is about 0.35 from the neck, and an arm
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -141,3 +141,10 @@ def gesture_name(text: str) -> str:
     if name not in GESTURES:
         raise UsageError(f"there is no gesture {text!r}; the gestures are {', '.join(GESTURES)}")
     return name
+
+
+def gesture_names(texts: Iterable[str]) -> tuple[str, ...]:
+    """Normalise names that may be listed between commas. `all` stands for every gesture."""
+    parts = [part.strip().lower() for text in texts for part in text.split(",")]
+    names = [gesture_name(part) for part in parts if part != "all"]
+    return tuple(GESTURES if "all" in parts else dict.fromkeys(names))

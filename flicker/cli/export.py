@@ -45,6 +45,14 @@ def command(
         bool, Option("--empty-frames", help="In wide tables: a row for a frame without people.")
     ] = False,
     speeds: Annotated[bool, Option("--speeds", help="In wide tables: each joint's speed.")] = False,
+    kinematics: Annotated[
+        bool,
+        Option("--kinematics", help="In wide tables: joint angles, and wrists against the trunk."),
+    ] = False,
+    gesture: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|all", help="For eaf: also write this gesture's tiers; repeatable."),
+    ] = None,
     pictures: Annotated[
         bool, Option("--pictures", help="For coco: also write the frames, into images/.")
     ] = False,
@@ -52,13 +60,17 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write results in another tool's format."""
+    from flicker.analysis.gestures import gesture_names
     from flicker.cli.batch import Batch
     from flicker.export import formats
     from flicker.export.subset import Options, Subset
     from flicker.results import open_results
     from flicker.results.library import film_labels, find_results
 
-    chosen = Options(min_confidence, units, empty_frames, speeds, pictures, video)
+    gestures = gesture_names(gesture or [])
+    chosen = Options(
+        min_confidence, units, empty_frames, speeds, kinematics, gestures, pictures, video
+    )
     formats.check_options(to, chosen)
     targets = formats.plan_exports(inputs, find_results(inputs), to, output)
     batch = Batch(targets, track)

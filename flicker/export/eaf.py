@@ -1,4 +1,4 @@
-"""ELAN's annotation format 3.0, with tiers for shots, for who is seen, and for their gestures."""
+"""ELAN's annotation format 3.0, with tiers for shots, for who is seen, their hands and gestures."""
 
 from __future__ import annotations
 
@@ -6,18 +6,23 @@ import mimetypes
 import os
 import re
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, cast
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement
 
 import av
 from av.container import InputContainer
 
-from flicker.analysis.search import gesture_moments
+from flicker.analysis.search import find
+from flicker.errors import FlickerError
+from flicker.export import timeseries
 from flicker.export.subset import Subset
+from flicker.files import writing
+from flicker.results.hands import TimedHand, hands_of, require_hand_rate
 from flicker.results.motion import Timeline, starts_of
+from flicker.results.movements import list_movements
 from flicker.results.shots import frame_ends
 from flicker.video.reader import Film
 from flicker.video.source import open_source
@@ -39,8 +44,48 @@ class Annotation(NamedTuple):
 Tiers: TypeAlias = dict[tuple[str, str], list[Annotation]]
 
 
-def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
-    """Write the tiers, linked to `video`, or to the film's recorded path if that is None."""
+def export_eaf(film: Subset, path: Path, video: Path | None, *, overwrite: bool) -> list[str]:
+    """Write the document and its time series, and return any notes for the user.
+
+    Args:
+        video: The film to link. If it is None, the path that the results recorded is linked.
+    """
+    labels, notes, hands = film.individuals(), [], []
+    try:
+        require_hand_rate(film.frames["time"], film.results.path)
+    except FlickerError as error:
+        notes.append(f"{error} ({path} has no tiers for hands)")
+    else:
+        hands = hands_of(film.results, list(labels))
+    participants: timeseries.Participants = {}
+    for hand, _, _ in hands:
+        participants.setdefault(labels[hand.track], []).append(hand)
+
+    files, delay = timeseries.series_files(path), _picture_delay(video) if video else 0.0
+    root = _document(_tiers(film, labels, hands), delay)
+    links = [_media_link(video or Path(film.results.attrs["source"]), path)]
+    with ExitStack() as stack:
+
+        def staged(target: Path) -> Path:
+            return stack.enter_context(writing(target, overwrite=overwrite))
+
+        document = staged(path)
+        if participants:
+            table = _file_link(files.table, path, "text/plain")
+            links += [table, _file_link(files.description, path, "text/xml")]
+            timeseries.save_table(staged(files.table), film.frames["time"] + delay, participants)
+            timeseries.save_description(
+                staged(files.description), table.attrib["LINK_URL"], participants
+            )
+            if not os.path.lexists(files.layout):  # else it holds the user's own settings
+                timeseries.save_layout(staged(files.layout), participants)
+        root[0][:0] = links  # the start of the header
+        timeseries.save_xml(root, document)
+    return notes
+
+
+def _document(tiers: Tiers, delay: float) -> Element:
+    """A document without links, whose annotations are `delay` seconds later than in `tiers`."""
     root = Element(
         "ANNOTATION_DOCUMENT",
         {
@@ -53,10 +98,8 @@ def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
         },
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    _link(header, Path(os.path.abspath(video or film.results.attrs["source"])), path)
-    delay = _picture_delay(video) if video else 0.0
     slots, count = SubElement(root, "TIME_ORDER"), 0
-    for (participant, subject), entries in _tiers(film).items():
+    for (participant, subject), entries in tiers.items():
         name = f"{participant}: {subject}" if participant else subject
         tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)
         if participant:
@@ -68,12 +111,11 @@ def save_eaf(film: Subset, path: Path, video: Path | None) -> None:
     slots[:] = sorted(slots, key=lambda slot: int(slot.attrib["TIME_VALUE"]))
     kind = {"LINGUISTIC_TYPE_ID": _TYPE, "TIME_ALIGNABLE": "true", "GRAPHIC_REFERENCES": "false"}
     SubElement(root, "LINGUISTIC_TYPE", kind)
-    indent(root)
-    ElementTree(root).write(path, "UTF-8", xml_declaration=True)
+    return root
 
 
-def _tiers(film: Subset) -> Tiers:
-    tiers, labels = defaultdict[tuple[str, str], list[Annotation]](list), film.individuals()
+def _tiers(film: Subset, labels: dict[int, str], hands: list[TimedHand]) -> Tiers:
+    tiers = defaultdict[tuple[str, str], list[Annotation]](list)
     shots = film.results.read("shots")
     for shot, start, end in zip(shots["shot"], shots["start"], shots["end"], strict=True):
         tiers["", "shots"].append(Annotation(start, end, f"shot {shot}"))
@@ -83,9 +125,12 @@ def _tiers(film: Subset) -> Tiers:
         track = int(timeline.track[first])
         seen = Annotation(timeline.time[first], timeline.end[after - 1], f"track {track}")
         tiers[labels[track], "on screen"].append(seen)
-    for gesture, moments in gesture_moments(film.results).items():
-        for moment in (moment for moment in moments if moment.track in labels):
-            made = Annotation(moment.start, moment.end, gesture)
+    for stretch in list_movements(hands, {}, "", ""):
+        phase = Annotation(stretch.start, stretch.end, stretch.phase)
+        tiers[labels[stretch.track], f"{stretch.hand} hand"].append(phase)
+    for gesture in film.options.gesture:
+        for moment in (m for m in find(film.results, gesture=gesture) if m.track in labels):
+            made = Annotation(moment.start, moment.end, f"{gesture} {moment.score:.2f}")
             tiers[labels[moment.track], gesture].append(made)
     places = {label: place for place, label in enumerate(dict.fromkeys(["", *labels.values()]))}
     return {key: sorted(tiers[key]) for key in sorted(tiers, key=lambda key: places[key[0]])}
@@ -101,17 +146,25 @@ def _picture_delay(film: Path) -> float:
         return 0.0 if file_start is None else max(source.origin - file_start / av.time_base, 0.0)
 
 
-def _link(header: Element, film: Path, document: Path) -> None:
-    """Link the film. ELAN's URLs are plain paths after `file:`; it decodes no percent signs."""
-    path, kind = film.as_posix(), mimetypes.guess_type(film.name)[0] or ""
+def _media_link(film: Path, document: Path) -> Element:
+    kind = mimetypes.guess_type(film.name)[0] or ""
+    kind = kind if kind.startswith(("video/", "image/")) else "video/*"
+    return Element("MEDIA_DESCRIPTOR", _urls(film, document, "MEDIA_URL"), MIME_TYPE=kind)
+
+
+def _file_link(file: Path, document: Path, kind: str) -> Element:
+    return Element("LINKED_FILE_DESCRIPTOR", _urls(file, document, "LINK_URL"), MIME_TYPE=kind)
+
+
+def _urls(file: Path, document: Path, attribute: str) -> dict[str, str]:
+    """A file's absolute and relative URL. ELAN's are plain paths, without percent escapes."""
+    path = Path(os.path.abspath(file)).as_posix()
     is_network_share = path.startswith("//")
-    links = {"MEDIA_URL": f"file:{path}" if is_network_share else f"file:///{path.lstrip('/')}"}
+    urls = {attribute: f"file:{path}" if is_network_share else f"file:///{path.lstrip('/')}"}
     with suppress(ValueError):  # on another drive
-        relative = Path(os.path.relpath(film, document.parent)).as_posix()
-        links["RELATIVE_MEDIA_URL"] = relative if relative.startswith("../") else f"./{relative}"
-    media = SubElement(header, "MEDIA_DESCRIPTOR")
-    media.attrib |= {name: _NOT_XML.sub("\ufffd", link) for name, link in links.items()}
-    media.set("MIME_TYPE", kind if kind.startswith(("video/", "image/")) else "video/*")
+        relative = Path(os.path.relpath(file, document.parent)).as_posix()
+        urls[f"RELATIVE_{attribute}"] = relative if relative.startswith("../") else f"./{relative}"
+    return {name: _NOT_XML.sub("\ufffd", url) for name, url in urls.items()}
 
 
 def _annotate(tier: Element, slots: Element, number: int, annotation: Annotation) -> None:

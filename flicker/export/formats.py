@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flicker.errors import FlickerError, UsageError, reason
-from flicker.export import coco, dlc, eaf, movement, openpose, sleap, tables
+from flicker.export import coco, dlc, eaf, movement, openpose, sleap, tables, timeseries
 from flicker.export.subset import Options, Subset
 from flicker.files import check_output, protect_inputs, temporary_path, writing
 from flicker.rendering.overlay import film_of
@@ -29,12 +29,12 @@ class Format(NamedTuple):
     options: tuple[str, ...]
 
 
-_WIDE_OPTIONS = ("min_confidence", "units", "empty_frames", "speeds")
+_WIDE_OPTIONS = ("min_confidence", "units", "empty_frames", "speeds", "kinematics")
 FORMATS = {
     "csv": Format(".poses.csv", ("min_confidence", "units")),
     "wide": Format(".wide.csv", _WIDE_OPTIONS),
     "parquet": Format(".parquet", _WIDE_OPTIONS),
-    "eaf": Format(".eaf", ("video",)),
+    "eaf": Format(".eaf", ("gesture", "video")),
     "openpose": Format(".openpose", ("min_confidence",)),
     "coco": Format(".coco.json", ("min_confidence", "pictures", "video")),
     "sleap": Format(".slp", ("min_confidence", "video")),
@@ -127,13 +127,18 @@ def export(film: Subset, to: str, output: Path, *, overwrite: bool = False) -> l
             save(film, folder, name)
     elif to == "coco":
         _export_coco(film, output, overwrite=overwrite)
+    elif to == "eaf":
+        video, notes = _film_if_found(film, to)
+        for linked in timeseries.series_files(output):
+            _protect(linked, results, *filter(None, [video]))
+        notes += eaf.export_eaf(film, output, video, overwrite=overwrite)
     else:
         with writing(output, overwrite=overwrite) as partial:
             if to == "movement":
                 movement.save_movement(film, partial)
             else:
                 video, notes = _film_if_found(film, to)
-                (sleap.save_sleap if to == "sleap" else eaf.save_eaf)(film, partial, video)
+                sleap.save_sleap(film, partial, video)
     if to in _WITHOUT_TIMES and film.has_variable_rate:
         notes.append(
             f"{output}: counts frames, but the film's rate varies; for times, use --to movement"

@@ -24,6 +24,8 @@ class Options:
     units: str = "pixels"
     empty_frames: bool = False
     speeds: bool = False
+    kinematics: bool = False
+    gesture: tuple[str, ...] = ()
     pictures: bool = False
     video: Path | None = None
 

@@ -11,6 +11,7 @@ import numpy as np
 from flicker.errors import require_extra
 from flicker.export.subset import Subset, blocks
 from flicker.poses import Array, box_height
+from flicker.results.kinematics import kinematics
 from flicker.results.layout import Table
 from flicker.results.people import joint_columns, person_columns
 from flicker.skeleton import SHOULDERS
@@ -82,6 +83,9 @@ def _wide(film: Subset, joint_names: Sequence[str]) -> Iterator[Table]:
     table["fps"] = np.full(len(film), film.frame_rate)
     if film.options.speeds:
         table |= joint_columns(film.skeleton, joint_names, speed=_speeds(film))
+    if film.options.kinematics:
+        people = film.people | {"confidence": confidence * film.is_wanted(confidence)}
+        table |= kinematics(film.frames, people, film.skeleton, joint_names)
     if film.options.empty_frames:
         table = _with_empty_frames(film, table)
     for rows in blocks(len(table["frame"])):

@@ -80,7 +80,9 @@ def _speed_plot(hands: list[TimedHand], first: float, scale: float) -> Image.Ima
         lefts, rights = (zoom * scale * (times - first) for times in (starts, ends))
         for rows in stretches(hand.phase):
             colour = _PHASE_COLOURS[Phase(hand.phase[rows.start])]
-            pen.rectangle((lefts[rows][0], 0, max(rights[rows][-1], lefts[rows][0]), height), colour)
+            pen.rectangle(
+                (lefts[rows][0], 0, max(rights[rows][-1], lefts[rows][0]), height), colour
+            )
         tops = (height - zoom) * (1 - np.minimum(hand.speed / _TOP_SPEED, 1))
         for rows in stretches(np.isnan(tops)):
             if not np.isnan(tops[rows.start]):

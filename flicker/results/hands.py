@@ -61,10 +61,15 @@ class _Results(Protocol):
     def read(self, group: str, names: Iterable[str] = ()) -> Mapping[str, Array]: ...
 
 
+def require_hand_rate(times: Array, path: Path) -> None:
+    """Raise if the results at `path` have too few processed frames a second to follow hands."""
+    require_rate(times, MIN_RATE, path, "following hands")
+
+
 def hands_of(results: _Results, tracks: Sequence[int] | None = None) -> list[TimedHand]:
     """The hands of some or all tracks. Raises if too few frames a second were processed."""
     frames, people = results.read("frames"), results.read("people", _INPUTS)
-    require_rate(frames["time"], MIN_RATE, results.path, "following hands")
+    require_hand_rate(frames["time"], results.path)
     if tracks is not None:
         chosen = np.isin(people["track"], tracks)
         people = {name: column[chosen] for name, column in people.items()}

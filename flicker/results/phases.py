@@ -40,6 +40,7 @@ class PhaseSettings:
         min_extent: A movement that stays within a smaller distance is none.
         rest_radius: Still places within this distance of each other count as one.
         rest_dwell: A place where the wrist is still for this long in all is a resting place.
+        min_dwell: A place where it is still for less than this is never the resting place.
         noise_factor: This multiple of the speed that noise alone gives is taken off the speed.
         smoothing: The standard deviation of the Gaussian that smooths velocities, then speeds.
         noise_window: The window over which the noise is measured.
@@ -59,6 +60,7 @@ class PhaseSettings:
     min_extent: float = 0.15
     rest_radius: float = 0.15
     rest_dwell: float = 5.0
+    min_dwell: float = 2.0
     noise_factor: float = 1.0
     smoothing: float = 0.06
     noise_window: float = 2.0
@@ -210,7 +212,8 @@ def _holds(
     """The still stretches that are holds: next to a movement, and above the resting place.
 
     A stretch's dwell is the time that the wrist is still near its place. The resting place is the
-    one with the longest dwell, and so is any with a dwell of `rest_dwell`.
+    one with the longest dwell, and so is any with a dwell of `rest_dwell`. For a wrist that dwells
+    nowhere, as in a short shot, the lowest place that it reaches stands in.
     """
     stills = _runs(phase == Phase.REST)
     places = np.array([place[rows].mean() for rows in stills])
@@ -225,11 +228,17 @@ def _holds(
             for here, others in zip(places, nearby, strict=True)
         ]
     )
-    holds = []
+    holds, reach = [], round(settings.lift_window / 2 / step)
     for rows, here, dwell, others in zip(stills, places, dwells, nearby, strict=True):
-        home = places[others][dwells[others].argmax()]
-        is_away = abs(here - home) >= settings.rest_radius and here.imag > home.imag
         beside_movement = Phase.MOVE in phase[max(rows.start - 1, 0) : rows.stop + 1]
-        if is_away and beside_movement and dwell < settings.rest_dwell:
+        is_brief = (rows.stop - rows.start) * step < settings.min_pause
+        if is_brief or not beside_movement or dwell >= settings.rest_dwell:
+            continue
+        if dwells[others].max() >= settings.min_dwell:
+            home = places[others][dwells[others].argmax()]
+        else:
+            around = place[max(rows.start - reach, 0) : rows.stop + reach]
+            home = around[np.nanargmin(around.imag)]
+        if abs(here - home) >= settings.rest_radius and here.imag > home.imag:
             holds.append(rows)
     return holds
