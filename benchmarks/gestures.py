@@ -1,63 +1,166 @@
-"""How well `flicker find` picks JHMDB's actions out of the results of its clips."""
+"""Fits the gestures' scores, and measures `flicker find`, on the results of the listed films.
+
+RESULTS holds what `flicker run` made of them: `jhmdb/ACTION/`, `films/talk-shows/`,
+`films/signers/` and `films/friends-scene/`. Any other film in it is for testing.
+
+`gesture_labels.csv` says whether someone makes a gesture. Its rows are model-labelled, from sheets.
+They name a film, a time and the neck's place as shares of the frame, so they suit any pose model.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from enum import StrEnum
+import csv
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import typer
+from sklearn.linear_model import LogisticRegression
 
 import flicker
 from benchmarks.tables import print_table
+from flicker.analysis.gestures import GESTURES
+from flicker.analysis.scores import WEIGHTS_FILE, candidates, probabilities, read_poses, weights_of
+from flicker.analysis.search import MIN_PROBABILITY
+from flicker.rendering.excerpts import Excerpt, FilmFinder
+from flicker.rendering.gallery import write_gallery
 from flicker.results.layout import SUFFIX
 
-_CALM = ("walk", "run", "pour", "sit", "stand")
+app = typer.Typer(help=__doc__)
+
+_LABELS = Path(__file__).with_name("gesture_labels.csv")
+#: A label belongs to a stretch within these seconds, whose neck is within this share of a frame.
+_NEAR_TIME, _NEAR_PLACE = 0.1, 0.06
+#: The inverse strength of the penalty on weights, and the relative scale of those that all share.
+_C, _SHARED = 3.0, 2.0
 _DISTINCT = ("golf", "shoot_bow", "pullup", "brush_hair")
 _HITS = 10
 
 
-class Part(StrEnum):
-    TEST = "test"
-    OTHER = "other"
+class Candidate(NamedTuple):
+    """A stretch that passes a gesture's rule. `true` is None if no label belongs to it."""
+
+    gesture: str
+    cues: dict[str, float]
+    true: bool | None
+    excerpt: Excerpt
+    row: str
 
 
-def main(results: Path, clips: Path, part: Part = Part.TEST) -> None:
-    """Score RESULTS/ACTION/NAME.poses.h5, made by `flicker run CLIPS -o RESULTS`.
+@app.command()
+def fit(results: Path) -> None:
+    """Fit the weights to the labels outside the test part, and write them into the package.
 
-    The test part is every fifth source video in name order. Thresholds are chosen on the other.
-    Frames of test clips are sought among all clips, as that part alone has too few of an action.
+    A gesture's weights are those that all gestures share plus its own, so rare ones borrow.
     """
-    videos = {
-        str(results / clip.parent.name / f"{clip.stem}{SUFFIX}"): clip.name.partition(
-            f"_{clip.parent.name}_"
-        )[0]
-        for clip in sorted(clips.glob("*/*.avi"))
+    labelled = [c for c in _candidates(results, test=False) if c.true is not None]
+    cues = np.array([list(c.cues.values()) for c in labelled])
+    owns = [cues * np.c_[[c.gesture == gesture for c in labelled]] for gesture in GESTURES]
+    model = LogisticRegression(C=_C, fit_intercept=False, solver="newton-cholesky")
+    model.fit(np.hstack([_SHARED * cues, *owns]), [c.true for c in labelled])
+    shared, *own = model.coef_.reshape(-1, cues.shape[1])
+    weights = {
+        gesture: dict(zip(labelled[0].cues, (_SHARED * shared + extra).round(3), strict=True))
+        for gesture, extra in zip(GESTURES, own, strict=True)
     }
-    tested = set(sorted(set(videos.values()))[::5])
-    everything = videos
-    videos = {path: v for path, v in videos.items() if (v in tested) == (part is Part.TEST)}
-    shelf = everything if part is Part.TEST else videos
+    WEIGHTS_FILE.write_text(json.dumps({"version": 1, "weights": weights}, indent=2) + "\n")
+    _print_precision("Labelled stretches that were fitted", labelled)
 
-    raised = _best_scores(videos, "arms-raised")
-    rows: list[tuple[str, int, float]] = []
-    for actions in (("pullup",), _CALM):
-        paths = _of(videos, *actions)
-        share = np.mean([path in raised for path in paths])
-        rows.append((f"arms-raised hits, of {', '.join(actions)} (%)", len(paths), 100 * share))
-    for gesture in ("wave", "clap"):
-        paths = _of(videos, gesture)
-        precision = _average_precision(_best_scores(videos, gesture), paths)
-        rows.append((f"average precision of {gesture} (%)", len(paths), 100 * precision))
-    alike = {action: [_alike(p, shelf) for p in _of(videos, action)] for action in _DISTINCT}
+
+@app.command()
+def check(results: Path) -> None:
+    """Print how many default hits in the test part are true."""
+    _print_precision("Default hits in the test part", list(_candidates(results, test=True)))
+
+
+@app.command()
+def judge(results: Path, gesture: str, sheet: Path, test: bool = False) -> None:
+    """Draw the stretches that lack a label, and print their rows, to be finished with 0 or 1.
+
+    In the test part, only default hits are drawn.
+    """
+    found = [c for c in _candidates(results, test=test) if c.gesture == gesture and c.true is None]
+    found = [c for c in found if not test or _score(c) > MIN_PROBABILITY]
+    write_gallery(sheet, gesture, [c.excerpt for c in found], FilmFinder(None, None, progress=True))
+    print(*(candidate.row for candidate in found), sep="\n")
+
+
+@app.command()
+def like(results: Path) -> None:
+    """Seek the middle frames of JHMDB's test clips among the clips of other source videos."""
+    videos = {str(path): _source_video(path) for path in sorted(results.glob(f"jhmdb/*/*{SUFFIX}"))}
+    tested = [str(path) for path in _films(results, test=True) if str(path) in videos]
+    alike = {action: [_alike(p, videos) for p in _of(tested, action)] for action in _DISTINCT}
     alike["all four"] = [count for counts in alike.values() for count in counts]
-    for action, counts in alike.items():
-        rows.append(
-            (f"of {_HITS} hits like a frame, the same: {action}", len(counts), np.mean(counts))
-        )
-    print_table(f"{len(videos)} clips of the {part} part", ("figure", "clips", "value"), rows)
+    rows = [(action, len(counts), np.mean(counts)) for action, counts in alike.items()]
+    print_table(f"Of {_HITS} hits, those of the same action", ("action", "clips", "hits"), rows)
+
+
+def _source_video(clip: Path) -> str:
+    return clip.name.partition(f"_{clip.parent.name}_")[0]
+
+
+def _films(results: Path, *, test: bool) -> list[Path]:
+    """The test part has every fifth of JHMDB's source videos, and of the talk shows, by name."""
+    paths = sorted(results.rglob(f"*{SUFFIX}"))
+    clips = [path for path in paths if path.parent.parent.name == "jhmdb"]
+    tested = set(sorted(set(map(_source_video, clips)))[::5])
+    shows = [path for path in paths if path.parent.name == "talk-shows"]
+    fitted = {clip for clip in clips if _source_video(clip) not in tested}
+    fitted |= set(shows) - set(shows[::5])
+    fitted |= {path for path in paths if path.parent.name in ("signers", "friends-scene")}
+    return [path for path in paths if (path in fitted) != test]
+
+
+def _candidates(folder: Path, *, test: bool) -> Iterator[Candidate]:
+    labels = defaultdict(list)
+    with _LABELS.open(encoding="utf-8", newline="") as file:
+        for gesture, film, *numbers in list(csv.reader(file))[1:]:
+            labels[gesture, film].append(list(map(float, numbers)))
+    for path in _films(folder, test=test):
+        results, film = flicker.open_results(path), path.relative_to(folder).as_posix()
+        (bodies, timeline), film = read_poses(results), film.removesuffix(SUFFIX)
+        frames = {name: column[timeline.frame_rows] for name, column in results.frames.items()}
+        necks = bodies.neck.real / frames["width"] + 1j * bodies.neck.imag / frames["height"]
+        for gesture in GESTURES:
+            found, cues = candidates(gesture, bodies, timeline)
+            for number, (first, last, best, _) in enumerate(zip(*found, strict=True)):
+                times, places = timeline.time[first : last + 1], necks[first : last + 1]
+                votes = [
+                    true
+                    for time, x, y, true in labels[gesture, film]
+                    if np.any(
+                        (abs(times - time) < _NEAR_TIME) & (abs(places - x - 1j * y) < _NEAR_PLACE)
+                    )
+                ]
+                where = f"{timeline.time[best]:.2f},{necks[best].real:.2f},{necks[best].imag:.2f}"
+                shown = int(timeline.track[best]), int(frames["index"][best]), times[0], times[-1]
+                yield Candidate(
+                    gesture,
+                    {name: float(cue[number]) for name, cue in cues.items()},
+                    all(votes) if votes else None,
+                    Excerpt(str(path), film, *shown, where, results.film),
+                    f'{gesture},"{film}",{where},',
+                )
+
+
+def _score(candidate: Candidate) -> float:
+    return float(probabilities(candidate.cues, weights_of(candidate.gesture)))
+
+
+def _print_precision(title: str, found: list[Candidate]) -> None:
+    rows = []
+    for gesture in GESTURES:
+        own = [c for c in found if c.gesture == gesture]
+        hits = [c for c in own if _score(c) > MIN_PROBABILITY]
+        true, unlabelled = (sum(c.true is value for c in hits) for value in (True, None))
+        rows.append((gesture, len(own), len(hits), true, sum(map(_score, hits)), unlabelled))
+    header = "gesture", "pass the rule", "hits", "true", "sum of scores", "without a label"
+    print_table(title, header, rows)
 
 
 @cache
@@ -68,22 +171,8 @@ def _held(path: str) -> flicker.Results:
     return results
 
 
-def _of(paths: Iterable[str], *actions: str) -> list[str]:
-    return [path for path in paths if Path(path).parent.name in actions]
-
-
-def _best_scores(paths: Iterable[str], gesture: str) -> dict[str, float]:
-    """The clips that have a hit, best first."""
-    scores: dict[str, float] = {}
-    for moment in flicker.find(map(_held, paths), gesture=gesture):
-        scores.setdefault(moment.results, moment.score)
-    return scores
-
-
-def _average_precision(ranked: Iterable[str], wanted: Collection[str]) -> float:
-    """A wanted clip that has no hit counts as 0."""
-    ranks = 1 + np.flatnonzero([path in wanted for path in ranked])
-    return float((np.arange(1, len(ranks) + 1) / ranks).sum() / len(wanted))
+def _of(paths: Iterable[str], action: str) -> list[str]:
+    return [path for path in paths if Path(path).parent.name == action]
 
 
 def _alike(path: str, videos: dict[str, str]) -> int:
@@ -98,4 +187,4 @@ def _alike(path: str, videos: dict[str, str]) -> int:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -185,7 +185,8 @@ def test_elan_gets_gestures_on_any_skeleton():
     raised = POSE.copy()
     raised[[1, 2, 4, 5], 1] = 120 - raised[[1, 2, 4, 5], 1]
     results = stage("a.h5", [(0, 25)], skeleton=TAILED, pose=raised)
-    assert "track_0: arms-raised" in pympi.Eaf(str(exported(results, "eaf"))).tiers
+    tiers = pympi.Eaf(str(exported(results, "eaf", "--gesture=all"))).tiers
+    assert {"track_0: arms-raised", "track_0: left hand"} <= tiers.keys()
 
 
 def test_an_export_is_a_dataset_with_the_same_joints(tailed):

@@ -1,4 +1,4 @@
-"""The building blocks of gesture rules: arms, graded conditions and measures of movement.
+"""The building blocks of gesture rules: arms, and graded conditions.
 
 A position is a complex number in torso heights from the neck. `.imag` points up, and `.real`
 outwards on the arm's own side. A joint with a low confidence is NaN, which fails every condition.
@@ -12,8 +12,8 @@ from functools import cached_property, reduce
 import numpy as np
 
 from flicker.poses import Array
-from flicker.results.motion import Bodies, Timeline
-from flicker.skeleton import EYES, LEFT_ARM, NOSE, RIGHT_ARM
+from flicker.results.motion import Bodies
+from flicker.skeleton import LEFT_ARM, RIGHT_ARM
 
 
 class Arm:
@@ -37,10 +37,6 @@ class Arm:
     @cached_property
     def wrist(self) -> Array:
         return self._place(self._joints[2])
-
-    @property
-    def nose(self) -> Array:
-        return self._place(NOSE)
 
     @property
     def confidence(self) -> Array:
@@ -71,9 +67,8 @@ class Arm:
 class Body:
     """All the poses of a film, as gesture rules see them."""
 
-    def __init__(self, bodies: Bodies, timeline: Timeline) -> None:
+    def __init__(self, bodies: Bodies) -> None:
         self.left, self.right = Arm(bodies, LEFT_ARM), Arm(bodies, RIGHT_ARM)
-        self._bodies, self._timeline = bodies, timeline
 
     @property
     def between_wrists(self) -> Array:
@@ -87,34 +82,6 @@ class Body:
     def either(self, rule: Callable[[Arm], Array]) -> Array:
         """The higher of the two arms' scores for a rule, each times its wrist's confidence."""
         return np.fmax(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
-
-    def dip(self, series: Array, seconds: float) -> Array:
-        """The depth of the valley at each row: how far the series rises on both sides of it."""
-        before, after = (self._timeline.extreme(np.fmax, series, s) for s in (-seconds, seconds))
-        return np.minimum(before, after) - series
-
-    def most_nearby(self, series: Array, seconds: float) -> Array:
-        """The moving maximum of a series, over `seconds` before and after each row."""
-        ahead = self._timeline.extreme(np.fmax, series, seconds)
-        return self._timeline.extreme(np.fmax, ahead, -seconds)
-
-    def without_spikes(self, series: Array) -> Array:
-        """A median filter of three rows. At low frame rates it changes nothing."""
-        rows = self._timeline.rows_in(0.04)
-        before, after = (self._timeline.shifted(series, n) for n in (-rows, rows))
-        return np.clip(series, np.minimum(before, after), np.maximum(before, after))
-
-    @property
-    def facing(self) -> Array:
-        """A positive factor for ranking, which is low unless both eyes are visible."""
-        return np.maximum(np.minimum(*map(self._bodies.confidence, EYES)), 0.1)
-
-    @property
-    def trunk_stillness(self) -> Array:
-        """A positive factor for ranking, which is low while the person jumps or bends."""
-        height = self._bodies.neck.imag
-        moved = self.most_nearby(height, 0.4) + self.most_nearby(-height, 0.4)
-        return 1 / (1 + (moved / abs(self._bodies.spine) / 0.3) ** 2)
 
 
 def _mirrored(places: Array) -> Array:

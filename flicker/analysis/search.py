@@ -7,31 +7,30 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from flicker.analysis.body import Body
 from flicker.analysis.examples import Example, example_pose
-from flicker.analysis.gestures import GESTURES, MOVEMENTS, gesture_name
+from flicker.analysis.gestures import gesture_name
 from flicker.analysis.likeness import likeness
-from flicker.analysis.moments import Stretches, held_stretches, peak_stretches
+from flicker.analysis.moments import Stretches, peak_stretches
+from flicker.analysis.scores import read_poses, scored_stretches
 from flicker.errors import UsageError
 from flicker.files import StrPath
 from flicker.results import Results, open_results
 from flicker.results.edits import Tracks
 from flicker.results.library import find_results
 from flicker.results.motion import Bodies, Timeline
-from flicker.results.shots import frame_ends
 from flicker.skeleton import Skeleton
 
 Shelf: TypeAlias = StrPath | Results | Iterable[StrPath | Results]
 
 DEFAULT_TOP = 20
-#: Poses with a lower likeness are not hits.
-_LEAST_LIKENESS = 0.4
+#: The default `min_score` for a gesture, and for an example pose.
+MIN_PROBABILITY, _MIN_LIKENESS = 0.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Moment:
         results, film: The path of the results file, and the film's name.
         track: The track's number.
         start, end, time: In seconds: when it begins, when its last frame ends, and its best frame.
-        score: Above 0 and up to 1; higher is clearer.
+        score: The probability that it is the gesture, or its likeness to the example from 0 to 1.
         name: The track's name, if it has one.
         frame: The index of the best frame.
 
@@ -76,6 +75,7 @@ class Search:
         top: int | None,
         mirror: bool,
         track: Tracks | None,
+        min_score: float | None,
     ) -> None:
         if (gesture is None) == (like is None):
             raise UsageError("say what to find, with either --gesture or --like")
@@ -83,6 +83,11 @@ class Search:
             raise UsageError("--no-mirror goes with --like; a gesture may be of either arm")
         if top is not None and not (isinstance(top, Integral) and top >= 1):
             raise UsageError(f"--top must be a whole number from 1, not {top!r}")
+        if min_score is None:
+            min_score = MIN_PROBABILITY if like is None else _MIN_LIKENESS
+        if not (isinstance(min_score, Real) and 0 <= min_score <= 1):
+            raise UsageError(f"--min-score must be from 0 to 1, not {min_score!r}")
+        self._min_score = float(min_score)
         self._gesture = "" if gesture is None else gesture_name(gesture)
         self._pose = None if like is None else example_pose(like)
         self._top = top or (None if like is None else DEFAULT_TOP)
@@ -108,19 +113,16 @@ class Search:
 
     def _stretches(self, bodies: Bodies, timeline: Timeline, skeleton: Skeleton) -> Stretches:
         if self._pose is None:
-            return held_stretches(timeline, GESTURES[self._gesture](Body(bodies, timeline)))
-        scores = likeness(self._pose, bodies, skeleton, mirror=self._mirror)
-        return peak_stretches(timeline, scores, _LEAST_LIKENESS)
+            return scored_stretches(self._gesture, bodies, timeline)
+        with np.errstate(all="ignore"):  # unsure joints are NaN
+            scores = likeness(self._pose, bodies, skeleton, mirror=self._mirror)
+        return peak_stretches(timeline, scores, min(self._min_score, _MIN_LIKENESS))
 
     def _moments_of(self, results: Results, tracks: list[int] | None) -> list[Moment]:
-        joints = "joints_raw" if self._gesture in MOVEMENTS else "joints"
-        frames = results.read("frames", ("index", "time", "shot"))
-        people = results.read("people", ("frame", "track", "torso", "angle", "confidence", joints))
-        timeline = Timeline(frames, people, frame_ends(frames, results.read("shots")))
-        with np.errstate(all="ignore"):  # low-confidence joints are NaN
-            bodies = Bodies(people, timeline.order, joints)
-            found = self._stretches(bodies, timeline, results.skeleton)
+        bodies, timeline = read_poses(results)
+        found = self._stretches(bodies, timeline, results.skeleton)
         ranks = np.argsort(-found.score, kind="stable")
+        ranks = ranks[found.score[ranks] > self._min_score]
         if tracks is not None:
             ranks = ranks[np.isin(timeline.track[found.best[ranks]], tracks)]
         path, film, names = str(results.path), results.film, results.track_names
@@ -135,7 +137,7 @@ class Search:
                 time=float(timeline.time[best]),
                 score=score,
                 name=names.get(track),
-                frame=int(frames["index"][timeline.frame_rows[best]]),
+                frame=int(timeline.frame[best]),
             )
             for first, last, best, score in ranked
         ]
@@ -149,6 +151,7 @@ def find(
     top: int | None = None,
     mirror: bool = True,
     track: Tracks | None = None,
+    min_score: float | None = None,
 ) -> list[Moment]:
     """Find the moments at which someone makes a gesture or has a pose like an example.
 
@@ -160,6 +163,8 @@ def find(
         top: The most moments to return. The default is all for a gesture, and 20 for `like`.
         mirror: Whether the example's mirror image matches too.
         track: Search only the tracks with these numbers or names.
+        min_score: Return only moments that score more. The default is 0.5 for a gesture, and 0.4
+            for `like`.
 
     Returns:
         The moments, best first.
@@ -171,18 +176,10 @@ def find(
         >>> moments[0].track, round(moments[0].score, 2)
         (0, 1.0)
     """
-    search = Search(gesture, like, top, mirror, track)
+    search = Search(gesture, like, top, mirror, track, min_score)
     for film in _opened(results):
         search.add(film)
     return search.best()
-
-
-def gesture_moments(results: Results) -> dict[str, list[Moment]]:
-    """Every gesture's moments in one film, in order of time. Those of two tracks may overlap."""
-    return {
-        name: sorted(find(results, gesture=name), key=lambda moment: (moment.start, moment.track))
-        for name in GESTURES
-    }
 
 
 def _listed(given: Any) -> list[Any]:

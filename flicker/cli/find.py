@@ -14,10 +14,7 @@ if TYPE_CHECKING:
     from flicker.analysis.search import Moment
 
 _REEL_SUFFIXES = (".mp4", ".mov", ".mkv")
-_GESTURES = (
-    "arms-raised, hand-raised, arms-crossed, arms-spread, hands-on-hips, hand-to-face, "
-    "hands-together, pointing, wave or clap."
-)
+_GESTURES = "arms-raised, hand-raised, arms-spread or hands-together."
 
 
 def command(
@@ -35,6 +32,12 @@ def command(
     top: Annotated[
         int | None,
         Option(metavar="N", help="The most moments. [default: all of a gesture, 20 like a pose]"),
+    ] = None,
+    min_score: Annotated[
+        float | None,
+        Option(
+            metavar="S", help="Only higher scores. [default: 0.5 for a gesture, 0.4 for a pose]"
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -74,7 +77,7 @@ def command(
         protect_inputs(output, example_file(like))
     suffixes = TABLE_SUFFIXES + GALLERY_SUFFIXES + _REEL_SUFFIXES
     answer = Answer(inputs, output, suffixes, overwrite=overwrite, as_json=as_json)
-    search = Search(gesture, like, top, mirror, track or None)
+    search = Search(gesture, like, top, mirror, track or None, min_score)
     answer.ask(search.add)
     moments = search.best()
     answer.give(Moment, moments, _line, draw)

@@ -55,7 +55,8 @@ class Timeline:
     Attributes:
         order: The index of each row in `people`.
         frame_rows: The index of each row's frame in `frames`.
-        track, time, end: Each row's track, and the times at which its frame begins and ends.
+        track, frame: Each row's track, and its frame's index in the film.
+        time, end: The times at which its frame begins and ends.
         run: Each row's run. A run is a part of one track without a long gap.
         step: The film's `frame_step`.
     """
@@ -66,6 +67,7 @@ class Timeline:
         self.order = people["track"].argsort(kind="stable")
         self.frame_rows = frames["index"].searchsorted(people["frame"])[self.order]
         self.track, self.time = people["track"][self.order], frames["time"][self.frame_rows]
+        self.frame = people["frame"][self.order]
         self.end, self.step = frame_ends[self.frame_rows], frame_step(frames["time"])
         breaks = (np.diff(self.track) != 0) | (self.time[1:] - self.end[:-1] > LONGEST_GAP)
         self.run = np.append(0, breaks.cumsum())[: len(self.order)].astype(np.int32)
@@ -81,19 +83,6 @@ class Timeline:
         moved = np.full_like(series, np.nan)
         np.copyto(moved[here], series[there], where=self.run[here] == self.run[there])
         return moved
-
-    def extreme(self, pick: np.ufunc, series: Array, seconds: float) -> Array:
-        """The moving minimum or maximum over the next `seconds` (the last, if negative).
-
-        Args:
-            pick: `np.fmin` or `np.fmax`.
-        """
-        reach, covered = self.rows_in(abs(seconds)), 0
-        while covered < reach:
-            rows = min(covered + 1, reach - covered)
-            series = pick(series, self.shifted(series, rows if seconds > 0 else -rows))
-            covered += rows
-        return series
 
     def mean(self, series: Array, seconds: float) -> Array:
         """The moving mean over `seconds` before and after each row. NaN stays NaN.
@@ -127,6 +116,7 @@ class Bodies:
     def __init__(self, people: Mapping[str, Array], order: Array, joints: str = "joints") -> None:
         points = np.ascontiguousarray(people[joints], np.float32).view(np.complex64)[..., 0]
         self._points, self._confidence, self._order = points, people["confidence"], order
+        self._people, self._joints = people, joints
         left, right = (points[:, side][order] for side in SHOULDERS)
         self.neck, self._across = (left + right) / 2, left - right
         size, angle = box_height(people["torso"])[order], people["angle"][order]
@@ -138,6 +128,10 @@ class Bodies:
         factor = 1j / self.spine
         return factor, np.where((self._across * factor).real > 0, np.float32(1), np.float32(-1))
 
+    def rows(self, rows: Array) -> Bodies:
+        """Some of these poses."""
+        return Bodies(self._people, self._order[rows], self._joints)
+
     @property
     def left_sign(self) -> Array:
         """1 where the person's left is on the right of the upright picture, and else -1."""
@@ -146,6 +140,11 @@ class Bodies:
     def confidence(self, joint: int) -> Array:
         """A joint's confidence in each pose."""
         return self._confidence[:, joint][self._order]
+
+    @property
+    def score(self) -> Array:
+        """Each pose's score of being a person."""
+        return self._people["score"][self._order]
 
     def offset(self, joint: int) -> Array:
         """The vector from the neck to a joint, in pixels; NaN where its confidence is low."""

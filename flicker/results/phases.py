@@ -37,7 +37,7 @@ class PhaseSettings:
         min_speed, min_speed_lifted: The speed from which a wrist without noise is moving: when it
             is as low as it gets, and when it is lifted by `full_lift`.
         min_pause: A shorter pause between two movements is a part of them.
-        min_extent: A movement that stays within a smaller distance is none.
+        min_extent: A movement that stays within this distance, or three steps of jitter, is none.
         rest_radius: Still places within this distance of each other count as one.
         rest_dwell: A place where the wrist is still for this long in all is a resting place.
         min_dwell: A place where it is still for less than this is never the resting place.
@@ -47,19 +47,20 @@ class PhaseSettings:
         lift_window: A wrist counts as lifted if it comes down again within this time.
         rest_window: Resting places are sought this long before and after a still stretch.
         min_jump: A smaller step is never a jump.
-        jump_ratio, jump_window: A jump is this many times the third largest step in the window.
+        jump_ratio, jump_window: A jump is this many times the window's fourth largest step.
+        max_speed: Any faster step is a jump too.
         max_stray: A wrist that jumps away and back within this time is unseen in between.
         max_gap: A wrist that is unsure for no longer than this still counts as seen.
         min_seen: A wrist that is seen for a shorter time is unseen.
     """
 
-    min_speed: float = 0.5
-    min_speed_lifted: float = 0.12
-    full_lift: float = 0.3
-    min_pause: float = 0.3
+    min_speed: float = 0.4
+    min_speed_lifted: float = 0.1
+    full_lift: float = 0.4
+    min_pause: float = 0.2
     min_extent: float = 0.15
     rest_radius: float = 0.15
-    rest_dwell: float = 5.0
+    rest_dwell: float = 3.0
     min_dwell: float = 2.0
     noise_factor: float = 1.0
     smoothing: float = 0.06
@@ -67,8 +68,9 @@ class PhaseSettings:
     lift_window: float = 8.0
     rest_window: float = 30.0
     min_jump: float = 0.12
-    jump_ratio: float = 3.0
-    jump_window: float = 0.24
+    jump_ratio: float = 4.0
+    jump_window: float = 0.32
+    max_speed: float = 15.0
     max_stray: float = 1.0
     max_gap: float = 0.13
     min_seen: float = 0.3
@@ -126,15 +128,16 @@ def odd_frames(seconds: float, step: float) -> int:
 
 
 def _jumps(steps: Array, step: float, settings: PhaseSettings) -> Array:
-    """Which steps are too sudden for a hand, which needs three frames to speed up and stop.
+    """Which steps are too sudden for a hand, which takes several frames to speed up and stop.
 
     At a low frame rate a whole movement can fit in one step, so none is a jump.
     """
     lengths, size = np.nan_to_num(abs(steps)), odd_frames(settings.jump_window, step)
     if size < 5 or not len(steps):
         return np.zeros(len(steps), bool)
-    usual = rank_filter(lengths, -3, size, mode="constant")
-    return lengths > np.maximum(settings.min_jump, settings.jump_ratio * usual)
+    usual = rank_filter(lengths, -3 if size < 9 else -4, size, mode="constant")
+    longest = np.minimum(settings.jump_ratio * usual, settings.max_speed * step)
+    return lengths > np.maximum(settings.min_jump, longest)
 
 
 def _strays(path: Array, step: float, settings: PhaseSettings) -> Array:
@@ -192,10 +195,11 @@ def _movement(
     for pause in _inner_runs(~moving):
         moving[pause] = (pause.stop - pause.start) * step < settings.min_pause
     route = np.pad(steady.cumsum(1), ((0, 0), (1, 0)))
+    least_extent = np.maximum(settings.min_extent, 3 * at_frames(jitter))
     for rows in _runs(moving):
         around = route[:, max(rows.start - 1, 0) : rows.stop + 1]
         extent = np.hypot(np.ptp(around.real, 1), np.ptp(around.imag, 1)).min()
-        moving[rows] = extent >= settings.min_extent
+        moving[rows] = extent >= least_extent[rows].mean()
     return at_frames(speeds[0]), moving
 
 

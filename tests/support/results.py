@@ -43,6 +43,18 @@ def posed(**places):
     return joints
 
 
+def reaching(script, rate=25):
+    """Poses in which the left wrist eases from each (time, place) of a script to the next."""
+    times, places = (np.array(column, float) for column in zip(*script, strict=True))
+    leg, part = divmod(
+        np.interp(np.arange(round(times[-1] * rate)) / rate, times, range(len(times))), 1
+    )
+    progress = leg + (1 - np.cos(np.pi * part)) / 2
+    poses = np.array([STANDING] * len(progress))
+    poses[:, 2] = np.transpose([np.interp(progress, range(len(times)), axis) for axis in places.T])
+    return poses
+
+
 def person(poses, first=0, *, neck=(320, 200), size=100, angle=0, confidence=0.9):
     """The rows of one track: a pose a frame from `first`, put in a 640 x 480 picture."""
     poses, (cos, sin) = np.asarray(poses), (np.cos(angle), np.sin(angle))
