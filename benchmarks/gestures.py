@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 import typer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import GroupKFold
 
 import flicker
 from benchmarks.tables import print_table
@@ -35,8 +36,8 @@ app = typer.Typer(help=__doc__)
 _LABELS = Path(__file__).with_name("gesture_labels.csv")
 #: A label belongs to a stretch within these seconds, whose neck is within this share of a frame.
 _NEAR_TIME, _NEAR_PLACE = 0.1, 0.06
-#: The inverse strength of the penalty on weights, and the relative scale of those that all share.
-_C, _SHARED = 3.0, 2.0
+#: The inverse penalties that cross-validation tries, and the relative scale of shared weights.
+_STRENGTHS, _SHARED = [0.3, 1, 3, 10, 30], 2.0
 _DISTINCT = ("golf", "shoot_bow", "pullup", "brush_hair")
 _HITS = 10
 
@@ -58,10 +59,22 @@ def fit(results: Path) -> None:
     A gesture's weights are those that all gestures share plus its own, so rare ones borrow.
     """
     labelled = [c for c in _candidates(results, test=False) if c.true is not None]
-    cues = np.array([list(c.cues.values()) for c in labelled])
+    true, cues = (
+        np.array([c.true for c in labelled]),
+        np.array([[*c.cues.values()] for c in labelled]),
+    )
     owns = [cues * np.c_[[c.gesture == gesture for c in labelled]] for gesture in GESTURES]
-    model = LogisticRegression(C=_C, fit_intercept=False, solver="newton-cholesky")
-    model.fit(np.hstack([_SHARED * cues, *owns]), [c.true for c in labelled])
+    design = np.hstack([_SHARED * cues, *owns])
+    # Clips of one source video are near copies, so each counts less, and they share a fold.
+    sources = [_source_video(Path(c.excerpt.results)) for c in labelled]
+    _, groups, counts = np.unique(sources, return_inverse=True, return_counts=True)
+    model = LogisticRegressionCV(
+        Cs=_STRENGTHS,
+        cv=list(GroupKFold(5).split(design, true, groups)),
+        fit_intercept=False,
+        solver="newton-cholesky",
+        scoring="neg_log_loss",
+    ).fit(design, true, sample_weight=counts[groups] ** -0.5)
     shared, *own = model.coef_.reshape(-1, cues.shape[1])
     weights = {
         gesture: dict(zip(labelled[0].cues, (_SHARED * shared + extra).round(3), strict=True))

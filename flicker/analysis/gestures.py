@@ -22,10 +22,14 @@ def arms_raised(body: Body) -> Array:
 
 
 def hand_raised(body: Body) -> Array:
-    """A wrist is as high as the head, and clear of it."""
+    """A wrist is as high as the head and clear of it, on a forearm that points up."""
 
     def raised(arm: Arm) -> Array:
-        return all_of(grade(arm.reach.imag, 0.2, 1), grade(abs(arm.wrist - _HEAD), 0.4, 0.7))
+        return all_of(
+            grade(arm.reach.imag, 0.2, 1),
+            grade(abs(arm.wrist - _HEAD), 0.4, 0.7),
+            grade(arm.forearm.imag / abs(arm.forearm), 0.5, 0.9),
+        )
 
     return body.either(raised)
 
@@ -41,16 +45,9 @@ def arms_spread(body: Body) -> Array:
     )
 
 
-def hands_together(body: Body) -> Array:
-    """The wrists are close and not crossed. Profile views don't count, since they hide the gap."""
-    gap = body.between_wrists
-    close = all_of(grade(abs(gap), 0.35, 0.1), grade(gap.real, -0.15, 0))
-    return body.both(lambda arm: all_of(close, grade(arm.shoulder.real, 0.15, 0.3)))
-
-
 GESTURES: dict[str, Callable[[Body], Array]] = {
     gesture.__name__.replace("_", "-"): gesture
-    for gesture in (arms_raised, hand_raised, arms_spread, hands_together)
+    for gesture in (arms_raised, hand_raised, arms_spread)
 }
 
 

@@ -44,21 +44,46 @@ def candidates(
 ) -> tuple[Stretches, dict[str, Array]]:
     """The stretches in which a gesture's rule holds, and each one's cues by name."""
     with np.errstate(all="ignore"):  # unsure joints are NaN
-        found = held_stretches(timeline, GESTURES[gesture](Body(bodies)))
-        best = bodies.rows(found.best)
-        upright, half_width = -best.spine.imag / abs(best.spine), abs(best.place(SHOULDERS[0]))
-        gap = abs(best.place(WRISTS[0]) - best.place(WRISTS[1]))
+        ratings = GESTURES[gesture](Body(bodies))
+        found = held_stretches(timeline, ratings)
+        rows = np.flatnonzero(ratings > 0)
+        pose_cues = _pose_cues(bodies.rows(rows))
+    firsts, stops = rows.searchsorted(found.first), rows.searchsorted(found.last, "right")
+
+    def mean(cue: Array) -> Array:
+        """A cue's mean over the poses of each stretch that pass the rule."""
+        sums = np.append(0, np.nan_to_num(cue, posinf=0, neginf=0).cumsum(dtype=float))
+        return (sums[stops] - sums[firsts]) / (stops - firsts)
+
     seconds = timeline.end[found.last] - timeline.time[found.first]
     seconds = np.where(timeline.step, np.clip(seconds, _SHORTEST, _LONGEST), _USUAL)
     cues = {"constant": np.ones(len(seconds)), "rule": found.score, "length": np.log(seconds)}
-    groups = {"wrist": WRISTS, "elbow": ELBOWS, "shoulder": SHOULDERS, "eye": EYES}
-    for name, joints in groups.items():
-        cues[f"lower {name} confidence"] = np.minimum(*map(best.confidence, joints))
-    cues["higher wrist confidence"] = np.maximum(*map(best.confidence, WRISTS))
-    cues["person"], cues["upright"] = best.score, np.nan_to_num(upright)
-    cues["shoulder width"] = np.minimum(2 * np.nan_to_num(half_width), 1)
-    cues["wrists apart"] = np.fmin(gap / _ONE_PLACE, 1)
-    return found, cues
+    cues["unbroken"] = (stops - firsts) / (found.last - found.first + 1)
+    return found, cues | {name: mean(cue) for name, cue in pose_cues.items()}
+
+
+def _pose_cues(bodies: Bodies) -> dict[str, Array]:
+    """What makes a pose believable and clear. Each cue lies between about -1 and 1.
+
+    The top arm is the one whose wrist is higher in the picture. Heights are in the picture too.
+    """
+    size, body = abs(bodies.spine), Body(bodies)
+    heights = np.array([np.nan_to_num(-bodies.offset(j).imag / size, nan=-1) for j in WRISTS])
+    left_is_top = heights[0] > heights[1]
+    cues = {"person": bodies.score, "upright": -bodies.spine.imag / size}
+    for name, joints in (("wrist", WRISTS), ("elbow", ELBOWS)):
+        left, right = map(bodies.confidence, joints)
+        cues[f"top {name} confidence"] = np.where(left_is_top, left, right)
+        cues[f"least {name} confidence"] = np.minimum(left, right)
+    for name, joints in (("shoulder", SHOULDERS), ("eye", EYES)):
+        cues[f"least {name} confidence"] = np.minimum(*map(bodies.confidence, joints))
+    cues["top wrist height"] = 2 * heights.max(0).clip(0, 0.5)
+    cues["bottom wrist height"] = 2 * heights.min(0).clip(0, 0.5)
+    cues["shoulder width"] = np.minimum(2 * abs(body.left.shoulder), 1)
+    cues["wrists apart"] = np.fmin(abs(body.between_wrists) / _ONE_PLACE, 1)
+    cues["reach"] = np.fmax(abs(body.left.reach), abs(body.right.reach)).clip(1, 2) - 1
+    cues["asymmetry"] = np.fmin(abs(body.left.forearm - body.right.forearm), 1)
+    return cues
 
 
 def probabilities(cues: Mapping[str, Array], weights: Mapping[str, float]) -> Array:

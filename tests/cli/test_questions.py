@@ -33,7 +33,7 @@ def talk(film):
     """Four tracks. Arms go up a little in the red shot, and high in the blue one."""
     Path("films").mkdir()
     shutil.copy(film, "films")
-    half = posed(elbows=(0.8, 0.2), wrists=(0.8, -0.3))
+    half = posed(elbows=(0.8, 0.2), wrists=(0.8, -0.45))
     tracks = [person([STANDING] * 5 + [half] * 5), person([STANDING] * 10, neck=(100, 200))]
     tracks += [person([STANDING] * 10, 10, neck=(100, 200)), person([RAISED] * 10, 10)]
     return make_results("results/talk.poses.h5", tracks, cuts=[10], rate=5, film="films/talk.mp4")
@@ -112,10 +112,10 @@ def test_shots_keep_their_times_whatever_frames_are_processed():
 
 
 def test_no_hits_is_an_empty_answer(talk):
-    clap = ("find", "results", "--gesture=clap")
-    assert (call(*clap)[:2], call(*clap, "--json").json) == ((0, ""), [])
+    none = ("find", "results", "--gesture=hand-raised", "--track=1")
+    assert (call(*none)[:2], call(*none, "--json").json) == ((0, ""), [])
     for suffix in ("csv", "png", "html", "mp4"):
-        assert call(*clap, "-o", f"none.{suffix}").status == 0
+        assert call(*none, "-o", f"none.{suffix}").status == 0
     assert rows_of("none.csv") == []
     with av.open("none.mp4") as reel:
         assert reel.duration
@@ -161,7 +161,7 @@ def test_tracks_are_named_dropped_and_restored(talk):
 
 
 def test_wrong_calls_get_one_line(talk):
-    assert call("find", "results", "--gesture=shrug").refused("arms-raised", "clap", status=2)
+    assert call("find", "results", "--gesture=shrug").refused("arms-raised", "--like", status=2)
     assert call(*FIND, "-o", "hits.xlsx").refused(".csv", ".html", status=2)
     assert call("tracks", "results", "--name=host").refused("0,3=host", status=2)
     assert call("tracks", "results", "--drop=9").refused("0 to 3", status=2)
@@ -178,5 +178,6 @@ def test_the_commands_of_the_manual_run(talk):
         assert reply.status == 0, (command, reply)
     assert [row["name"] for row in rows_of("tracks.csv")] == ["host", "guest"]
     assert [row["scale"] for row in rows_of("shots.csv")] == ["long shot"] * 2
+    assert [row["name"] for row in rows_of("speakers.csv")] == ["host", "guest"]
     (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     exec(code, {})
