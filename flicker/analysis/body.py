@@ -79,10 +79,6 @@ class Body:
         """The lower of the two arms' scores for a rule, each times its wrist's confidence."""
         return np.minimum(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
 
-    def either(self, rule: Callable[[Arm], Array]) -> Array:
-        """The higher of the two arms' scores for a rule, each times its wrist's confidence."""
-        return np.fmax(*(rule(arm) * arm.confidence for arm in (self.left, self.right)))
-
 
 def _mirrored(places: Array) -> Array:
     return -places.conj()

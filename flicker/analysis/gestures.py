@@ -8,30 +8,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-from flicker.analysis.body import Arm, Body, all_of, grade
+from flicker.analysis.body import Body, all_of, grade
 from flicker.errors import UsageError
 from flicker.poses import Array
-
-#: The usual position of the head's centre.
-_HEAD = 0.4j
 
 
 def arms_raised(body: Body) -> Array:
     """Both wrists are above the shoulders."""
     return body.both(lambda arm: grade(arm.reach.imag, 0, 1))
-
-
-def hand_raised(body: Body) -> Array:
-    """A wrist is as high as the head and clear of it, on a forearm that points up."""
-
-    def raised(arm: Arm) -> Array:
-        return all_of(
-            grade(arm.reach.imag, 0.2, 1),
-            grade(abs(arm.wrist - _HEAD), 0.4, 0.7),
-            grade(arm.forearm.imag / abs(arm.forearm), 0.5, 0.9),
-        )
-
-    return body.either(raised)
 
 
 def arms_spread(body: Body) -> Array:
@@ -46,8 +30,7 @@ def arms_spread(body: Body) -> Array:
 
 
 GESTURES: dict[str, Callable[[Body], Array]] = {
-    gesture.__name__.replace("_", "-"): gesture
-    for gesture in (arms_raised, hand_raised, arms_spread)
+    gesture.__name__.replace("_", "-"): gesture for gesture in (arms_raised, arms_spread)
 }
 
 

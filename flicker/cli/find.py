@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from flicker.analysis.search import Moment
 
 _REEL_SUFFIXES = (".mp4", ".mov", ".mkv")
-_GESTURES = "arms-raised, hand-raised or arms-spread."
+_GESTURES = "arms-raised or arms-spread."
 
 
 def command(

@@ -7,13 +7,12 @@ from flicker.cli import find
 from flicker.skeleton import UPPER_BODY, WRISTS
 from tests.support.results import STANDING, make_results, person, posed
 
-#: 40 frames of each gesture, and the other gestures that it may count as.
+#: 40 frames of each gesture.
 SHOWN = {
-    "arms-raised": ([posed(elbows=(0.5, -0.55), wrists=(0.55, -1.05))] * 40, {"hand-raised"}),
-    "hand-raised": ([posed(left_elbow=(0.6, -0.45), left_wrist=(0.6, -0.95))] * 40, set()),
-    "arms-spread": ([posed(elbows=(0.9, 0.05), wrists=(1.4, 0.05))] * 40, set()),
+    "arms-raised": [posed(elbows=(0.5, -0.55), wrists=(0.55, -1.05))] * 40,
+    "arms-spread": [posed(elbows=(0.9, 0.05), wrists=(1.4, 0.05))] * 40,
 }
-RAISED = SHOWN["arms-raised"][0][0]
+RAISED = SHOWN["arms-raised"][0]
 
 
 def tracks_by_gesture(tracks, **options):
@@ -35,7 +34,7 @@ def test_every_gesture_is_tried_here_and_named_in_the_help():
 def test_each_gesture_is_found_once_and_only_where_it_is_made(rng):
     """Wherever the person is, however large and turned, with either arm, from front or back."""
     tracks = []
-    for poses in [*(poses for poses, _ in SHOWN.values()), [STANDING] * 40]:
+    for poses in [*SHOWN.values(), [STANDING] * 40]:
         poses = np.array(poses) + rng.normal(0, 0.008, (40, 11, 2))
         poses = (poses[:, UPPER_BODY.mirrored] if rng.random() < 0.5 else poses) * (
             rng.choice([-1, 1]),
@@ -44,14 +43,14 @@ def test_each_gesture_is_found_once_and_only_where_it_is_made(rng):
         neck = rng.uniform(0, 400, 2) + np.outer(np.arange(40), rng.uniform(-9, 9, 2))
         tracks.append(person(poses, neck=neck, size=rng.uniform(20, 300), angle=rng.uniform(-3, 3)))
     found = tracks_by_gesture(tracks)
-    for track, (name, (_, also)) in enumerate([*SHOWN.items(), ("", ([], set()))]):
-        assert {g for g in found if track in found[g]} - also == {name} - {""}
+    for track, name in enumerate([*SHOWN, ""]):
+        assert {g for g in found if track in found[g]} == {name} - {""}
         assert not name or found[name].count(track) == 1
 
 
 def test_unsure_wrists_make_no_hit():
     confidence = np.where(np.isin(range(11), WRISTS), 0.29, 0.9)
-    tracks = [person(poses, confidence=confidence) for poses, _ in SHOWN.values()]
+    tracks = [person(poses, confidence=confidence) for poses in SHOWN.values()]
     assert not any(tracks_by_gesture(tracks).values())
 
 

@@ -112,7 +112,7 @@ def test_shots_keep_their_times_whatever_frames_are_processed():
 
 
 def test_no_hits_is_an_empty_answer(talk):
-    none = ("find", "results", "--gesture=hand-raised", "--track=1")
+    none = ("find", "results", "--gesture=arms-spread", "--track=1")
     assert (call(*none)[:2], call(*none, "--json").json) == ((0, ""), [])
     for suffix in ("csv", "png", "html", "mp4"):
         assert call(*none, "-o", f"none.{suffix}").status == 0

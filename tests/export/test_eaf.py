@@ -1,11 +1,11 @@
 import os
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas
 import pympi
 import pytest
-from lxml import etree
 
 import flicker
 from tests.support.commands import call
@@ -29,7 +29,6 @@ def test_pympi_reads_shots_tracks_gestures_and_the_film():
     assert read(f"{NAME}: on screen") == [(200, 1000, "track 0"), (1000, 2000, "track 1")]
     (hit,) = flicker.find(results, gesture="arms-raised", track=2)
     assert read("track_2: arms-raised") == [(1200, 2400, f"arms-raised {hit.score:.2f}")]
-    assert not any("hand-raised" in tier for tier in document.tiers)
     assert not any(
         "raised" in t for t in pympi.Eaf(str(exported(results, "eaf", "-o", "b.eaf"))).tiers
     )
@@ -82,7 +81,7 @@ def test_hand_tiers_and_linked_speeds_are_read_back():
 
     table, description = document.get_secondary_linked_files()
     assert description["RELATIVE_LINK_URL"] == "./my talk_tsconf.xml"
-    (source,) = etree.parse(description["LINK_URL"].removeprefix("file://")).getroot()
+    (source,) = ElementTree.parse(description["LINK_URL"].removeprefix("file://")).getroot()
     assert source.get("source-url") == table["LINK_URL"]
     values = pandas.read_csv(Path("out", table["RELATIVE_LINK_URL"]), comment="#", header=None)
     values = values.set_index(int(source.get("time-column")))
@@ -91,7 +90,9 @@ def test_hand_tiers_and_linked_speeds_are_read_back():
     assert (left.idxmax(), left.max(), right.max()) == pytest.approx((3.5, np.pi / 2, 0), abs=0.06)
     assert left.first_valid_index() == 1
     assert Path("out/my talk_speeds.csv").read_text("utf-8").splitlines()[1] == "0.000,NaN,NaN"
-    assert etree.parse("out/my talk.pfsx").xpath("//String/text()") == list(series)
+    assert [name.text for name in ElementTree.parse("out/my talk.pfsx").iter("String")] == list(
+        series
+    )
 
 
 def test_linked_files_are_not_replaced_unasked_and_elans_own_settings_never():
