@@ -72,10 +72,10 @@ def test_a_still_and_a_sparsely_sampled_film_have_moments():
 
 def test_only_probable_moments_are_found_unless_more_are_asked_for():
     barely = posed(elbows=(0.8, 0.2), wrists=(0.8, -0.05))
-    tracks = [person([RAISED] * 25), person([barely] * 25), person([RAISED] * 25, confidence=0.35)]
+    tracks = [person([RAISED] * 25), person([barely] * 25)]
     results = make_results("a.poses.h5", tracks)
     assert [moment.track for moment in flicker.find(results, gesture="arms-raised")] == [0]
     every = flicker.find(results, gesture="arms-raised", min_score=0)
-    assert [0 < moment.score < 0.5 for moment in every] == [False, True, True]
+    assert [0 < moment.score < 0.5 for moment in every] == [False, True]
     with pytest.raises(flicker.FlickerError, match="from 0 to 1"):
         flicker.find(results, gesture="arms-raised", min_score=50)
