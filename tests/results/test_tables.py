@@ -79,7 +79,6 @@ def test_windows_in_time_agree_with_loops(rng):
     series = np.where(rng.random(len(frame)) < 0.2, np.nan, rng.random(len(frame)))
     rows = np.arange(len(series))
     for reach in (-7, -1, 0, 4, 300):
-        away = (rows - rows[:, None]) * (1 if reach > 0 else -1)
-        within = (timeline.run == timeline.run[:, None]) & (away >= 0) & (away <= abs(reach))
+        within = (timeline.run == timeline.run[:, None]) & (rows - rows[:, None] == reach)
         expected = np.fmax.reduce(np.where(within, series, np.nan), axis=1)
-        np.testing.assert_array_equal(timeline.extreme(np.fmax, series, reach / 25), expected)
+        np.testing.assert_array_equal(timeline.shifted(series, reach), expected)
