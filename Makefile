@@ -39,8 +39,11 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.conditions "$$DATA/flic"
-	$(BIN)/flicker run "$$DATA/jhmdb" -o build/jhmdb --overwrite
-	$(BIN)/python -m benchmarks.gestures build/jhmdb "$$DATA/jhmdb"
+	$(BIN)/flicker run "$$DATA/jhmdb" -o build/results/jhmdb --overwrite
+	$(BIN)/flicker run "$$DATA/films/talk-shows" -o build/results/films/talk-shows --overwrite
+	$(BIN)/python -m benchmarks.gestures check build/results
+	$(BIN)/python -m benchmarks.gestures like build/results
+	$(BIN)/python -m benchmarks.movements phases "$$DATA/gesture-phases"
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.keeping "$$DATA/jhmdb"
 	$(BIN)/python -m benchmarks.armlets "$$DATA/flic" "$$DATA/coco"

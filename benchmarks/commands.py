@@ -50,7 +50,7 @@ def main(units: Annotated[list[str] | None, typer.Argument()] = None, share: flo
 
 
 def _cases() -> list[Case]:
-    questions = ("info", "shots", "tracks", "find --gesture wave", "find --like INPUT@10")
+    questions = ("info", "shots", "tracks", "find --gesture arms-raised", "find --like INPUT@10")
     exports = (f"export --to {kind}" for kind in _EXPORTS)
     on_results = tuple(f"{command} INPUT" for command in (*questions, *exports))
     on_film = (
@@ -66,7 +66,12 @@ def _cases() -> list[Case]:
         Case("minutes of film", 120, lambda at, n: _film(at, 60 * RATE * n, _sized(SIZE)), on_film),
         Case("frames of 4K", 1440, partial(_film, pictures=_sized((3840, 2160))), (_RUN,)),
         Case("frames of 20 people", 720, partial(_film, pictures=_crowd), (_RUN,)),
-        Case("clips of 12 frames", 2000, _clips, (_RUN, "shots out", "find out --gesture clap")),
+        Case(
+            "clips of 12 frames",
+            2000,
+            _clips,
+            (_RUN, "shots out", "find out --gesture arms-raised"),
+        ),
         Case("photographs", 10_000, _photographs, (_RUN,)),
         Case("minutes of results", 120, _results, on_results),
         Case("labelled people", 5000, _labels, on_labels),
