@@ -148,12 +148,13 @@ def picture_stem(film: Subset, output: Path) -> str:
 
 
 def _is_taken(stem: str, film: Subset, output: Path) -> bool:
-    """Whether pictures with this stem exist and belong to another export.
+    """Whether another export names the pictures with this stem, which exist or soon will.
 
     An export that writes no pictures may use another's, if they are of the same film.
     """
     folder, picture = output.with_name(PICTURE_FOLDER), re.compile(re.escape(stem) + PICTURES, re.I)
-    if not (folder.is_dir() and any(map(picture.fullmatch, os.listdir(folder)))):
+    exist = folder.is_dir() and any(map(picture.fullmatch, os.listdir(folder)))
+    if not (exist or film.options.pictures):
         return False
     mention = re.compile(re.escape(json.dumps(stem).removesuffix('"')) + PICTURES, re.I)
     digest = json.dumps(film.results.attrs["settings"]["film_digest"])
@@ -161,7 +162,7 @@ def _is_taken(stem: str, film: Subset, output: Path) -> bool:
         if other.suffix in (".json", output.suffix) and other != output and other.is_file():
             with other.open(encoding="utf-8", errors="replace") as file:
                 head = file.read(_HEAD_BYTES)
-            if mention.search(head) and (film.options.pictures or digest not in head):
+            if mention.search(head) and ((exist and film.options.pictures) or digest not in head):
                 return True
     return False
 

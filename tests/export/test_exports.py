@@ -72,6 +72,16 @@ def test_films_of_one_name_keep_their_own_pictures():
     assert COCO("one.coco.json").imgs[0]["file_name"] == "a-00000000.jpg"
 
 
+def test_labels_without_pictures_never_name_another_films_pictures():
+    for seed, name in enumerate(("one", "two")):
+        film = encode(f"{name}/a.mp4", walkers(1, seed))
+        stage(f"{name}/a.poses.h5", [(0, 1)], frames=1, film=film, size=(160, 120))
+    call("export", "one/a.poses.h5", "--to=coco", "-o", "one.json")
+    call("export", "two/a.poses.h5", "--to=coco", "-o", "two.json", "--pictures")
+    assert os.listdir("images") == [COCO("two.json").imgs[0]["file_name"]]
+    assert os.listdir("images") != [COCO("one.json").imgs[0]["file_name"]]
+
+
 def test_coco_has_what_cvat_requires_of_a_track():
     labels = COCO(exported(stage("a.h5", [(0, 1), (0, 1)]), "coco")).anns.values()
     assert [label["segmentation"] for label in labels] == [[], []]
