@@ -20,9 +20,10 @@ from flicker.errors import FlickerError
 from flicker.export import timeseries
 from flicker.export.subset import Subset
 from flicker.files import writing
-from flicker.results.hands import TimedHand, hands_of, require_hand_rate
-from flicker.results.motion import Timeline, starts_of
+from flicker.results.hands import TimedHand, hands_of
+from flicker.results.motion import Timeline, require_hand_rate
 from flicker.results.movements import list_movements
+from flicker.results.phases import stretches
 from flicker.results.shots import frame_ends
 from flicker.video.reader import Film
 from flicker.video.source import open_source
@@ -120,10 +121,9 @@ def _tiers(film: Subset, labels: dict[int, str], hands: list[TimedHand]) -> Tier
     for shot, start, end in zip(shots["shot"], shots["start"], shots["end"], strict=True):
         tiers["", "shots"].append(Annotation(start, end, f"shot {shot}"))
     timeline = Timeline(film.frames, film.people, frame_ends(film.frames, shots))
-    starts = starts_of(timeline.run)
-    for first, after in zip(starts, [*starts[1:], len(film)], strict=False):
-        track = int(timeline.track[first])
-        seen = Annotation(timeline.time[first], timeline.end[after - 1], f"track {track}")
+    for rows in stretches(timeline.run):
+        track = int(timeline.track[rows.start])
+        seen = Annotation(timeline.time[rows][0], timeline.end[rows][-1], f"track {track}")
         tiers[labels[track], "on screen"].append(seen)
     for stretch in list_movements(hands, {}, "", ""):
         phase = Annotation(stretch.start, stretch.end, stretch.phase)

@@ -10,14 +10,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from flicker.poses import MIN_CONFIDENCE, Array
-from flicker.results.motion import Bodies, frame_step, require_rate
+from flicker.results.motion import Bodies, frame_step, require_hand_rate
 from flicker.results.phases import PhaseSettings, divide, odd_frames, stretches
 from flicker.results.shots import frame_ends
 from flicker.skeleton import SHOULDERS, WRISTS
 
 SIDES = ("left", "right")
-#: With fewer processed frames a second, whole movements fall between two of them.
-MIN_RATE = 4
 _INPUTS = ("frame", "track", "torso", "angle", "joints_raw", "confidence")
 #: The trunk's size, tilt and facing direction are medians over this many seconds.
 _TRUNK_WINDOW = 0.8
@@ -59,11 +57,6 @@ class _Results(Protocol):
     path: Path
 
     def read(self, group: str, names: Iterable[str] = ()) -> Mapping[str, Array]: ...
-
-
-def require_hand_rate(times: Array, path: Path) -> None:
-    """Raise if the results at `path` have too few processed frames a second to follow hands."""
-    require_rate(times, MIN_RATE, path, "following hands")
 
 
 def hands_of(results: _Results, tracks: Sequence[int] | None = None) -> list[TimedHand]:

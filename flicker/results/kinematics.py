@@ -7,9 +7,9 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from flicker.poses import MIN_CONFIDENCE, Array
-from flicker.results.hands import MIN_RATE, SIDES, follow_hands
+from flicker.results.hands import SIDES, follow_hands
 from flicker.results.layout import Table
-from flicker.results.motion import Bodies, has_rate
+from flicker.results.motion import Bodies, frame_step, is_frequent
 from flicker.skeleton import HIPS, SHOULDERS, WRISTS, Skeleton
 
 #: Each angle's joint, between its two neighbours on the same side. "trunk" is the trunk's axis.
@@ -61,7 +61,7 @@ def _turn(start: Array, end: Array) -> Array:
 
 def _wrist_columns(frames: Mapping[str, Array], people: Mapping[str, Array], sure: Array) -> Table:
     speeds = {side: np.full(len(sure), np.nan) for side in SIDES}
-    for hand in follow_hands(frames, people) if has_rate(frames["time"], MIN_RATE) else ():
+    for hand in follow_hands(frames, people) if is_frequent(frame_step(frames["time"])) else ():
         speeds[hand.side][hand.rows[hand.rows >= 0]] = hand.speed[hand.rows >= 0]
     columns, bodies = {}, Bodies(people, np.arange(len(sure)))
     for side, wrist in zip(SIDES, WRISTS, strict=True):

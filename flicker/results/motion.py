@@ -14,6 +14,8 @@ from flicker.skeleton import SHOULDERS
 
 #: A track that is out of sight for more than this many seconds is split into runs.
 LONGEST_GAP = 0.5
+#: With fewer processed frames a second, a hand's whole movement can fall between two of them.
+_MIN_RATE = 4
 #: A figure about a person must rest on this share of their screen time, or on this many seconds.
 _ENOUGH_SHARE, _ENOUGH_SECONDS = 0.25, 10.0
 
@@ -23,18 +25,17 @@ def frame_step(times: Array) -> float:
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
-def has_rate(times: Array, least: int) -> bool:
-    """Whether about `least` frames a second were processed. A single picture passes."""
-    return frame_step(times) * least <= 1.01
+def is_frequent(step: float) -> bool:
+    """Whether frames that are `step` seconds apart are frequent enough to follow hands."""
+    return step * _MIN_RATE <= 1.01
 
 
-def require_rate(times: Array, least: int, path: Path, purpose: str) -> None:
-    """Raise unless the results at `path` have the rate that a `purpose` needs."""
-    if not has_rate(times, least):
-        rate = 1 / frame_step(times)
+def require_hand_rate(times: Array, path: Path) -> None:
+    """Raise if the results at `path` have too few processed frames a second to follow hands."""
+    if not is_frequent(step := frame_step(times)):
         raise FlickerError(
-            f"{path}: has {rate:.3g} processed frames a second, and {purpose} needs {least}; "
-            "run the film with a smaller --every"
+            f"{path}: has {1 / step:.3g} processed frames a second, and following hands needs "
+            f"{_MIN_RATE}; if the film has more, run it with a smaller --every"
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from flicker.poses import Array
-from flicker.results.hands import TimedHand
+from flicker.results.hands import SIDES, TimedHand
 from flicker.results.motion import is_representative
 from flicker.results.phases import Phase, stretches
 
@@ -70,7 +70,7 @@ class Movement:
 class Person:
     """How much one track moves its hands, or all the tracks of a film that share a name.
 
-    Each figure follows the seconds that it rests on, and is None if those are too few.
+    Each figure comes after the seconds on which it is based, and is None if those are too few.
 
     Attributes:
         screen_time: The seconds for which the person is in sight.
@@ -145,11 +145,22 @@ def by_person(hands: Iterable[TimedHand], names: Mapping[int, str]) -> list[list
 
 
 def sum_up(hands: list[TimedHand], names: Mapping[int, str], results: str, film: str) -> Person:
-    """The figures of one of the groups of `by_person`."""
-    lefts, rights = hands[::2], hands[1::2]
-    seconds = np.concatenate([left.end - left.start for left in lefts])
-    in_sight = np.concatenate([left.hand.rows >= 0 for left in lefts])
-    phases = np.stack([np.concatenate([t.hand.phase for t in side]) for side in (lefts, rights)])
+    """The figures of one of the groups of `by_person`.
+
+    A frame that is in several of its tracks counts once, and a hand moves if it does in any.
+    """
+    first = min(timed.hand.frames.start for timed in hands)
+    count = max(timed.hand.frames.stop for timed in hands) - first
+    seconds, in_sight = np.zeros(count), np.zeros(count, bool)
+    phases = np.full((len(SIDES), count), Phase.UNSEEN, np.int8)
+    for hand, starts, ends in hands:
+        span, side = (
+            slice(hand.frames.start - first, hand.frames.stop - first),
+            SIDES.index(hand.side),
+        )
+        seconds[span] = ends - starts
+        in_sight[span] |= hand.rows >= 0
+        phases[side, span] = np.maximum(phases[side, span], hand.phase)
     seen, moving = (phases != Phase.UNSEEN) & in_sight, (phases == Phase.MOVE) & in_sight
     screen_time = float(seconds @ in_sight)
 
@@ -157,14 +168,12 @@ def sum_up(hands: list[TimedHand], names: Mapping[int, str], results: str, film:
         has_basis = basis >= _MIN_SECONDS and is_representative(basis, screen_time)
         return float(amount / basis) if has_basis else None
 
-    periods = 0
-    for left, right in zip(lefts, rights, strict=True):
-        either = (left.hand.phase == Phase.MOVE) | (right.hand.phase == Phase.MOVE)
-        periods += int((np.diff(either, prepend=False) & either).sum())
+    either = (phases == Phase.MOVE).any(0)
+    periods = int((np.diff(either, prepend=False) & either).sum())
     either_seen, (left_seen, right_seen) = float(seconds @ seen.any(0)), (seen @ seconds).tolist()
     left_time, right_time = ((moving & seen.all(0)) @ seconds).tolist()
     compared = float(seconds @ (moving.any(0) & seen.all(0)))
-    tracks = tuple(left.hand.track for left in lefts)
+    tracks = tuple(dict.fromkeys(timed.hand.track for timed in hands))
     return Person(
         results=results,
         film=film,

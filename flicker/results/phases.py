@@ -15,7 +15,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, grey_opening, median_filter, rank_filter
 
 from flicker.poses import Array
-from flicker.results.motion import starts_of
+from flicker.results.motion import is_frequent, starts_of
+
+#: The local frame rate is the median over this many frames, so one dropped frame doesn't change it.
+_RATE_WINDOW = 5
 
 
 class Phase(IntEnum):
@@ -97,20 +100,46 @@ def divide(times: Array, step: float, paths: Array, settings: PhaseSettings) -> 
     fails the first test, and a hand that lies on a table while its owner sways fails the second.
 
     Args:
-        times, step: Each frame's time, and the usual time between frames.
+        times, step: Each frame's time, and the film's usual time between frames.
         paths: 2 x N: the wrist against the trunk, and in the picture. Both are NaN where unsure.
     """
+    wrist, local_steps = _unseen(len(times)), _local_steps(times, step)
+    # The filters count frames, so they run once for each rate that the track has.
+    for local in np.unique(local_steps).tolist():
+        if is_frequent(local):
+            found = _moving_or_still(times, local, paths, settings)
+            for column, values in zip(wrist, found, strict=True):
+                np.copyto(column, values, where=local_steps == local)
+    for rows in _holds(wrist.phase, wrist.place, times, local_steps, settings):
+        wrist.phase[rows] = Phase.HOLD
+    return wrist
+
+
+def _unseen(count: int) -> WristPath:
+    place, speed = np.full(count, complex(np.nan, np.nan)), np.full(count, np.nan)
+    return WristPath(place, speed, np.full(count, Phase.UNSEEN, np.int8))
+
+
+def _local_steps(times: Array, step: float) -> Array:
+    """The time between frames around each frame. Those within an octave share one value."""
+    intervals = np.maximum(np.diff(times, append=times[-1] + step), step / 16)
+    intervals = median_filter(intervals, min(_RATE_WINDOW, len(times)), mode="mirror")
+    octaves, steps = np.log2(intervals / step).round(), np.full(len(times), step)
+    for octave in np.unique(octaves[octaves != 0]):
+        steps[octaves == octave] = np.median(intervals[octaves == octave])
+    return steps
+
+
+def _moving_or_still(times: Array, step: float, paths: Array, settings: PhaseSettings) -> WristPath:
+    """`divide` for frames that are `step` apart, with every still frame called rest."""
     paths = np.where(_strays(paths[0], step, settings), np.nan, paths)
     paths = _bridged(paths, times, round(settings.max_gap / step))
-    place, speed = np.full(len(times), complex(np.nan, np.nan)), np.full(len(times), np.nan)
-    phase = np.full(len(times), Phase.UNSEEN, np.int8)
+    place, speed, phase = _unseen(len(times))
     for rows in _runs(np.isfinite(paths[0])):
         if rows.stop - rows.start >= max(round(settings.min_seen / step), 2):
             place[rows] = paths[0, rows]
             speed[rows], moving = _movement(paths[:, rows], times[rows], step, settings)
             phase[rows] = np.where(moving, Phase.MOVE, Phase.REST)
-    for rows in _holds(phase, place, times, step, settings):
-        phase[rows] = Phase.HOLD
     return WristPath(place, speed, phase)
 
 
@@ -211,7 +240,7 @@ def _noise_gain(sigma: float) -> float:
 
 
 def _holds(
-    phase: Array, place: Array, times: Array, step: float, settings: PhaseSettings
+    phase: Array, place: Array, times: Array, steps: Array, settings: PhaseSettings
 ) -> list[slice]:
     """The still stretches that are holds: next to a movement, and above the resting place.
 
@@ -222,7 +251,7 @@ def _holds(
     stills = _runs(phase == Phase.REST)
     places = np.array([place[rows].mean() for rows in stills])
     starts = np.array([times[rows.start] for rows in stills])
-    lengths = step * np.array([rows.stop - rows.start for rows in stills])
+    lengths = np.array([steps[rows].sum() for rows in stills])
     firsts = (starts + lengths).searchsorted(starts - settings.rest_window)
     stops = starts.searchsorted(starts + lengths + settings.rest_window)
     nearby = [slice(*ends) for ends in zip(firsts, stops, strict=True)]
@@ -232,15 +261,17 @@ def _holds(
             for here, others in zip(places, nearby, strict=True)
         ]
     )
-    holds, reach = [], round(settings.lift_window / 2 / step)
-    for rows, here, dwell, others in zip(stills, places, dwells, nearby, strict=True):
+    holds = []
+    for rows, length, here, dwell, others in zip(
+        stills, lengths, places, dwells, nearby, strict=True
+    ):
         beside_movement = Phase.MOVE in phase[max(rows.start - 1, 0) : rows.stop + 1]
-        is_brief = (rows.stop - rows.start) * step < settings.min_pause
-        if is_brief or not beside_movement or dwell >= settings.rest_dwell:
+        if length < settings.min_pause or not beside_movement or dwell >= settings.rest_dwell:
             continue
         if dwells[others].max() >= settings.min_dwell:
             home = places[others][dwells[others].argmax()]
         else:
+            reach = round(settings.lift_window / 2 / steps[rows.start])
             around = place[max(rows.start - reach, 0) : rows.stop + reach]
             home = around[np.nanargmin(around.imag)]
         if abs(here - home) >= settings.rest_radius and here.imag > home.imag:

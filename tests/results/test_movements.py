@@ -34,6 +34,26 @@ def test_a_gesture_is_divided_alike_at_any_rate_size_and_tilt(rate, rng):
     assert phases(track, hand="right", rate=rate) == ["rest"]
 
 
+@pytest.mark.parametrize(("usual", "slow"), [(30, 15), (30, 10), (60, 15), (60, 10)])
+def test_a_gesture_is_divided_alike_where_the_frame_rate_drops(usual, slow):
+    def at(rate):
+        script = [(0, LOW), (13, LOW), (13.6, HIGH), (14.8, HIGH), (15.4, LOW), (20, LOW)]
+        kept = np.r_[0 : 720 : 60 // rate, 720 : 1200 : 60 // slow]
+        return stretches(person(reaching(script, 60)[kept]), times=kept / 60)
+
+    varying, steady = at(usual), at(slow)
+    assert [stretch.phase for stretch in varying] == PHASES
+    for found, expected in zip(varying[1:], steady[1:], strict=True):
+        for name in ("start", "path", "peak_speed"):
+            assert getattr(found, name) == pytest.approx(getattr(expected, name), abs=0.02)
+
+
+def test_hands_are_unseen_where_the_rate_drops_under_four_frames_a_second():
+    times = np.r_[0:4:0.04, 4:14:1.0, 14:18:0.04]
+    found = stretches(person([STANDING] * len(times)), times=times)
+    assert [(s.phase, round(s.end)) for s in found] == [("rest", 4), ("unseen", 14), ("rest", 18)]
+
+
 def test_the_measures_of_a_stretch():
     rest, up, hold, down, _ = stretches(person(reaching(GESTURE)))
     distance = np.hypot(*np.subtract(LOW, CHEST))
@@ -133,6 +153,15 @@ def test_too_few_frames_a_second_are_refused_and_a_picture_has_no_stretches():
     assert stretches(person([STANDING])) == []
     with pytest.raises(flicker.FlickerError, match=r"2\.5 processed frames a second.*--every"):
         stretches(person([STANDING] * 50), every=10)
+
+
+def test_tracks_of_one_name_that_are_seen_at_once_count_once():
+    moving = person(reaching(GESTURE))
+    results = make_results("a.poses.h5", [moving, moving, person([STANDING] * 200, 100)])
+    results.edit_tracks(names={(0, 1, 2): "host"})
+    host = sum_up(hands_of(results), results.track_names, "", "")
+    assert [host.screen_time, host.seen, results.tracks()[0].screen_time] == pytest.approx([12] * 3)
+    assert (host.tracks, host.movements, host.per_minute) == ((0, 1, 2), 2, pytest.approx(10))
 
 
 def test_a_person_sums_their_tracks_and_a_figure_without_basis_is_empty():

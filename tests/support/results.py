@@ -74,12 +74,25 @@ def person(poses, first=0, *, neck=(320, 200), size=100, angle=0, confidence=0.9
 
 
 def make_results(
-    path, tracks, *, frames=None, cuts=(), rate=25, every=1, film=None, skeleton=UPPER_BODY
+    path,
+    tracks,
+    *,
+    frames=None,
+    cuts=(),
+    rate=25,
+    times=None,
+    every=1,
+    film=None,
+    skeleton=UPPER_BODY,
 ):
-    """Write and open results with these `person`s as tracks 0, 1 and so on."""
+    """Write and open results with these `person`s as tracks 0, 1 and so on.
+
+    `times` are those of the film's frames, if its rate varies.
+    """
     tracks = [t | {"track": np.full(len(t["frame"]), n)} for n, t in enumerate(tracks)]
     people = {name: np.concatenate([t[name] for t in tracks]) for name in (tracks or [[]])[0]}
     index = np.arange(0, frames or people["frame"].max() + 1, every)
+    time = index / rate if times is None else times[index]
     shot, path = np.searchsorted(cuts, index, "right"), Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     source = Path(film or f"{film_name(path)}.mp4").absolute()
@@ -87,8 +100,8 @@ def make_results(
     with writing_results(path, skeleton, overwrite=True) as writer:
         size = {"width": np.full(len(index), 640), "height": np.full(len(index), 480)}
         shots = {"shot": shot, "transition": cuts_only(shot)}
-        writer.append("frames", {"index": index, "time": index / rate} | size | shots)
-        writer.append("shots", shots_of({"time": index / rate} | shots))
+        writer.append("frames", {"index": index, "time": time} | size | shots)
+        writer.append("shots", shots_of({"time": time} | shots))
         writer.append("timings", dict.fromkeys(TIMING_COLUMNS, np.zeros(len(index))))
         if tracks:
             order = people["frame"].argsort(kind="stable")
