@@ -46,7 +46,7 @@ def phases(folder: Path) -> None:
     """Score the files NAME_raw.csv of FOLDER. Those whose name begins with `a` are for fitting."""
     rows = []
     for part, pattern in (("validation", "a*_raw.csv"), ("test", "[!a]*_raw.csv")):
-        recordings = {path.stem: _recording(path) for path in sorted(folder.glob(pattern))}
+        recordings = _recordings(folder, pattern)
         groups = {name: [recording] for name, recording in recordings.items()}
         for name, group in (groups | {part: list(recordings.values())}).items():
             count = sum(len(recording.labels) for recording in group)
@@ -58,7 +58,7 @@ def phases(folder: Path) -> None:
 @app.command()
 def fit(folder: Path) -> None:
     """Print the fields of `PhaseSettings` that suit FOLDER's `a` files, by coordinate ascent."""
-    recordings = [_recording(path) for path in sorted(folder.glob("a*_raw.csv"))]
+    recordings = list(_recordings(folder, "a*_raw.csv").values())
     settings = PhaseSettings()
     for choices, figures in ((_MOVING, slice(0, 1)), (_HOLDING, slice(2, 4))):
         for name in [*choices] * 2:
@@ -85,6 +85,12 @@ def frozen(films: list[Path], folder: Path = Path("build/frozen")) -> None:
         seen = sum(stretch.length for stretch in found if stretch.phase != "unseen")
         rows.append((label, len(films), seen, sum(stretch.phase == "move" for stretch in found)))
     print_table("Frozen frames", ("camera", "films", "seconds of seen hands", "movements"), rows)
+
+
+def _recordings(folder: Path, pattern: str) -> dict[str, Recording]:
+    if not (paths := sorted(folder.glob(pattern))):
+        raise typer.BadParameter(f"{folder} has no file {pattern}")
+    return {path.stem: _recording(path) for path in paths}
 
 
 def _recording(path: Path) -> Recording:

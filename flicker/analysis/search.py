@@ -80,7 +80,7 @@ class Search:
         if (gesture is None) == (like is None):
             raise UsageError("say what to find, with either --gesture or --like")
         if like is None and not mirror:
-            raise UsageError("--no-mirror goes with --like; a gesture may be of either arm")
+            raise UsageError("--no-mirror goes with --like, not with --gesture")
         if top is not None and not (isinstance(top, Integral) and top >= 1):
             raise UsageError(f"--top must be a whole number from 1, not {top!r}")
         if min_score is None:

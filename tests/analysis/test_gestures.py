@@ -5,6 +5,7 @@ import flicker
 from flicker.analysis.gestures import GESTURES
 from flicker.cli import find
 from flicker.skeleton import UPPER_BODY, WRISTS
+from tests.support.commands import call
 from tests.support.results import STANDING, make_results, person, posed
 
 #: 40 frames of each gesture.
@@ -32,7 +33,7 @@ def test_every_gesture_is_tried_here_and_named_in_the_help():
 
 
 def test_each_gesture_is_found_once_and_only_where_it_is_made(rng):
-    """Wherever the person is, however large and turned, with either arm, from front or back."""
+    """Wherever the person is, however large and turned, mirrored or not, from front or back."""
     tracks = []
     for poses in [*SHOWN.values(), [STANDING] * 40]:
         poses = np.array(poses) + rng.normal(0, 0.008, (40, 11, 2))
@@ -46,6 +47,20 @@ def test_each_gesture_is_found_once_and_only_where_it_is_made(rng):
     for track, name in enumerate([*SHOWN, ""]):
         assert {g for g in found if track in found[g]} == {name} - {""}
         assert not name or found[name].count(track) == 1
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_a_clear_gesture_is_a_default_hit(name):
+    results = make_results("a.poses.h5", [person(poses) for poses in SHOWN.values()])
+    (hit,) = flicker.find(results, gesture=name)
+    assert (hit.track, hit.score > 0.8) == (list(SHOWN).index(name), True)
+
+
+@pytest.mark.parametrize("command", [["find"], ["export", "--to=eaf"]])
+def test_another_gestures_name_is_refused_with_the_way_to_find_a_pose(command):
+    results = make_results("a.poses.h5", [person([RAISED])])
+    reply = call(*command, results.path, "--gesture=hands-on-hips")
+    assert reply.refused("hands-on-hips", "arms-raised, arms-spread", "--like", status=2)
 
 
 def test_unsure_wrists_make_no_hit():
