@@ -32,6 +32,7 @@ bench: $(VENV)/.test
 	$(foreach name,DATA FILM720,$(if $(value $(name)),,$(error name $(name)=...)))
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks.accuracy "$$DATA" $(PEER)
+	$(BIN)/python -m benchmarks.whole_body "$$DATA"
 	$(BIN)/python -m benchmarks.finding "$$DATA" $(PEER)
 	$(BIN)/python -m benchmarks.speed "$$DATA/flic"
 	$(BIN)/python -m benchmarks.films "$$FILM720" --mediapipe .venv-mediapipe $(PEER)

@@ -38,9 +38,7 @@ _ROWS = {
 
 def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> None:
     """Print the tables, from the folder of docs/training.md. Only FLIC's sides are swapped."""
-    everyone = {"FLIC": load_dataset(data / "flic"), "COCO": load_dataset(data / "coco")}
-    everyone["LSP"] = _lsp(data / "lsp")
-    everyone = {name: dataset.with_skeleton(UPPER_BODY) for name, dataset in everyone.items()}
+    everyone = {name: each.with_skeleton(UPPER_BODY) for name, each in labelled_sets(data).items()}
     tested = {name: dataset.part(split).scored() for name, dataset in everyone.items()}
     peer, answers = movenet and MoveNet(movenet), dict[tuple[str, str], Answers]()
     for name, dataset in tested.items():
@@ -72,14 +70,28 @@ def main(data: Path, movenet: Path | None = None, split: Split = Split.TEST) -> 
     print_table(f"{len(empty)} pictures without people", ("", "false people each"), rows)
 
 
+def labelled_sets(data: Path) -> dict[str, Dataset]:
+    """FLIC, COCO and LSP-extended, each with its own skeleton."""
+    flic, coco = load_dataset(data / "flic"), load_dataset(data / "coco")
+    return {"FLIC": flic, "COCO": coco, "LSP": _lsp(data / "lsp")}
+
+
 def _lsp(folder: Path) -> Dataset:
     """LSP-extended as it was labelled. Everyone with shoulders and hips is scored."""
     people = []
     for number, picture in enumerate(lsp(folder)):
         joints = picture.people[0].joints
-        torso = torso_of(joints)
+        torso, unknown = torso_of(joints), tuple(np.flatnonzero(picture.people[0].unknown))
         people.append(
-            Person(number, picture.path, joints, torso, picture.split, torso[3] > torso[1])
+            Person(
+                number,
+                picture.path,
+                joints,
+                torso,
+                picture.split,
+                torso[3] > torso[1],
+                unknown=unknown,
+            )
         )
     return Dataset(folder, "coco", tuple(people), {}, skeleton=WHOLE_BODY)
 

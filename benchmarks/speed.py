@@ -12,28 +12,25 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
+from benchmarks.plain import without_modec
 from benchmarks.tables import ARM_COLUMNS, arm_figures, print_table
 from flicker import PoseEstimator
 from flicker.datasets import Split, load_dataset
-from flicker.estimation.model import Model
 from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.features.resample import resample
-from flicker.modec.cascade import Cascade
-from flicker.modec.model import ModeScorer
 from flicker.pictures import read_picture
 from flicker.poses import Array
 from flicker.skeleton import UPPER_BODY
 
 _PEER, _BLOCK = "MediaPipe 0.10.14", 32
-_VARIANTS = {"": {}, ", no armlets": {"refine": False}, ", all modes": {"cascade": False}}
+_VARIANTS = {"": {}, ", no refinement": {"refine": False}, ", all modes": {"cascade": False}}
 
 #: A method's seconds and joints for each person of a block.
 Turn = Iterator[tuple[float, Array]]
@@ -48,10 +45,11 @@ def main(flic: Path, environment: Path = Path(".venv-mediapipe"), every: int = 1
     people = load_dataset(flic).part(Split.TEST).people[::every]
     estimators = {
         model + name: PoseEstimator(model, **options)
-        for model in ("default", "paper")
+        for model in ("default", "large", "paper")
         for name, options in _VARIANTS.items()
     }
-    estimators["default, no armlets or modes"] = PoseEstimator(_without_modes(), refine=False)
+    plain = without_modec(load_model("default"))
+    estimators["default, heat-map peaks"] = PoseEstimator(plain, refine=False)
     found: dict[str, list[tuple[float, Array]]] = {name: [] for name in (*estimators, _PEER)}
     command = [python, Path(__file__).with_name("mediapipe_peer.py")]
     with subprocess.Popen(
@@ -73,23 +71,6 @@ def main(flic: Path, environment: Path = Path(".venv-mediapipe"), every: int = 1
     print_table(f"{len(people)} people", ("", *ARM_COLUMNS, "ms", "of MediaPipe's"), rows)
 
 
-def _without_modes() -> Model:
-    """The same network, with each part found on its own by the mean of the modes' filters."""
-    model = load_model("default")
-    modec, shapes = model.modec, model.modec.shapes
-    scorer = ModeScorer(modec.mode_scorer.region, modec.mode_scorer.weights[:1], np.zeros(1, "f4"))
-    single = replace(
-        modec,
-        shapes=replace(shapes, means=shapes.means[:1], span=shapes.cells),
-        filters=modec.filters.mean(0, keepdims=True),
-        springs=np.full_like(modec.springs[:1], 1e-6),
-        anchors=np.full_like(modec.anchors[:1], 1e-6),
-        mode_scorer=scorer,
-        compatibility=modec.compatibility[:1, :1],
-    )
-    return replace(model, modec=single, cascade=Cascade(scorer, 0))
-
-
 def install_peer(environment: Path) -> Path:
     """The Python of an environment that has MediaPipe."""
     python = environment / ("Scripts" if os.name == "nt" else "bin") / "python"
@@ -103,7 +84,7 @@ def _ours(estimator: PoseEstimator, cases: list[tuple[Array, Array]]) -> Turn:
     for picture, torso in cases:
         began = time.process_time()
         poses = estimator(picture, [torso])
-        yield time.process_time() - began, poses.joints[0]
+        yield time.process_time() - began, poses.joints[0, : len(UPPER_BODY)]
 
 
 def _theirs(peer: subprocess.Popen[str], cases: list[tuple[Array, Array]]) -> Turn:

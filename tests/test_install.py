@@ -42,7 +42,10 @@ def test_the_wheel_alone_runs_a_film_with_an_empty_path(sample, sample_results, 
 def test_a_wheel_holds_the_weights():
     run(sys.executable, "-m", "build", "--wheel", "--outdir", "dist", ROOT)
     (wheel,) = Path("dist").iterdir()
-    weights = {f"flicker/models/{name}" for name in ("default.npz", "paper.npz", "detector.onnx")}
+    weights = {
+        f"flicker/models/{name}"
+        for name in ("default.npz", "large.npz", "paper.npz", "detector.onnx")
+    }
     with zipfile.ZipFile(wheel) as archive:
         assert weights <= set(archive.namelist())
 

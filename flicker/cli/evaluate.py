@@ -36,7 +36,7 @@ def command(
         Path, Argument(metavar="DATASET", help="FLIC, COCO or YOLO labels, or their folder.")
     ],
     model: Annotated[
-        str | None, Option(metavar="NAME|PATH", help="default, paper, or a model file.")
+        str | None, Option(metavar="NAME|PATH", help="default, large, paper, or a model file.")
     ] = None,
     detect: Annotated[
         bool, Option("--detect", help="Use the detector's torsos; a missed person is wrong.")
@@ -81,7 +81,7 @@ def command(
     from flicker.datasets.predictions import load_predictions
     from flicker.detection.options import split_options
     from flicker.estimation.estimator import PoseEstimator
-    from flicker.estimation.model_file import load_armlet_model, load_hog_model
+    from flicker.estimation.model_file import is_shipped, load_armlet_model, load_hog_model
     from flicker.evaluation import predictors
     from flicker.evaluation.average_precision import average_precision
     from flicker.evaluation.mistakes import save_errors, worst_sheet
@@ -113,7 +113,7 @@ def command(
             protect_inputs(output, *filter(None, [predictions]))
             check_output(output, overwrite=overwrite)
     everyone = load_dataset(path, images)
-    own = model not in (None, "default", "paper") or detector.lower().endswith(".onnx")
+    own = not is_shipped(model or "default") or detector.lower().endswith(".onnx")
     part = split or default_split(everyone, fitted=own or baseline == Baseline.MEAN_POSE)
     given, estimator, skeleton = None, None, UPPER_BODY  # the papers' baselines have no legs
     if predictions:

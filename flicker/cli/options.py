@@ -12,7 +12,7 @@ from flicker.cli.output import reserve_stdout
 ResultFiles = Annotated[
     list[Path], Argument(metavar="RESULTS...", help="Results files, or folders of them.")
 ]
-Model = Annotated[str, Option(metavar="NAME|PATH", help="default, paper, or a model file.")]
+Model = Annotated[str, Option(metavar="NAME|PATH", help="default, large, paper, or a model file.")]
 DetectorName = Annotated[
     str, Option("--detector", metavar="NAME|PATH", help="An installed detector, or .onnx weights.")
 ]
@@ -26,7 +26,7 @@ Workers = Annotated[
 ModelLabels = Annotated[
     bool, Option("--model-labels", help="Also use model-labelled people that nobody has reviewed.")
 ]
-Refine = Annotated[bool, Option(help="Refine MODEC's parses with armlets.")]
+Refine = Annotated[bool, Option(help="Refine MODEC's parses with a second look and armlets.")]
 Alpha = Annotated[
     float | None,
     Option(help="How hard the cascade prunes modes, from 0 to 1. [default: the model's]"),

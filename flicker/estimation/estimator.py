@@ -60,7 +60,7 @@ class PoseEstimator:
     """Finds the people in a picture and their joints, on one core.
 
     Args:
-        model: `default`, `paper`, or the path of a file from `flicker train`.
+        model: `default`, `large`, `paper`, or the path of a file from `flicker train`.
         refine: Whether to refine MODEC's parses, with a second look and the armlets.
         detector: The name of an installed detector, the path of `.onnx` weights for the built-in
             one, or an object with a `detect` method.

@@ -23,6 +23,9 @@ CELL, CROP_WIDTH, CROP_HEIGHT = 7, 154, 224
 GRID = Grid(cells=CROP_HEIGHT // CELL, torso_cells=50 / CELL, torso_row=88 / CELL - 0.5)
 #: The blank cells on each side of the crop.
 BLANK_COLUMNS = (CROP_HEIGHT - CROP_WIDTH) // 2 // CELL
+#: A side's first channels for MODEC are these joints' heat maps. The others are learned freely.
+CHANNEL_JOINTS = ("nose", "shoulder", "elbow", "wrist", "hip", "eye", "ear", "knee", "ankle")
+CHANNELS = 16
 
 
 class TransformerPatch(NamedTuple):

@@ -14,12 +14,12 @@ from flicker.files import SHIPPED_MODELS
 from flicker.pictures import read_picture
 from flicker.poses import MIN_CONFIDENCE, box_height, torso_of
 from flicker.records import flatten
-from flicker.skeleton import ELBOWS, SHOULDERS, UPPER_BODY, WRISTS
+from flicker.skeleton import ELBOWS, NOSE, SHOULDERS, UPPER_BODY, WRISTS
 
 TORSO = [[125, 220, 305, 490]]
 
 
-@pytest.fixture(scope="module", params=["default", "paper"])
+@pytest.fixture(scope="module", params=["default", "large", "paper"])
 def estimator(request):
     return flicker.PoseEstimator(request.param)
 
@@ -38,11 +38,11 @@ def test_given_torsos_come_back_in_order(estimator):
     assert ((poses.confidence >= 0) & (poses.confidence <= 1)).all()
     assert (poses.armlets >= 0).all()
     assert not poses.confidence[3].any()
-    assert np.linalg.norm(poses.joints[0, -1] - [224, 125]) < 35
+    assert np.linalg.norm(poses.joints[0, NOSE] - [224, 125]) < 35
 
 
 def test_nobody_is_an_empty_answer(estimator):
-    assert estimator(skimage.data.coffee()).joints.shape == (0, 11, 2)
+    assert estimator(skimage.data.coffee()).joints.shape == (0, len(estimator.skeleton), 2)
     assert len(estimator(skimage.data.astronaut(), torsos=[])) == 0
 
 
@@ -59,8 +59,10 @@ def test_a_mirrored_picture_gives_the_mirrored_pose(estimator, people):
         last = picture.shape[1] - 1
         seen = estimator(picture, [person.torso]).joints[0]
         mirrored = estimator(picture[:, ::-1], [[last - x2, y1, last - x1, y2]]).joints[0]
-        misses.append(abs(mirrored[UPPER_BODY.mirrored] * [-1, 1] + [last, 0] - seen) / (y2 - y1))
-    assert np.median(misses, axis=0).max() < 0.05
+        misses.append(
+            abs(mirrored[estimator.skeleton.mirrored] * [-1, 1] + [last, 0] - seen) / (y2 - y1)
+        )
+    assert np.median(misses, axis=0)[: len(UPPER_BODY)].max() < 0.05
 
 
 @pytest.mark.parametrize(("bars", "least"), [(False, 0.93), (True, 0.91)])
@@ -105,7 +107,7 @@ def test_the_armlets_of_default_move_sure_joints_towards_their_labels(people):
 
 
 def test_the_shipped_weights_are_small():
-    assert sum(path.stat().st_size for path in SHIPPED_MODELS.iterdir()) <= 20e6
+    assert sum(path.stat().st_size for path in SHIPPED_MODELS.iterdir()) <= 45e6
 
 
 def test_a_model_survives_saving(estimator):

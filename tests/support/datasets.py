@@ -60,9 +60,9 @@ def coco_document(poses, *, splits=True):
     }
 
 
-def write_puppets(folder, count):
+def write_puppets(folder, count, standing=STANDING):
     """Draw stick figures with their arms at random, and label them."""
-    rng, poses = np.random.default_rng(0), np.repeat(STANDING[None], count, 0)
+    rng, poses = np.random.default_rng(0), np.repeat(standing[None], count, 0)
     (folder / "images").mkdir(parents=True)
     for number, pose in enumerate(poses):
         for (shoulder, elbow, wrist), outwards in ((LEFT_ARM, 1), (RIGHT_ARM, -1)):
@@ -71,7 +71,7 @@ def write_puppets(folder, count):
             pose[[elbow, wrist]] = pose[shoulder] + np.cumsum(limbs, 0)
         picture = Image.fromarray(scenery(number, 200, 160) // 2)
         pen = ImageDraw.Draw(picture)
-        for bone in UPPER_BODY.bones[:8]:
+        for bone in UPPER_BODY.bones[:8] + WHOLE_BODY.bones[12:] * (len(pose) > len(UPPER_BODY)):
             pen.line(pose[list(bone)].ravel().tolist(), "#b0c0ff", 8)
         for joint, radius in ((NOSE, 13), (LEFT_ARM[2], 6), (RIGHT_ARM[2], 6)):
             pen.ellipse([*(pose[joint] - radius), *(pose[joint] + radius)], "#e0a080")

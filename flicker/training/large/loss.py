@@ -7,13 +7,18 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from flicker.features.transformer import BLANK_COLUMNS, CELL, CROP_HEIGHT, CROP_WIDTH
+from flicker.features.transformer import (
+    BLANK_COLUMNS,
+    CELL,
+    CHANNEL_JOINTS,
+    CHANNELS,
+    CROP_HEIGHT,
+    CROP_WIDTH,
+)
 from flicker.modec.model import Shapes
 from flicker.modec.trees import HEAD_AND_ARM_TREE, LEG_TREE
 from flicker.skeleton import WHOLE_BODY
 from flicker.training.large.network import (
-    CHANNEL_JOINTS,
-    CHANNELS,
     COLUMNS,
     PATCH,
     ROWS,

@@ -12,7 +12,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad, pixel_shuffle
 
-from flicker.features.transformer import BLANK_COLUMNS, CELL, CROP_HEIGHT, CROP_WIDTH
+from flicker.features.transformer import (
+    BLANK_COLUMNS,
+    CELL,
+    CHANNEL_JOINTS,
+    CHANNELS,
+    CROP_HEIGHT,
+    CROP_WIDTH,
+)
 from flicker.skeleton import WHOLE_BODY
 
 ARCHITECTURE = "dinov2-small-pruned"
@@ -26,9 +33,6 @@ FEATURES = 64
 #: ImageNet's pixel statistics, in grey levels.
 MEAN, SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _MASKED = -1e4
-#: A side's first channels for MODEC are these joints' heat maps. The others are learned freely.
-CHANNEL_JOINTS = ("nose", "shoulder", "elbow", "wrist", "hip", "eye", "ear", "knee", "ankle")
-CHANNELS = 16
 #: As a channel, a heat map is its log-probability plus this, and 0 where that would be negative.
 _FLOOR = 12.0
 _JOINTS = len(WHOLE_BODY)
@@ -168,10 +172,9 @@ class Transformer(nn.Module):
 
     def tokens_of(self, patches: Tensor, numbers: Tensor) -> Tensor:
         """The class token, and a token for each of these patches."""
-        colours = (patches[..., :3].float() - self.gates.new_tensor(MEAN)) / self.gates.new_tensor(
-            SPREAD
-        )
-        tokens = self.embedding(colours.flatten(2)) + self.positions[numbers]
+        mean, spread = (self.gates.new_tensor(each * PATCH**2) for each in (MEAN, SPREAD))
+        colours = (patches[..., :3].flatten(2).float() - mean) / spread
+        tokens = self.embedding(colours) + self.positions[numbers]
         return torch.cat([self.class_token.expand(patches.shape[0], 1, -1), tokens], 1)
 
     def best_tokens(self, priorities: Tensor, most: int) -> Tensor:

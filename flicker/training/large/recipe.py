@@ -87,10 +87,8 @@ def train_large(
         if start and start_name:
             loss = _resumed(start, read_trainable(start_name), start_name)
         else:
-            loss = Loss(
-                pretrained(),
-                starting_modecs(find_shapes(people, weights, training.seed, checkpoint)),
-            )
+            shapes = find_shapes(people, weights, training.seed, checkpoint)
+            loss = Loss(pretrained(), starting_modecs(shapes))
         false = _negatives(training, first_stage, negatives, checkpoint)
         seed, progress = training.seed, training.progress
         fit_transformer(
