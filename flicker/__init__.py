@@ -1,4 +1,4 @@
-"""Upper-body poses from films, on ordinary CPUs."""
+"""Poses from films, on ordinary CPUs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

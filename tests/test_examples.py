@@ -2,12 +2,16 @@
 
 import doctest
 import inspect
+import re
 import shutil
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import flicker
+from tests.support.commands import call
 
 PUBLIC = [name for name in flicker.__all__ if callable(getattr(flicker, name))]
 TESTS = [
@@ -31,3 +35,15 @@ def test_an_example_runs(test, sample):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_has_an_example(name):
     assert ">>>" in inspect.getdoc(getattr(flicker, name))
+
+
+def test_the_walk_through_ends_in_a_plot_of_a_wrist(sample):
+    page = (Path(__file__).parents[1] / "docs" / "walkthrough.md").read_text(encoding="utf-8")
+    shutil.copy(sample, "movie.mp4")
+    for command in re.findall(r"(?m)^ {7}flicker (.*)", page):
+        assert call(*command.split()).status == 0
+    names = {}
+    exec(textwrap.dedent(re.search(r"(?s)```python\n(.*?) *```", page)[1]), names)
+    heights = [line.get_ydata() for line in names["plt"].gca().lines]
+    assert (len(heights), Path("wrists.png").exists()) == (2, True)
+    assert np.isfinite(heights).any()
