@@ -115,9 +115,10 @@ def _recipe_of(recipe: Recipe | None, start: str | None) -> Recipe:
     """The recipe that was named, or else the one of the model to fine-tune."""
     if start is None or recipe in (Recipe.PAPER, Recipe.DETECTOR):
         return recipe or Recipe.DEFAULT
-    from flicker.estimation.model_file import read_skeleton
+    from flicker.estimation.model_file import read_kind
+    from flicker.estimation.parsers.transformer import TransformerModel
 
-    own = Recipe.LARGE if read_skeleton(start) == WHOLE_BODY else Recipe.DEFAULT
+    own = Recipe.LARGE if read_kind(start) == TransformerModel.KIND else Recipe.DEFAULT
     if recipe not in (None, own):
         raise UsageError(f"{start}: is not a model of the {recipe} recipe")
     return own

@@ -14,7 +14,7 @@ from flicker.poses import Array
 
 Result = TypeVar("Result")
 
-#: Few frames are wanted twice, and pictures are large.
+#: Pictures are large and rarely read twice, so only the last two are cached.
 _PICTURES_HELD = 2
 
 

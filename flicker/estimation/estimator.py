@@ -15,7 +15,7 @@ from flicker.detection.protocol import checked_boxes
 from flicker.errors import UsageError
 from flicker.estimation.clip import Clip
 from flicker.estimation.model import Model
-from flicker.estimation.model_file import load_model
+from flicker.estimation.model_file import blaming, is_shipped, load_model
 from flicker.estimation.pose import Pose
 from flicker.estimation.unverified import detect_and_parse, parse_torsos
 from flicker.features.appearance import APPEARANCE_SHAPE
@@ -97,6 +97,9 @@ class PoseEstimator:
             raise UsageError("detector_options go with a detector's name, not with an object")
         self.detector, self._find_torsos = detector, TorsoFinder(detector)
         self._parser = self.model.parser(refine, alpha, cascade)
+        if not (isinstance(model, Model) or is_shipped(model)):
+            with blaming(model):  # some faults of a file show only when it runs
+                self._parser.warm_up()
         self._recipe = (model, refine, given, detector_options, alpha, cascade)
 
     @property

@@ -35,16 +35,16 @@ class FollowingSettings:
         min_evidence: People are followed while their evidence is at least this.
         faint_evidence: Below this, few turn out to be people. They get no mirrored pass, and losing
             them prompts no detection.
-        still_evidence: What a person in a single picture needs. The picture is searched in five
+        still_evidence: The minimum evidence in a single picture. It is searched in five
             ways, which would otherwise give more false people.
-        isolated_evidence: What a person needs in a frame with no near neighbour, where no track
-            can vouch for them.
+        isolated_evidence: The minimum evidence in a frame with no near neighbour, where no track
+            can confirm a person.
         max_gap: As in `Schedule`.
         idle_speedup: While nobody is in sight, the detector runs this many times as often.
         unproposed_share: The detector's score for a followed person whom it didn't propose, as a
             share of its lowest proposal's.
         max_drift, anchor_share: A followed crop that is `max_drift` torso heights from its person's
-            proposal moves back to it, if that has `anchor_share` of the threshold.
+            proposal moves back to it, if that scores `anchor_share` times the threshold or more.
         personal_space: A low-score person whose neck is within this many torso heights of a
             high-score person's neck is taken for a part of that person.
         max_failures, max_still_failures: After this many rejected proposals in a frame, or in a
@@ -103,7 +103,7 @@ class _Followed(NamedTuple):
 def follow(
     clip: Clip, detector: Proposer, verifier: Verifier, settings: FollowingSettings
 ) -> list[list[Pose]]:
-    """Each frame's people, best score first, low-score ones included. Only the clip matters."""
+    """Each frame's people, best score first, with low-score ones. No other clip affects them."""
     follower = _Follower(clip, detector, verifier, settings)
     for at in range(len(clip.times)):
         follower.step(at)
@@ -196,7 +196,7 @@ class _Follower:
             person = self._follow(at, person, person.proposed)
 
     def _follow(self, at: int, person: _Followed, proposed: float) -> _Followed | None:
-        """Look for a person of a neighbouring frame where their pose there says."""
+        """Verify a person of a neighbouring frame at the crop that their pose predicts."""
         proposal = Proposal(person.next_crop, proposed)
         return self._verify(at, proposal, self._settings.min_evidence, steady=True)
 

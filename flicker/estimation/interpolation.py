@@ -15,15 +15,15 @@ import numpy as np
 from flicker.detection import Detections
 from flicker.poses import Array, box_centre, box_height
 
-#: One person's torsos are this near, in torso heights, and their heights within this ratio.
-_MOST_SHIFT, _MOST_GROWTH = 0.25, 1.25
+#: Two torsos can be one person's if they are within this shift, in heights, and this ratio of size.
+_MAX_SHIFT, _MAX_HEIGHT_RATIO = 0.25, 1.25
 
 
 def torsos_through(
     times: Sequence[float],
     abrupt: Sequence[bool],
     detect: Callable[[int], Detections],
-    longest: float,
+    max_span: float,
 ) -> Iterator[Detections]:
     """The torsos of each frame, in order.
 
@@ -31,7 +31,7 @@ def torsos_through(
         times: The frames' times in seconds.
         abrupt: For each frame, whether it may be of another shot than the one before.
         detect: Finds the torsos of the frame at a position. It is asked at most once for each.
-        longest: The longest span to interpolate, in seconds. With 0, all frames are detected.
+        max_span: The longest span to interpolate, in seconds. With 0, all frames are detected.
     """
     if not len(times):
         return
@@ -40,8 +40,8 @@ def torsos_through(
     while left < len(times) - 1:
         right, span = ends[-1], times[ends[-1]] - times[left]
         if right > left + 1:
-            calm = span <= longest and not any(abrupt[left + 1 : right + 1])
-            order = partners(found(left), found(right)) if calm else None
+            is_smooth = span <= max_span and not any(abrupt[left + 1 : right + 1])
+            order = partners(found(left), found(right)) if is_smooth else None
             if order is None:
                 ends.append((left + right) // 2)
                 continue
@@ -52,11 +52,11 @@ def torsos_through(
 
 
 def partners(start: Detections, end: Detections) -> Array | None:
-    """For each person of `start`, their row in `end`; None unless all pair up beyond doubt."""
+    """For each person of `start`, their row in `end`; None unless each has exactly one match."""
     heights, later = box_height(start.boxes)[:, None], box_height(end.boxes)
     shifts = np.linalg.norm(box_centre(start.boxes)[:, None] - box_centre(end.boxes), axis=-1)
-    near = shifts <= _MOST_SHIFT * np.minimum(heights, later)
-    near &= np.maximum(heights, later) <= _MOST_GROWTH * np.minimum(heights, later)
+    near = shifts <= _MAX_SHIFT * np.minimum(heights, later)
+    near &= np.maximum(heights, later) <= _MAX_HEIGHT_RATIO * np.minimum(heights, later)
     return near.nonzero()[1] if (near.sum(0) == 1).all() and (near.sum(1) == 1).all() else None
 
 

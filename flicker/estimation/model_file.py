@@ -14,7 +14,6 @@ The fields' names are in users' files. To rename one, raise the version and add 
 from __future__ import annotations
 
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -88,8 +87,14 @@ def load_armlet_model(name: StrPath) -> ArmletModel:
     return model
 
 
+def read_kind(name: StrPath) -> str:
+    """The `KIND` of a shipped model or a model file."""
+    with _opened(name) as arrays:
+        return str(arrays["kind"])
+
+
 def read_skeleton(name: StrPath) -> Skeleton:
-    """The skeleton of a shipped model or a model file, without loading its weights."""
+    """The skeleton of a shipped model or a model file, without setting the model up."""
     with _opened(name) as arrays:
         return restore(Skeleton, arrays, "skeleton/")
 
@@ -121,13 +126,21 @@ def _opened(name: StrPath) -> Iterator[Mapping[str, Array]]:
     require_file(path)
     if not zipfile.is_zipfile(path):
         raise FlickerError(f"{path}: is not a flicker pose model")
+    with blaming(path), np.load(path, allow_pickle=False) as arrays:
+        if sum(member.file_size for member in arrays.zip.infolist()) > _MAX_BYTES:
+            raise FlickerError(f"{path}: unpacks to over the limit of {_MAX_BYTES >> 30} GB")
+        if str(arrays.get("format")) != FORMAT:
+            raise FlickerError(f"{path}: is not a flicker pose model")
+        version = check_version(path, arrays["format_version"], FORMAT_VERSION)
+        yield arrays if version == FORMAT_VERSION else converted(dict(arrays), version)
+
+
+@contextmanager
+def blaming(name: StrPath) -> Iterator[None]:
+    """Report any error in reading or first running a model as one line about its file."""
     try:
-        with np.load(path, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MAX_BYTES:
-                raise FlickerError(f"{path}: unpacks to over the limit of {_MAX_BYTES >> 30} GB")
-            if str(arrays.get("format")) != FORMAT:
-                raise FlickerError(f"{path}: is not a flicker pose model")
-            version = check_version(path, arrays["format_version"], FORMAT_VERSION)
-            yield arrays if version == FORMAT_VERSION else converted(dict(arrays), version)
-    except (KeyError, ValueError, TypeError, OSError, zipfile.BadZipFile, zlib.error) as error:
-        raise FlickerError(f"{path}: the model is damaged ({reason(error)})") from error
+        yield
+    except FlickerError:
+        raise
+    except Exception as error:  # a file's arrays can break NumPy, numba or onnxruntime in any way
+        raise FlickerError(f"{name}: the model is damaged ({reason(error)})") from error

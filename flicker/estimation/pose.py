@@ -5,11 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from flicker.modec.arms import swap_sides_if
 from flicker.modec.decoding import Estimate
 from flicker.poses import Array, Torso
 from flicker.skeleton import HIPS, SHOULDERS
+
+AnyPatch = TypeVar("AnyPatch")
+
+
+class Parse(NamedTuple, Generic[AnyPatch]):
+    """An estimate, the patch in whose cells it is, and the seconds that went to refining it."""
+
+    patch: AnyPatch
+    estimate: Estimate
+    refine_seconds: float = 0.0
 
 
 @dataclass(slots=True)
@@ -21,8 +34,8 @@ class Pose:
         refine_seconds: How much of the parsing time went to refinement.
         box, angle: The torso's box and direction.
         score: The detection's score.
-        evidence: The score's logit less that of the detector's threshold. Only a track can vouch
-            for a person with negative evidence. It is infinite for one who was not verified.
+        evidence: The score's logit less that of the detector's threshold. Only a track can
+            confirm a person with negative evidence. It is infinite without verification.
     """
 
     joints: Array
@@ -65,6 +78,11 @@ class Pose:
             for left, right in (SHOULDERS, HIPS)
         )
         return Torso.between(neck, pelvis)
+
+    @property
+    def reported_torso(self) -> Torso:
+        """The torso of its `box` and `angle`."""
+        return Torso.of_box(np.asarray(self.box), self.angle)
 
     @property
     def fit(self) -> float:

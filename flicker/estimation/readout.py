@@ -48,11 +48,11 @@ class Readout:
         return parsed
 
     def __call__(
-        self, estimate: Estimate, crop: Crop, shown: Array, grid: Grid
+        self, estimate: Estimate, crop: Crop, bounds: Array, grid: Grid
     ) -> tuple[Array, Array]:
-        """The joints in the picture, and their confidences. One outside `shown` gets 0."""
+        """The joints in the picture, and their confidences. One outside the `bounds` gets 0."""
         joints = self.complete(estimate.joints, grid)
-        inputs = confidence_inputs(estimate.features, joints, crop, shown, grid)
+        inputs = confidence_inputs(estimate.features, joints, crop, bounds, grid)
         confidence = _probabilities(inputs, self.confidence) * (inputs[:, MARGIN] > 0)
         confidence[WRISTS] *= np.minimum(inputs[WRISTS, MARGIN] / _WRIST_MARGIN, 1)
         return crop.to_pixels(joints), confidence
@@ -103,16 +103,29 @@ class VisibilityReadout:
         return cls(np.zeros((joints, 1)), np.zeros((joints, 1 + _VISIBILITY_TERMS)))
 
     def __call__(
-        self, estimate: Estimate, crop: Crop, shown: Array, grid: Grid, shows: Array, away: float
+        self,
+        estimate: Estimate,
+        crop: Crop,
+        bounds: Array,
+        grid: Grid,
+        visible_logits: Array,
+        back_logit: float,
     ) -> tuple[Array, Array]:
-        """As for `Readout`, given the logits that each joint `shows` and of a back view."""
+        """As for `Readout`, given the logits that each joint is visible and of a back view."""
         joints = estimate.joints
-        inputs = confidence_inputs(estimate.features, joints, crop, shown, grid)
+        inputs = confidence_inputs(estimate.features, joints, crop, bounds, grid)
         confidence = _probabilities(inputs, self.confidence) * (inputs[:, MARGIN] > 0)
-        confidence *= _probabilities(visibility_inputs(inputs, shows, away), self.visibility)
-        if joints[SHOULDERS[1], 0] - joints[SHOULDERS[0], 0] > _CLEAR_BACK_VIEW * grid.torso_cells:
+        confidence *= _probabilities(
+            visibility_inputs(inputs, visible_logits, back_logit), self.visibility
+        )
+        if back_view(joints, grid) > _CLEAR_BACK_VIEW:
             confidence[FACE] *= FACE_ON_A_BACK
         return crop.to_pixels(joints), confidence
+
+
+def back_view(joints: Array, grid: Grid) -> float:
+    """From joints in cells: how many torso heights the left shoulder is left of the right one."""
+    return float(joints[SHOULDERS[1], 0] - joints[SHOULDERS[0], 0]) / grid.torso_cells
 
 
 def regression_inputs(joints: Array, grid: Grid) -> Array:
@@ -121,30 +134,30 @@ def regression_inputs(joints: Array, grid: Grid) -> Array:
 
 
 def confidence_inputs(
-    features: Array, joints: Array, crop: Crop, shown: Array, grid: Grid
+    features: Array, joints: Array, crop: Crop, bounds: Array, grid: Grid
 ) -> Array:
     """For each joint: its features, its margin, the margin below the torso's centre, and a 1.
 
-    A margin is the distance, in torso heights, to the edge of what is `shown` (2 x 2 corners in the
+    A margin is the distance, in torso heights, to the edge of the `bounds` (2 x 2 corners in the
     picture). A joint's is from 0, outside, to 0.3.
     """
-    return _inputs(features, joints, crop.matrix, shown, grid.centre, grid.torso_cells)
+    return _inputs(features, joints, crop.matrix, bounds, grid.centre, grid.torso_cells)
 
 
 @kernel
 def _inputs(
-    features: Array, joints: Array, matrix: Array, shown: Array, centre: Array, torso_cells: float
+    features: Array, joints: Array, matrix: Array, bounds: Array, centre: Array, torso_cells: float
 ) -> Array:
     inputs = np.ones((len(joints), features.shape[1] + _CONFIDENCE_TERMS))
     step = np.hypot(matrix[0, 1], matrix[1, 1])
     axis = 1 if abs(matrix[1, 1]) >= abs(matrix[0, 1]) else 0  # the one that the torso lies along
     middle = matrix[axis, 0] * centre[0] + matrix[axis, 1] * centre[1] + matrix[axis, 2]
-    below = shown[1, axis] - middle if matrix[axis, 1] > 0 else middle - shown[0, axis]
+    below = bounds[1, axis] - middle if matrix[axis, 1] > 0 else middle - bounds[0, axis]
     for j in range(len(joints)):
         margin = np.inf
         for k in range(2):
             place = matrix[k, 0] * joints[j, 0] + matrix[k, 1] * joints[j, 1] + matrix[k, 2]
-            margin = min(margin, place - shown[0, k], shown[1, k] - place)
+            margin = min(margin, place - bounds[0, k], bounds[1, k] - place)
         for k in range(features.shape[1]):
             inputs[j, k] = features[j, k]
         inputs[j, -3] = min(max(margin / (step * torso_cells), 0), 0.3)
@@ -152,19 +165,19 @@ def _inputs(
     return inputs
 
 
-def visibility_inputs(inputs: Array, shows: Array, away: float) -> Array:
+def visibility_inputs(inputs: Array, visible_logits: Array, back_logit: float) -> Array:
     """`confidence_inputs`, after the logits that each joint shows and of a back view."""
-    if len(shows) != len(inputs):
+    if len(visible_logits) != len(inputs):
         raise ValueError("the network's outputs don't fit the skeleton")
-    return _visibility_inputs(inputs, shows, away)
+    return _visibility_inputs(inputs, visible_logits, back_logit)
 
 
 @kernel
-def _visibility_inputs(inputs: Array, shows: Array, away: float) -> Array:
+def _visibility_inputs(inputs: Array, visible_logits: Array, back_logit: float) -> Array:
     out = np.empty((len(inputs), _VISIBILITY_TERMS + inputs.shape[1]))
     for j in range(len(inputs)):
-        out[j, 0], out[j, 1] = shows[j], away
-        out[j, 2], out[j, 3] = max(away, 0.0), np.log(inputs[j, MARGIN] + 0.02)
+        out[j, 0], out[j, 1] = visible_logits[j], back_logit
+        out[j, 2], out[j, 3] = max(back_logit, 0.0), np.log(inputs[j, MARGIN] + 0.02)
         for k in range(inputs.shape[1]):
             out[j, _VISIBILITY_TERMS + k] = inputs[j, k]
     return out

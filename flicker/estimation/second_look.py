@@ -1,12 +1,12 @@
-"""The second look: another pass of the network, where the first left an arm in doubt.
+"""The second look: another pass of the network, where the first left a limb in doubt.
 
-An arm that runs into the crop's edge gets a wider crop. One that is likely to be visible but
+A limb that runs into the crop's edge gets a wider crop. One that is likely to be visible but
 misplaced gets a pass over the mirror image, and MODEC parses the mean of the two passes.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +15,11 @@ from flicker.estimation.framing import holding_arms
 from flicker.features.crop import Crop, Grid
 from flicker.features.learned import VerifiedPatch, VerifyingNetwork
 from flicker.features.pyramid import Pyramid
-from flicker.features.transformer import BLANK_COLUMNS, GRID, TransformerPatch
+from flicker.features.transformer import BLANK_COLUMNS, GRID, TransformerNetwork, TransformerPatch
 from flicker.logits import sigmoid
 from flicker.modec.cascade import Cascade
 from flicker.modec.decoding import MASS, Estimate
+from flicker.modec.trees import LEG_TREE
 from flicker.poses import Array, Torso
 from flicker.skeleton import ELBOWS, HIPS, LEFT_ARM, RIGHT_ARM, SHOULDERS, WHOLE_BODY, WRISTS
 
@@ -26,19 +27,19 @@ from flicker.skeleton import ELBOWS, HIPS, LEFT_ARM, RIGHT_ARM, SHOULDERS, WHOLE
 _EDGE, _WIDER = 1.5, 1.3
 #: The cascade prunes no harder than this after a mirrored pass.
 _MAX_ALPHA = 0.3
-_FOREARMS = np.array(ELBOWS + WRISTS)
-_LIMB_ENDS = [*WRISTS, *WHOLE_BODY.indices(["left_ankle", "right_ankle"])]
+_FOREARMS, _FOREARM_JOINTS = (LEFT_ARM[1:], RIGHT_ARM[1:]), np.array(ELBOWS + WRISTS)
+_LOWER_LIMBS = np.array([*_FOREARMS, *LEG_TREE.joints[:, 1:]])
 #: The transformer's crop is cut again if its own torso is this many heights from the crop's.
 _ASKEW = 0.45
 
 
 @dataclass(frozen=True, eq=False)
 class SecondLook:
-    """The stage, set up for one model.
+    """The stage for the small network.
 
     Attributes:
         decode: Runs MODEC on a patch with a cascade.
-        min_doubt: An arm gets the mirrored pass from this value of `doubts` on.
+        min_doubt: An arm gets the mirrored pass if its value of `doubts` is at least this.
     """
 
     network: VerifyingNetwork
@@ -70,47 +71,69 @@ class SecondLook:
 def wider_crop(joints: Array, crop: Crop, shown: Array, grid: Grid) -> Crop | None:
     """A wider crop if an arm (in cells) meets this crop's edge inside the picture; else None."""
     middle = (grid.cells - 1) / 2
-    for x, y in joints.take(_FOREARMS, 0).tolist():
+    for x, y in joints.take(_FOREARM_JOINTS, 0).tolist():
         if max(abs(x - middle), abs(y - middle)) > middle - _EDGE:
             place = crop.to_pixels(np.array([x, y]))
             if ((shown[0] < place) & (place < shown[1])).all():
-                ends = (crop.from_torso(0, end * _WIDER, grid) for end in (-0.5, 0.5))
-                return grid.around(Torso.between(*ends))
+                return grid.around(_torso_of(crop, grid, _WIDER))
     return None
 
 
-def doubts(features: Array, shows: Array) -> list[float]:
-    """For each arm, the probability that a joint is visible but misplaced: its elbow's or its
-    wrist's, whichever is greater.
+def doubts(
+    features: Array, shows: Array, limbs: Sequence[Sequence[int]] | Array = _FOREARMS
+) -> list[float]:
+    """For each limb, the highest probability that one of its joints is visible but misplaced.
 
     Args:
         features: Those of an `Estimate` from marginals.
         shows: For each joint, the logit that it is visible.
+        limbs: The joints of each limb; by default each arm's elbow and wrist.
     """
     placed, visible = features[:, MASS].tolist(), shows.tolist()
-    return [
-        max(sigmoid(-placed[joint]) * sigmoid(visible[joint]) for joint in arm[1:])
-        for arm in (LEFT_ARM, RIGHT_ARM)
-    ]
+    return [max(sigmoid(-placed[j]) * sigmoid(visible[j]) for j in limb) for limb in limbs]
+
+
+@dataclass(frozen=True, eq=False)
+class WholeBodySecondLook:
+    """The stage for the transformer. The attributes are as in `SecondLook`."""
+
+    network: TransformerNetwork
+    decode: Callable[[TransformerPatch], Estimate]
+    min_doubt: float
+
+    def __call__(
+        self, picture: Pyramid, patch: TransformerPatch, estimate: Estimate
+    ) -> tuple[TransformerPatch, Estimate]:
+        """The patch and the estimate after any further passes. The person logit stays the first."""
+        if better := better_framing(estimate, patch, picture.shown):
+            patch = self.network.cut(picture, GRID.around(better))._replace(person=patch.person)
+            estimate = self.decode(patch)
+        if max(doubts(estimate.features, patch.shows, _LOWER_LIMBS)) >= self.min_doubt:
+            patch = self.network.with_mirror_image(patch, WHOLE_BODY.mirrored)
+            estimate = self.decode(patch)
+        return patch, estimate
 
 
 def better_framing(estimate: Estimate, patch: TransformerPatch, shown: Array) -> Torso | None:
     """A torso to cut the transformer's crop by again, if its own pose says that the crop was poor.
 
-    That is if the person is askew in it, or if a limb meets its edge inside the picture.
+    That is if the person is askew in it, or if a visible limb meets its edge inside the picture.
     """
-    pixels = patch.crop.to_pixels(estimate.joints)
-    likely = (estimate.features[:, MASS] > 0) & (patch.shows > 0)
-    framed = Torso.between(*(patch.crop.from_torso(0, end, GRID) for end in (-0.5, 0.5)))
-    if likely[SHOULDERS].any() and likely[HIPS].any():
+    pixels, visible = patch.crop.to_pixels(estimate.joints), patch.shows > 0
+    framed = _torso_of(patch.crop, GRID)
+    if visible[SHOULDERS + HIPS].all():
         own = Torso.between(pixels[SHOULDERS].mean(0).tolist(), pixels[HIPS].mean(0).tolist())
+        likely = visible & (estimate.features[:, MASS] > 0)
         own = holding_arms(own, np.where(likely[:, None], pixels, np.nan))
         if own.distance(framed) > _ASKEW:
             return own
     middle = (GRID.cells - 1) / 2
-    at_edge = (
-        abs(estimate.joints - middle) > middle - np.array([BLANK_COLUMNS, 0]) - _EDGE / 2
-    ).any(1)
-    if (at_edge & ((shown[0] < pixels) & (pixels < shown[1])).all(1))[_LIMB_ENDS].any():
-        return framed._replace(height=_WIDER * framed.height)
-    return None
+    reach = middle - np.array([BLANK_COLUMNS, 0]) - _EDGE / 2
+    in_picture = ((shown[0] < pixels) & (pixels < shown[1])).all(1)
+    at_edge = (abs(estimate.joints - middle) > reach).any(1) & in_picture & visible
+    return _torso_of(patch.crop, GRID, _WIDER) if at_edge[_LOWER_LIMBS].any() else None
+
+
+def _torso_of(crop: Crop, grid: Grid, scale: float = 1.0) -> Torso:
+    """The torso that a crop frames, with its height multiplied by `scale`."""
+    return Torso.between(*(crop.from_torso(0, end * scale, grid) for end in (-0.5, 0.5)))

@@ -21,8 +21,8 @@ class Calibration:
 
     Attributes:
         weight, neutral: Verifying adds `weight * (person logit - neutral)` to a proposal's logit.
-        trusted, max_penalty, refuting: A proposal with a score of `trusted` or more loses at most
-            `max_penalty` of its logit, unless the person logit is below `refuting`.
+        trusted, max_penalty, refuting: A detector score of at least `trusted` is lowered by at most
+            `max_penalty`, in logits, unless the person logit is below `refuting`.
         max_shift, max_zoom, max_tilt: A crop is cut again if the verifier's torso is further off
             than this: in torso heights, in log height, or in radians.
     """

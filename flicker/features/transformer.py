@@ -1,7 +1,7 @@
 """Channel maps and heat maps from one pass of `large`'s vision transformer over a person's crop.
 
-The crop is upright and taller than wide. It lies in the middle of a square grid of cells, so that
-MODEC reads it like any other; the cells at its sides are blank.
+The crop is turned with the torso, and is taller than wide. It lies in the middle of a square grid
+of cells, so that MODEC reads it like any other; the cells at its sides are blank.
 """
 
 from __future__ import annotations
@@ -34,8 +34,8 @@ class TransformerPatch(NamedTuple):
     Attributes:
         pixels: The network's input.
         sides: 2 x cells x cells x channels, for MODEC.
-        detail: J x 2 cells x 2 cells. For each joint, how a cell's probability divides among its
-            four fine cells.
+        detail: J x (2 * cells) x (2 * cells). For each joint, how a cell's probability divides
+            among its four fine cells.
         shows: J, the logits that the joints are visible.
         person: The logit that the crop is centred on a person.
     """
@@ -72,7 +72,6 @@ class TransformerNetwork:
             sides=(patch.sides + other.sides[::-1]) / 2,
             detail=(patch.detail + other.detail[twins, :, ::-1]) / 2,
             shows=(patch.shows + other.shows[twins]) / 2,
-            person=(patch.person + other.person) / 2,
         )
 
     def _run(self, crop: Crop, pixels: Array) -> TransformerPatch:

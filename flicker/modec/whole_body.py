@@ -58,11 +58,16 @@ class WholeBodyModec:
         Args:
             sides, detail: As in `TransformerPatch`.
         """
-        rows, parses = np.empty((len(detail), 4)), list[SideParses]()
-        for (modec, tree), cascade in zip(self.trees[::-1], cascades[::-1], strict=True):
+        rows = np.empty((len(detail), 4))
+
+        def place(modec: Modec, tree: Tree, cascade: Cascade | None) -> list[SideParses]:
             parses, densities = marginals(modec, sides, modes_to_try(modec, sides, cascade))
             place_joints(tree, [each[tree.joint_parts] for each in densities], detail, grid, rows)
-        return Estimate(rows[:, :2], rows[:, 2:], parses)
+            return parses
+
+        place(self.legs, LEG_TREE, cascades[1])
+        arms = place(self.arms, HEAD_AND_ARM_TREE, cascades[0])  # which places the hips again
+        return Estimate(rows[:, :2], rows[:, 2:], arms)
 
 
 def place_joints(

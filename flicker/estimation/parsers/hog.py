@@ -1,4 +1,4 @@
-"""The kind of `paper`: the best parse on HOG, refined by armlets on the papers' four features."""
+"""The `paper` model: the best parse on HOG, refined by armlets on the papers' four features."""
 
 from __future__ import annotations
 

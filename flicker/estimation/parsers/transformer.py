@@ -1,7 +1,7 @@
-"""The kind of `large`: a vision transformer that has the last word on a small model's people.
+"""The `large` model: a vision transformer that poses and scores a small model's people again.
 
 The small model, the first stage, finds, follows and frames people. The transformer then parses each
-person's whole body, and judges again whether they are there.
+person's whole body, and has the last word on whether they are there.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from flicker.estimation.following import FollowingSettings, follow
 from flicker.estimation.framing import holding_arms
 from flicker.estimation.parsers.upper_body import warm_up_cases
 from flicker.estimation.parsers.verifying import VerifyingModel
-from flicker.estimation.pose import Pose
-from flicker.estimation.readout import VisibilityReadout
-from flicker.estimation.second_look import better_framing, doubts
+from flicker.estimation.pose import Parse, Pose
+from flicker.estimation.readout import VisibilityReadout, back_view
+from flicker.estimation.second_look import WholeBodySecondLook
 from flicker.features.crop import Grid
 from flicker.features.pyramid import Pyramid
 from flicker.features.transformer import GRID, TransformerNetwork, TransformerPatch
@@ -30,16 +30,16 @@ from flicker.modec.cascade import Cascade
 from flicker.modec.decoding import Estimate
 from flicker.modec.model import Modec
 from flicker.modec.whole_body import WholeBodyModec
-from flicker.poses import MIN_CONFIDENCE, Array, Torso
-from flicker.skeleton import SHOULDERS, WHOLE_BODY, Skeleton
+from flicker.poses import MIN_CONFIDENCE, Torso
+from flicker.skeleton import HIPS, WHOLE_BODY, Skeleton
 
 
 @dataclass(frozen=True)
 class Rescoring:
-    """A person's final evidence: a linear function of the first stage's and of the person logit.
+    """The logit of a person's final score, from the first stage's score and the person logit.
 
     Attributes:
-        min_first: The first stage hands on everyone with this much evidence.
+        min_first: Candidates with less first-stage evidence are dropped before the transformer runs.
     """
 
     min_first: float
@@ -47,8 +47,8 @@ class Rescoring:
     person_weight: float
     bias: float
 
-    def __call__(self, first: float, person: float) -> float:
-        return self.first_weight * first + self.person_weight * person + self.bias
+    def __call__(self, first_score: float, person: float) -> float:
+        return self.first_weight * to_logit(first_score) + self.person_weight * person + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class TransformerModel:
     """The whole model. It holds its own copy of the first stage, which `rescoring` was fitted for.
 
     Attributes:
-        alpha: That of both trees' cascades.
+        alpha: How hard the cascades of the arms and the legs prune.
         min_doubt: As in `SecondLook`.
     """
 
@@ -88,22 +88,23 @@ class TransformerModel:
 
 
 class TransformerParser:
-    """Runs a `TransformerModel`. Its refinement is a second look, and naming each armlet."""
+    """Runs a `TransformerModel`. Refining is a second look, and gives each arm its armlet."""
 
     def __init__(
         self, model: TransformerModel, cascades: list[Cascade | None], refine: bool
     ) -> None:
         self._model, self._cascades, self._refine = model, cascades, refine
         self.first_stage = model.first_stage.parser(refine=False)
+        self._second_look = WholeBodySecondLook(model.network, self._decode, model.min_doubt)
 
     def parse(self, picture: Pyramid, torso: Torso) -> Pose:
-        return self.reparse(picture, self.first_stage.parse(picture, torso))[0]
+        return self._reparsed(picture, self.first_stage.parse(picture, torso))
 
     def parse_any_way_up(self, picture: Pyramid, torso: Torso) -> Pose:
-        return self.reparse(picture, self.first_stage.parse_any_way_up(picture, torso))[0]
+        return self._reparsed(picture, self.first_stage.parse_any_way_up(picture, torso))
 
     def candidates(self, clip: Clip, detector: TorsoDetector) -> list[list[Pose]]:
-        """The first stage's people of each frame, down to the evidence that is worth judging."""
+        """The first stage's people of each frame, low-score ones included."""
         lowest = self._model.rescoring.min_first
         settings = FollowingSettings(still_evidence=lowest, isolated_evidence=lowest)
         return follow(clip, detector, self.first_stage, settings)
@@ -119,41 +120,37 @@ class TransformerParser:
         for picture, torso in warm_up_cases():
             self.parse(picture, torso)
 
-    def estimate(self, picture: Pyramid, first: Pose) -> tuple[TransformerPatch, Estimate, float]:
-        """For a first-stage pose: the final patch, its estimate, and the seconds of refining."""
-        model, torso = self._model, framing_of(first)
-        patch = model.network.cut(picture, GRID.around(torso))
+    def estimate(self, picture: Pyramid, first: Pose) -> Parse[TransformerPatch]:
+        """The transformer's parse of a first-stage pose's person."""
+        patch = self._model.network.cut(picture, GRID.around(framing_of(first)))
         estimate, began = self._decode(patch), time.perf_counter()
         if not self._refine:
-            return patch, estimate, 0.0
-        if better := better_framing(estimate, patch, picture.shown):
-            patch = model.network.cut(picture, GRID.around(better))._replace(person=patch.person)
-            estimate = self._decode(patch)
-        if max(doubts(estimate.features, patch.shows)) >= model.min_doubt:
-            patch = model.network.with_mirror_image(patch, WHOLE_BODY.mirrored)
-            estimate = self._decode(patch)
-        armlets = model.first_stage.refiner.armlets.roots.nearest(estimate.joints, GRID)
-        return patch, estimate._replace(armlets=armlets), time.perf_counter() - began
-
-    def reparse(self, picture: Pyramid, first: Pose) -> tuple[Pose, float]:
-        """The whole body of a first-stage pose's person, and the logit that they are a person."""
-        patch, estimate, seconds = self.estimate(picture, first)
-        joints, confidence = self._model.readout(
-            estimate, patch.crop, picture.shown, GRID, patch.shows, back_view(estimate.joints)
-        )
-        return Pose.of(estimate, joints, confidence, first.appearance, seconds), patch.person
+            return Parse(patch, estimate)
+        patch, estimate = self._second_look(picture, patch, estimate)
+        armlets = self._model.first_stage.refiner.armlets.roots.nearest(estimate.joints, GRID)
+        return Parse(patch, estimate._replace(armlets=armlets), time.perf_counter() - began)
 
     def _decode(self, patch: TransformerPatch) -> Estimate:
         return self._model.body.decode(patch.sides, patch.detail, self._cascades, GRID)
 
+    def _reparsed(self, picture: Pyramid, first: Pose) -> Pose:
+        """The whole body of a first-stage pose's person, with its final score."""
+        patch, estimate, seconds = self.estimate(picture, first)
+        joints, confidence = self._model.readout(
+            estimate, patch.crop, picture.shown, GRID, patch.shows, back_view(estimate.joints, GRID)
+        )
+        pose = Pose.of(estimate, joints, confidence, first.appearance, seconds)
+        pose.score = sigmoid(self._model.rescoring(first.score, patch.person))
+        return pose
+
     def _judged(self, picture: Pyramid, first: Pose, threshold: float) -> Pose:
-        pose, person = self.reparse(picture, first)
-        pose.evidence = self._model.rescoring(first.evidence, person)
-        pose.score = sigmoid(to_logit(threshold) + pose.evidence)
-        if pose.fits_poorly:  # as in a close-up, where the hips are only guessed
-            pose.box, pose.angle = first.box, first.angle
-        else:
-            pose.box, pose.angle = pose.torso.box, pose.torso.angle
+        """As `_reparsed`, with the evidence and the torso of a person whom the detector found."""
+        pose = self._reparsed(picture, first)
+        pose.evidence = to_logit(pose.score) - to_logit(threshold)
+        # Where the hips are only guessed, as in a close-up, the first stage's torso is steadier.
+        trust = min(2 * float(pose.confidence[HIPS].mean()), 1)
+        torso = first.reported_torso.towards(pose.torso, trust)
+        pose.box, pose.angle = torso.box, torso.angle
         return pose
 
 
@@ -163,16 +160,11 @@ def framing_of(first: Pose) -> Torso:
     return holding_arms(first.torso, sure)
 
 
-def back_view(joints: Array) -> float:
-    """From joints in cells: how many torso heights the left shoulder is left of the right one."""
-    return float(joints[SHOULDERS[1], 0] - joints[SHOULDERS[0], 0]) / GRID.torso_cells
-
-
 def _distinct(poses: list[Pose], min_evidence: float) -> list[Pose]:
     """The poses with this much evidence, best first. Of two on one person, the better one stays."""
-    kept: list[tuple[Pose, Torso]] = []
+    kept: list[Pose] = []
     for pose in sorted(poses, key=lambda pose: -pose.evidence):
-        torso = Torso.of_box(np.asarray(pose.box), pose.angle)
-        if pose.evidence >= min_evidence and not any(is_same_person(torso, t) for _, t in kept):
-            kept.append((pose, torso))
-    return [pose for pose, _ in kept]
+        is_new = not any(is_same_person(pose.reported_torso, k.reported_torso) for k in kept)
+        if is_new and pose.evidence >= min_evidence:
+            kept.append(pose)
+    return kept

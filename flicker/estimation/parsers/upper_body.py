@@ -13,7 +13,7 @@ from flicker.armlets.features import ArmMaps
 from flicker.detection.builtin import TorsoDetector
 from flicker.detection.calling import TorsoFinder
 from flicker.estimation.clip import Clip
-from flicker.estimation.pose import Pose
+from flicker.estimation.pose import Parse, Pose
 from flicker.estimation.readout import Readout
 from flicker.estimation.unverified import detect_and_parse
 from flicker.features.crop import Crop, Grid
@@ -39,7 +39,7 @@ AnyPatch = TypeVar("AnyPatch", bound=Patch)
 
 @dataclass(frozen=True, eq=False)
 class UpperBodyModec(ABC, Generic[AnyPatch]):
-    """A model up to MODEC's answer. Training fits this first; a whole model adds the rest.
+    """The stages up to MODEC's estimate, without refinement or confidences. They are fitted first.
 
     Attributes:
         grid: How a person is framed.
@@ -98,16 +98,16 @@ class UnverifiedParser(Generic[AnyPatch]):
     ) -> None:
         self._model, self._cascade, self._refiner, self._readout = model, cascade, refiner, readout
 
-    def estimate(self, picture: Pyramid, torso: Torso) -> tuple[AnyPatch, Estimate, float]:
-        """The patch, the estimate in it, and the seconds that refining took."""
+    def estimate(self, picture: Pyramid, torso: Torso) -> Parse[AnyPatch]:
+        """The parse of a torso, before its readout."""
         model = self._model
         patch = model.cut(picture, model.grid.around(torso))
         estimate = model.decode(patch, self._cascade)
         if self._refiner is None:
-            return patch, estimate, 0.0
+            return Parse(patch, estimate)
         began = time.perf_counter()
         estimate = self._refiner.refine(estimate, model.arm_maps(patch), model.grid)
-        return patch, estimate, time.perf_counter() - began
+        return Parse(patch, estimate, time.perf_counter() - began)
 
     def parse(self, picture: Pyramid, torso: Torso) -> Pose:
         (patch, estimate, seconds), grid = self.estimate(picture, torso), self._model.grid
@@ -115,7 +115,7 @@ class UnverifiedParser(Generic[AnyPatch]):
         return Pose.of(estimate, joints, confidence, patch.appearance(grid), seconds)
 
     def parse_any_way_up(self, picture: Pyramid, torso: Torso) -> Pose:
-        """Without a verifier there is no telling a better direction, so the torso is upright."""
+        """Without a verifier, directions can't be compared, so the torso is taken as upright."""
         return self.parse(picture, torso)
 
     def find(self, clip: Clip, detector: TorsoDetector) -> list[list[Pose]]:

@@ -1,4 +1,4 @@
-"""The kind of `default`: a small network that verifies and frames a person, and makes channels."""
+"""The `default` model: a small network that verifies and frames a person, and makes channels."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from flicker.estimation.clip import Clip
 from flicker.estimation.following import FollowingSettings, follow
 from flicker.estimation.parsers.channels import MarginalModec
 from flicker.estimation.parsers.upper_body import warm_up_cases
-from flicker.estimation.pose import Pose
+from flicker.estimation.pose import Parse, Pose
 from flicker.estimation.readout import VisibilityReadout
 from flicker.estimation.second_look import SecondLook
 from flicker.estimation.verification import Calibration, Verification, verified_torso
@@ -22,7 +22,6 @@ from flicker.features.crop import Crop
 from flicker.features.learned import VerifiedPatch, VerifyingNetwork
 from flicker.features.pyramid import Pyramid
 from flicker.modec.cascade import Cascade
-from flicker.modec.decoding import Estimate
 from flicker.poses import Torso
 
 #: How many times a crop may be cut again where the verifier puts the torso.
@@ -103,7 +102,7 @@ class VerifyingParser:
         model = self._model
         for picture, torso in warm_up_cases():
             self._parse_patch(patch := self.aligned(picture, torso), picture)
-            if self._refine:  # few arms reach the armlets, and these needn't
+            if self._refine:  # the armlets seldom run, so run them here
                 estimate = model.decode(patch, self._cascade)
                 model.refiner.refine(estimate, model.arm_maps(patch), model.grid)
 
@@ -122,19 +121,19 @@ class VerifyingParser:
 
     def estimate(
         self, picture: Pyramid, patch: VerifiedPatch, mirror: bool = True
-    ) -> tuple[VerifiedPatch, Estimate, float]:
-        """The final patch, the estimate in it, and the seconds that refining took."""
+    ) -> Parse[VerifiedPatch]:
+        """The parse of a patch, before its readout. `mirror` allows the mirrored pass."""
         model, grid, refiner = self._model, self._model.grid, self._model.refiner
         estimate = model.decode(patch, self._cascade)
         if not self._refine:
-            return patch, estimate, 0.0
+            return Parse(patch, estimate)
         began = time.perf_counter()
         patch, estimate, doubted = self._second_look(picture, patch, estimate, mirror)
         if sides := [side for side in doubted if refiner.can_move(estimate, side)]:
             estimate = refiner.refine(estimate, model.arm_maps(patch), grid, sides)
         else:
             estimate = unrefined(refiner.armlets, estimate, grid)
-        return patch, estimate, time.perf_counter() - began
+        return Parse(patch, estimate, time.perf_counter() - began)
 
     def _parse_patch(self, patch: VerifiedPatch, picture: Pyramid, mirror: bool = True) -> Pose:
         patch, estimate, seconds = self.estimate(picture, patch, mirror)

@@ -13,11 +13,10 @@ from flicker.estimation.clip import Clip
 from flicker.estimation.parsers.transformer import (
     Rescoring,
     TransformerModel,
-    back_view,
     framing_of,
 )
 from flicker.estimation.parsers.verifying import VerifyingModel
-from flicker.estimation.readout import VisibilityReadout
+from flicker.estimation.readout import VisibilityReadout, back_view
 from flicker.features.pyramid import Pyramid
 from flicker.features.transformer import GRID, TransformerNetwork
 from flicker.logits import to_logit
@@ -30,12 +29,12 @@ from flicker.training.scenes import SceneFile
 from flicker.training.threads import in_threads
 
 #: Chosen on validation people: the cascades' alpha, the doubt from which a person gets a mirrored
-#: pass, and the first stage's evidence from which a person is worth judging.
+#: pass, and the lowest first-stage evidence that the transformer is run for.
 _ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.3, -2.0
-#: Mining takes so many proposals of a picture, down to this evidence.
+#: Mining verifies at most this many proposals of a picture, down to this evidence.
 _MINED_PROPOSALS, _MINED_EVIDENCE = 6, -3.5
 #: The most validation pictures that the rescoring is fitted on.
-_MOST_SCENES = 900
+_MAX_SCENES = 900
 
 
 def first_stage_proposals(model: VerifyingModel) -> Callable[[Pyramid], list[Proposal]]:
@@ -80,14 +79,14 @@ def completed(
 
     def estimate(picture: Pyramid, torso: Torso) -> Examined:
         patch, found, _ = parser.estimate(picture, parser.first_stage.parse(picture, torso))
-        return Examined(found, patch.crop, patch.shows, back_view(found.joints))
+        return Examined(found, patch.crop, patch.shows, back_view(found.joints, GRID))
 
     readout = fit_visibility_readout(examine(estimate, validation, seed, progress, each=2), GRID)
     return replace(model, readout=readout, rescoring=fit_rescoring(judged(model, scenes, progress)))
 
 
 def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool) -> Array:
-    """For each surely true or false candidate: its first evidence, its person logit, its truth."""
+    """For each surely true or false candidate: its first score's logit, its person logit, truth."""
     parser, detector = model.parser(refine=False), TorsoDetector()
 
     def rows(file: SceneFile) -> list[tuple[float, float, bool]]:
@@ -97,11 +96,11 @@ def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool)
             torso = framing_of(first)
             if (is_true := is_near_a_person(scene, torso)) or is_false(scene, torso):
                 patch = model.network.cut(clip.picture(0), GRID.around(torso))
-                found.append((first.evidence, patch.person, is_true))
+                found.append((to_logit(first.score), patch.person, is_true))
         return found
 
     known = [scene for scene in scenes if scene.boxes is not None]
-    known = known[:: len(known) // _MOST_SCENES + 1]
+    known = known[:: len(known) // _MAX_SCENES + 1]
     return np.reshape(
         [x for xs in in_threads(rows, known, "rescoring", progress) for x in xs], (-1, 3)
     )

@@ -20,9 +20,9 @@ from flicker.training.people import framing, learnable
 _STORED_TORSO = 60
 #: It reaches this many torso heights each way from the pelvis, which holds a crop at any angle.
 _REACH = 3.1
-#: In pixels: the smallest torso that is learned from, and the smallest that is drawn in full.
+#: In pixels: the smallest torso that is learned from, and the smallest sampled at the full rate.
 _SMALLEST_TORSO, _FULL_SIZE = 13, 42
-#: How much less often people are drawn who have no wrist labelled, or who are model-labelled.
+#: How much less often people are sampled who have no wrist labelled, or who are model-labelled.
 _NO_WRIST, _MODEL_LABEL = 0.5, 0.7
 
 

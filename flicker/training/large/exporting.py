@@ -38,17 +38,19 @@ class _Product(torch.autograd.Function):
 
 
 class _QuantisedLinear(nn.Module):
-    """A linear layer with whole `steps` of one scale for each output."""
+    """A linear layer with integer weights, `steps`, and one scale for each output."""
 
     steps: Tensor
     scales: Tensor
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, dither: bool) -> None:
         super().__init__()
         scales = layer.weight.detach().abs().amax(1).clamp(min=1e-12) / SEVEN_BITS
-        self.register_buffer(
-            "steps", (layer.weight.detach().T / scales).round().to(torch.int8).contiguous()
-        )
+        steps = layer.weight.detach().T / scales
+        if dither:
+            steps += torch.rand(steps.shape, generator=torch.Generator().manual_seed(0)) - 0.5
+        whole = steps.round().clamp(-SEVEN_BITS, SEVEN_BITS)
+        self.register_buffer("steps", whole.to(torch.int8).contiguous())
         self.register_buffer("scales", scales)
         self.bias = layer.bias
 
@@ -87,7 +89,7 @@ class _Deployed(Transformer):
 
     def embedded(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         inside = patches[0, ..., 3].flatten(1).float().amax(1)
-        # For a crop that is wholly outside the picture, the greatest is 0 and all patches stay.
+        # If no patch is inside the picture, all are kept.
         numbers = (inside >= inside.max()).nonzero()[:, 0]
         tokens = self.tokens_of(patches.index_select(1, numbers), numbers[None])
         return tokens, torch.zeros_like(tokens[..., 0]), numbers[None]
@@ -102,13 +104,22 @@ class _Deployed(Transformer):
         return sums.index_put((torch.zeros_like(kept), kept), self.rows_of(sums, kept) + exits)
 
 
-def deployed(network: Transformer) -> TransformerNetwork:
-    """The network as a model runs it. What stays in floats is rounded to half precision."""
+def deployed(network: Transformer, *, dither: bool = False) -> TransformerNetwork:
+    """The network as a model runs it. What stays in floats is rounded to half precision.
+
+    Args:
+        dither: Round each weight up or down at random, in proportion. Fine-tuning starts from
+            rounded weights and moves most by under half a step, which plain rounding would undo.
+    """
     copy = _Deployed()
     copy.load_state_dict(network.state_dict())
     for name, module in list(copy.stages.named_modules()):
         if isinstance(module, nn.Linear | Attention):
-            fast = _QuantisedLinear(module) if isinstance(module, nn.Linear) else _FusedAttention()
+            fast = (
+                _QuantisedLinear(module, dither)
+                if isinstance(module, nn.Linear)
+                else _FusedAttention()
+            )
             copy.stages.set_submodule(name, fast)
     for weights in copy.parameters():
         weights.data = weights.data.half().float()

@@ -22,7 +22,7 @@ from flicker.training.networks.optimiser import Optimiser
 
 MODES, _SPAN, _BATCH = {"arms": 32, "legs": 16}, 16, 16
 #: The rate of the last block. Each earlier one has `_LAYER_DECAY` times that of the next. DINOv2's
-#: weights and tokens are small, so three times these rates learn far more slowly.
+#: weights and tokens are small, and rates three times as high converge much more slowly.
 _BLOCK_RATE, _LAYER_DECAY, _PLACES_RATE = 6e-5, 0.85, 1.5e-4
 _HEAD_RATE, _MODEC_RATE = 1e-3, 3e-3
 #: Fine-tuning takes this share of each rate.

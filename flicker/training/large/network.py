@@ -31,7 +31,7 @@ STAGES = ((3, ROWS * COLUMNS), (2, 128), (3, 88), (4, 64))
 #: The head's channels, at twice the tokens' resolution.
 FEATURES = 64
 #: ImageNet's pixel statistics, in grey levels.
-MEAN, SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+MEAN, STD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
 _MASKED = -1e4
 #: As a channel, a heat map is its log-probability plus this, and 0 where that would be negative.
 _FLOOR = 12.0
@@ -117,12 +117,14 @@ class Transformer(nn.Module):
         self.positions = nn.Parameter(torch.zeros(patches, WIDTH))
         self.stages = nn.ModuleList(Stage(blocks) for blocks, _ in STAGES)
         self.selectors = nn.ModuleList(Selector() for _ in STAGES[1:])
-        # Added after the frozen stage: the crop is centred on the person, so place matters.
+        # A second position embedding, added after the frozen stage. The crop is centred on the
+        # person, so a patch's position says much about its joints.
         self.places = nn.Parameter(torch.zeros(patches, WIDTH))
-        # The class token reaches every patch through these, even those outside the picture.
+        # The class token reaches every patch through these gates, even those outside the picture.
         self.context = nn.Linear(WIDTH, 4 * FEATURES)
         self.gates = nn.Parameter(0.1 * torch.randn(patches, 4 * FEATURES))
         self.mix1, self.mix2 = (nn.Conv2d(FEATURES, FEATURES, 3, padding=1) for _ in range(2))
+        # The heads for the heat maps, for visibility, for the free channels and for the whole crop.
         self.heat, self.sight = (nn.Conv2d(FEATURES, n * _JOINTS, 1) for n in (4, 1))
         self.free, self.verdict = nn.Conv2d(FEATURES, 2 * free, 1), nn.Linear(WIDTH, _JOINTS + 1)
         for weights in self.free.parameters():
@@ -137,13 +139,14 @@ class Transformer(nn.Module):
     def forward(self, crops: Tensor) -> Outputs:
         patches = crops.view(-1, ROWS, PATCH, COLUMNS, PATCH, 4).transpose(2, 3).flatten(1, 2)
         tokens, mask, kept = self.embedded(patches)
+        # `sums` collects each stage's exits by patch, and `kept` says which patch each token is.
         sums, coarse = self.gates.new_zeros(crops.shape[0], *self.gates.shape), list[Tensor]()
-        for number, (_, most) in enumerate(STAGES):
+        for number, (_, max_tokens) in enumerate(STAGES):
             stage = cast(Stage, self.stages[number])
             if number:
                 coarse.append(self.selectors[number - 1](sums))
                 priorities = coarse[-1].detach().softmax(2).sum(1).gather(1, kept) + mask[:, 1:]
-                best = self.best_tokens(priorities, most)
+                best = self.best_tokens(priorities, max_tokens)
                 rows = pad(best + 1, (1, 0))  # the class token always stays
                 tokens, mask, kept = (
                     self.rows_of(tokens, rows),
@@ -172,14 +175,14 @@ class Transformer(nn.Module):
 
     def tokens_of(self, patches: Tensor, numbers: Tensor) -> Tensor:
         """The class token, and a token for each of these patches."""
-        mean, spread = (self.gates.new_tensor(each * PATCH**2) for each in (MEAN, SPREAD))
+        mean, spread = (self.gates.new_tensor(each * PATCH**2) for each in (MEAN, STD))
         colours = (patches[..., :3].flatten(2).float() - mean) / spread
         tokens = self.embedding(colours) + self.positions[numbers]
         return torch.cat([self.class_token.expand(patches.shape[0], 1, -1), tokens], 1)
 
-    def best_tokens(self, priorities: Tensor, most: int) -> Tensor:
+    def best_tokens(self, priorities: Tensor, max_tokens: int) -> Tensor:
         """The positions of the highest priorities."""
-        return priorities.topk(most).indices
+        return priorities.topk(max_tokens).indices
 
     def rows_of(self, tokens: Tensor, rows: Tensor) -> Tensor:
         """These rows of each crop's tokens."""

@@ -12,7 +12,7 @@ import torch
 from flicker.datasets import Person, Split
 from flicker.errors import FlickerError
 from flicker.estimation.model import Model
-from flicker.estimation.model_file import load_model, model_path, read_trainable
+from flicker.estimation.model_file import blaming, load_model, model_path, read_trainable
 from flicker.estimation.parsers.transformer import TransformerModel
 from flicker.estimation.parsers.verifying import VerifyingModel
 from flicker.features.transformer import TransformerNetwork
@@ -32,6 +32,7 @@ from flicker.training.large.pretrained import pretrained
 from flicker.training.learned.modec import TorchModec
 from flicker.training.negatives import false_proposals
 from flicker.training.pose.training import Training, require_enough
+from flicker.training.scenes import SceneFile
 
 _STEPS, _FINE_TUNING_STEPS = 10_500, 200
 
@@ -45,13 +46,15 @@ class LargeWeights:
     trainable: Mapping[str, Array]
 
     @classmethod
-    def of(cls, loss: Loss) -> LargeWeights:
+    def of(cls, loss: Loss, *, fine_tuned: bool) -> LargeWeights:
         """The weights of a trained loss, as a model runs them."""
         modecs, trainable = {}, {}
         for name in TREES:
             modecs[name], cascade, _ = loss.modec(name).to_model()
             trainable[name] = {"weights": cascade.weights, "biases": cascade.biases}
-        return cls(deployed(loss.network), WholeBodyModec(**modecs), flatten(trainable))
+        return cls(
+            deployed(loss.network, dither=fine_tuned), WholeBodyModec(**modecs), flatten(trainable)
+        )
 
 
 def train_large(
@@ -79,7 +82,9 @@ def train_large(
     if not start:
         require_enough(train, validation)
     steps = steps or (_FINE_TUNING_STEPS if start else _STEPS)
-    checkpoint = training.checkpoint(("large", steps, digest, bool(negatives)))
+    scenes = training.scenes(Split.TRAIN, negatives)
+    source = digest or file_digest(model_path("default"))
+    checkpoint = training.checkpoint(("large", steps, source, [each.path.name for each in scenes]))
 
     def fit() -> LargeWeights:
         torch.manual_seed(training.seed)
@@ -89,24 +94,24 @@ def train_large(
         else:
             shapes = find_shapes(people, weights, training.seed, checkpoint)
             loss = Loss(pretrained(), starting_modecs(shapes))
-        false = _negatives(training, first_stage, negatives, checkpoint)
+        false = _negatives(training, first_stage, scenes, checkpoint)
         seed, progress = training.seed, training.progress
         fit_transformer(
             loss, people, weights, false, steps, seed, checkpoint, progress, fine_tuning=bool(start)
         )
-        return LargeWeights.of(loss)
+        return LargeWeights.of(loss, fine_tuned=bool(start))
 
     fitted = checkpoint.record("parser", LargeWeights, fit)
     if start:
         model = replace(start, network=fitted.network, body=fitted.body)
     else:
-        scenes = training.scenes(Split.VALIDATION, negatives)
+        pictures = training.scenes(Split.VALIDATION, negatives)
         model = completed(
             fitted.network,
             fitted.body,
             first_stage,
             validation,
-            scenes,
+            pictures,
             training.seed,
             training.progress,
         )
@@ -122,22 +127,23 @@ def _learnable(people: Sequence[Person]) -> tuple[list[Cutout], Array]:
 
 def _resumed(start: TransformerModel, stored: Mapping[str, Array], name: str) -> Loss:
     """The loss with a model's network and MODECs."""
-    try:
+    with blaming(name):
         modecs = {}
-        for tree, (modec, _) in zip(TREES, start.body.trees, strict=True):
+        for tree in TREES:
+            modec = getattr(start.body, tree)
             cascade = ModeScorer(modec.mode_scorer.region, **under(f"{tree}/", stored))
             parts, channels = modec.filters.shape[1], modec.filters.shape[-1]
             modecs[tree] = TorchModec.of(modec, cascade, np.zeros((parts, channels + 1), "f4"))
         return Loss(imported(start.network), modecs)
-    except (TypeError, ValueError) as error:
-        raise FlickerError(f"{name}: has no weights that this release can train on") from error
 
 
 def _negatives(
-    training: Training, first_stage: VerifyingModel, folder: Path | None, checkpoint: Checkpoint
+    training: Training,
+    first_stage: VerifyingModel,
+    scenes: Sequence[SceneFile],
+    checkpoint: Checkpoint,
 ) -> list[Cutout]:
     """The false people whom the first stage finds in the training pictures, the surest first."""
-    scenes = training.scenes(Split.TRAIN, folder)
 
     def mine() -> dict[str, Array]:
         found = false_proposals(

@@ -1,4 +1,4 @@
-"""Finding wrong labels: those from which a half-trained network departs in a mirror too."""
+"""Finding wrong labels: those that a half-trained network contradicts, in a mirror too."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from flicker.training.large.samples import plain_view
 from flicker.training.networks.loop import autocast
 
 _BATCH = 16
-#: A pass disputes a label if it is this sure of a peak that is this many torso heights away.
-_SURE, _FAR = 0.5, 0.35
+#: A pass disputes a label with a peak of this probability that is this many torso heights away.
+_MIN_MASS, _FAR = 0.5, 0.35
 #: Two passes agree if their peaks are within this many torso heights.
 _NEAR = 0.15
 
@@ -69,7 +69,7 @@ def _disputing_peaks(network: Transformer, people: Sequence[Cutout], mirror: boo
     peaks = (np.stack(np.divmod(cell.numpy(), logits.shape[3])[::-1], 2) + 0.5) * CELL / 2 - 0.5
     offsets = []
     for (_, labels, torso), view, found, sure in zip(
-        stored, views, peaks, mass.numpy() > _SURE, strict=True
+        stored, views, peaks, mass.numpy() > _MIN_MASS, strict=True
     ):
         offset = (View(view.inverse).joints(found, WHOLE_BODY) - labels) / torso.height
         in_crop = (abs(view.points(labels) / [CROP_WIDTH, CROP_HEIGHT] - 0.5) < 0.5).all(1)

@@ -1,4 +1,4 @@
-"""Random crops for `large`: of people, as the first stage will frame them, and of nobody."""
+"""Random crops for `large`: of people, as the first stage will frame them, and negatives."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _BLOCKED, _NEIGHBOURED, _RECOLOURED = 0.15, 0.15, 0.7
 #: Cutouts with a smaller torso, in pixels, are blurred enough already.
 _SHARP = 35
 #: The shares of crops that are false proposals, and that are moved onto a limb if one suits.
-_MINED, _MADE = 0.05, 0.06
+_MINED_NEGATIVE, _LIMB_NEGATIVE = 0.05, 0.06
 _CUT_JOINTS = [
     *WRISTS,
     *WRISTS,
@@ -68,10 +68,14 @@ class Sampler:
     def draw(self, rng: np.random.Generator) -> dict[str, Array]:
         """One crop and its targets."""
         chosen, kind = self._anyone(rng), rng.random() if self._negatives else 1.0
-        if is_mined := kind < _MINED:
+        if is_mined := kind < _MINED_NEGATIVE:
             chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
         pixels, joints, torso = chosen.stored
-        on_limb = _false_torso(joints, torso, rng) if _MINED <= kind < _MINED + _MADE else None
+        on_limb = (
+            _false_torso(joints, torso, rng)
+            if _MINED_NEGATIVE <= kind < _MINED_NEGATIVE + _LIMB_NEGATIVE
+            else None
+        )
         is_person, picture = not (is_mined or on_limb), Pyramid.of(pixels)
         view = _jittered_view(on_limb or torso, rng)
         edges = _cut_edges(picture.edges, joints, on_limb or torso, rng)
