@@ -14,7 +14,7 @@ import numpy as np
 from flicker.features.crop import Crop, Grid
 from flicker.features.network import Network
 from flicker.features.pyramid import Pyramid
-from flicker.features.warping import as_bytes, as_words
+from flicker.features.warping import mirrored
 from flicker.poses import Array
 
 #: In pixels: the side of a cell, and the crop's size.
@@ -67,7 +67,7 @@ class TransformerNetwork:
 
     def with_mirror_image(self, patch: TransformerPatch, twins: list[int]) -> TransformerPatch:
         """The mean of a patch and a pass over its mirror image. `twins` is `Skeleton.mirrored`."""
-        other = self._run(patch.crop, as_bytes(as_words(patch.pixels)[:, ::-1].copy()))
+        other = self._run(patch.crop, mirrored(patch.pixels))
         return patch._replace(
             sides=(patch.sides + other.sides[::-1]) / 2,
             detail=(patch.detail + other.detail[twins, :, ::-1]) / 2,

@@ -9,7 +9,7 @@ import numpy as np
 
 from flicker.features.crop import Grid
 from flicker.modec.cascade import Cascade, PartScorer, modes_to_try
-from flicker.modec.decoding import RADIUS, Estimate
+from flicker.modec.decoding import MIN_RIVAL, RADIUS, Estimate
 from flicker.modec.densities import logit
 from flicker.modec.inference import SideParses
 from flicker.modec.marginals import marginals
@@ -22,8 +22,6 @@ from flicker.skeleton import NOSE
 
 #: The bandwidth of the mean shift that places a joint, in fine cells.
 _BANDWIDTH = 2.0
-#: As in `joint_peaks`.
-_MIN_RIVAL = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ def place_joints(
         shares.reshape(count, cells, 2, -1)[:] *= density.repeat(2, 2)[:, :, None]
     radius = 2 * RADIUS * grid.torso_cells
     peaks = joint_peaks(
-        fine[0], fine[1], np.arange(count), tree.on_limbs, _BANDWIDTH, radius, _MIN_RIVAL
+        fine[0], fine[1], np.arange(count), tree.on_limbs, _BANDWIDTH, radius, MIN_RIVAL
     )
     peaks[..., :2] = (peaks[..., :2] - 0.5) / 2
     peaks[1, :, 0] = cells - 1 - peaks[1, :, 0]

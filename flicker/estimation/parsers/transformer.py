@@ -39,7 +39,7 @@ class Rescoring:
     """The logit of a person's final score, from the first stage's score and the person logit.
 
     Attributes:
-        min_first: Candidates with less first-stage evidence are dropped before the transformer runs.
+        min_first: Candidates with less first-stage evidence never reach the transformer.
     """
 
     min_first: float
