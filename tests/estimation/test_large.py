@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -107,7 +108,7 @@ def test_a_crop_is_cut_again_for_a_person_who_is_askew_or_reaches_its_edge():
 
 
 def test_a_stream_gives_the_whole_body_too():
-    pictures = [np.asarray(picture) for picture in sample_pictures()[:3]]
+    pictures = [np.asarray(picture) for picture in islice(sample_pictures(), 3)]
     found = [poses for _, poses in flicker.stream(pictures, model="large")]
     assert [(poses.skeleton, poses.joints.shape) for poses in found] == [
         (WHOLE_BODY, (1, 17, 2))
