@@ -131,3 +131,20 @@ def test_a_model_that_does_not_fit_is_refused(name, value, message):
         np.savez("bad.npz", **{**arrays, name: value})
     with pytest.raises(flicker.FlickerError, match=message):
         load_model("bad.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("network/encoder/onnx", lambda onnx: onnx[:999]),
+        ("network/decoder/outputs", lambda names: np.char.upper(names)),
+        ("readout/confidence", lambda weights: weights[:5]),
+        ("refined_readout/visibility", lambda weights: weights[:, :-1]),
+        ("grid/cells", lambda _: np.inf),
+    ],
+)
+def test_a_model_that_fails_only_when_it_runs_is_refused_at_once(name, change):
+    with np.load(model_path("default")) as arrays:
+        np.savez("bad.npz", **{**arrays, name: change(arrays[name])})
+    with pytest.raises(flicker.FlickerError, match=r"bad\.npz: the model is damaged"):
+        flicker.PoseEstimator("bad.npz")

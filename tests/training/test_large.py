@@ -14,11 +14,13 @@ import flicker
 from flicker.estimation.model_file import load_model
 from flicker.features.pyramid import Pyramid
 from flicker.features.transformer import GRID
+from flicker.logits import sigmoid, to_logit
 from flicker.poses import Torso
 from flicker.records import flatten
 from flicker.skeleton import WHOLE_BODY
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.large import fit, pretrained, samples
+from flicker.training.large.completion import fit_rescoring
 from flicker.training.large.cutouts import Cutout
 from flicker.training.large.exporting import deployed, imported
 from flicker.training.large.refuting import refuted_labels, without_labels
@@ -102,6 +104,28 @@ def test_only_a_wrong_label_is_refuted(network):
     assert np.argwhere(refuted).tolist() == [[1, 10]]
     mended = without_labels(wrong, refuted[1])
     assert (mended.unknown, np.isnan(mended.joints[:, 0]).nonzero()[0].tolist()) == ((10,), [10])
+
+
+def test_the_rescoring_finds_more_people_for_as_many_false_ones(rng):
+    true = rng.random(600) < 0.7
+    rows = np.column_stack([rng.normal(2 * true - 1), rng.normal(5 * true - 2), true])
+    rescoring = fit_rescoring(rows, threshold=0.6)
+    before = rows[:, 0] >= to_logit(0.6) + 0.27
+    after = np.array([rescoring(sigmoid(first), person) for first, person, _ in rows])
+    assert after.std() == pytest.approx(rows[:, 0].std())
+    assert (after >= to_logit(0.6))[~true].sum() == before[~true].sum()
+    assert (after >= to_logit(0.6))[true].sum() > 1.2 * before[true].sum()
+
+
+def test_dithering_keeps_a_change_that_is_far_smaller_than_a_step(shipped):
+    network = imported(shipped.network)
+    layer = network.blocks()[-1].fc1
+    before, change = layer.weight.detach().clone(), 0.05 * layer.weight.detach().abs().max() / 63
+    inner = before.abs() < before.abs().amax(1, keepdim=True)  # each row's scale stays
+    layer.weight.data += change * inner
+    for dither, kept in ((False, 0), (True, 1)):
+        after = imported(deployed(network, dither=dither)).blocks()[-1].fc1.weight
+        assert ((after - before)[inner].mean() / change).item() == pytest.approx(kept, abs=0.05)
 
 
 def test_a_failed_download_is_one_line(monkeypatch):

@@ -10,6 +10,7 @@ import numpy as np
 from flicker.datasets import Person
 from flicker.detection.builtin import Proposal, TorsoDetector
 from flicker.estimation.clip import Clip
+from flicker.estimation.following import FollowingSettings
 from flicker.estimation.parsers.transformer import (
     Rescoring,
     TransformerModel,
@@ -34,7 +35,9 @@ _ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.3, -2.0
 #: Mining verifies at most this many proposals of a picture, down to this evidence.
 _MINED_PROPOSALS, _MINED_EVIDENCE = 6, -3.5
 #: The most validation pictures that the rescoring is fitted on.
-_MAX_SCENES = 900
+_MAX_SCENES = 1200
+#: With fewer true or false candidates than this, the first stage's score stands.
+_FEWEST_CANDIDATES = 10
 
 
 def first_stage_proposals(model: VerifyingModel) -> Callable[[Pyramid], list[Proposal]]:
@@ -82,7 +85,8 @@ def completed(
         return Examined(found, patch.crop, patch.shows, back_view(found.joints, GRID))
 
     readout = fit_visibility_readout(examine(estimate, validation, seed, progress, each=2), GRID)
-    return replace(model, readout=readout, rescoring=fit_rescoring(judged(model, scenes, progress)))
+    rescoring = fit_rescoring(judged(model, scenes, progress), TorsoDetector().threshold)
+    return replace(model, readout=readout, rescoring=rescoring)
 
 
 def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool) -> Array:
@@ -106,8 +110,20 @@ def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool)
     )
 
 
-def fit_rescoring(rows: Array) -> Rescoring:
-    """A logistic regression on `judged` candidates. With few false ones, evidence stays."""
-    if (rows[:, 2] == 0).sum() < 10:
-        return Rescoring(_MIN_FIRST, 1, 0, 0)
-    return Rescoring(_MIN_FIRST, *fit_logistic(rows[:, :2], rows[:, 2] > 0).tolist())
+def fit_rescoring(rows: Array, threshold: float) -> Rescoring:
+    """A logistic regression on `judged` candidates, at the first stage's scale and strictness.
+
+    Tracking's settings assume that scale. At the detector's `threshold`, the rescoring accepts as
+    many of the false candidates as the first stage alone would in a single picture.
+    """
+    inputs, true, margin = rows[:, :2], rows[:, 2] > 0, FollowingSettings.still_evidence
+    if min(true.sum(), (~true).sum()) < _FEWEST_CANDIDATES:
+        return Rescoring(_MIN_FIRST, 1, 0, -margin)
+    weights = fit_logistic(inputs, true)[:2]
+    weights *= inputs[:, 0].std() / (inputs @ weights).std()
+    allowed = int((inputs[~true, 0] >= to_logit(threshold) + margin).sum())
+    false = np.sort(inputs[~true] @ weights)[::-1]
+    cut = false[max(allowed - 1, 0) : allowed + 1].mean()
+    return Rescoring(
+        _MIN_FIRST, float(weights[0]), float(weights[1]), to_logit(threshold) - float(cut)
+    )
