@@ -31,7 +31,7 @@ from flicker.training.threads import in_threads
 
 #: Chosen on validation people: the cascades' alpha, the doubt from which a person gets a mirrored
 #: pass, and the lowest first-stage evidence that the transformer is run for.
-_ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.3, -2.0
+_ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.4, -2.0
 #: Mining verifies at most this many proposals of a picture, down to this evidence.
 _MINED_PROPOSALS, _MINED_EVIDENCE = 6, -3.5
 #: The most validation pictures that the rescoring is fitted on.
