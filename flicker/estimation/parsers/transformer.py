@@ -33,6 +33,9 @@ from flicker.modec.whole_body import WholeBodyModec
 from flicker.poses import MIN_CONFIDENCE, Torso
 from flicker.skeleton import HIPS, WHOLE_BODY, Skeleton
 
+#: A lower confidence becomes 0. The peak of a leg that is out of the frame can fall inside it.
+_HIDDEN = 0.01
+
 
 @dataclass(frozen=True)
 class Rescoring:
@@ -139,6 +142,7 @@ class TransformerParser:
         joints, confidence = self._model.readout(
             estimate, patch.crop, picture.shown, GRID, patch.shows, back_view(estimate.joints, GRID)
         )
+        confidence[confidence < _HIDDEN] = 0
         pose = Pose.of(estimate, joints, confidence, first.appearance, seconds)
         pose.score = sigmoid(self._model.rescoring(first.score, patch.person))
         return pose

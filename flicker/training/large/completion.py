@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ from flicker.features.transformer import GRID, TransformerNetwork
 from flicker.logits import to_logit
 from flicker.modec.whole_body import WholeBodyModec
 from flicker.poses import Array, Torso
-from flicker.skeleton import WHOLE_BODY
+from flicker.skeleton import WHOLE_BODY, WRISTS
 from flicker.training.negatives import is_false, is_near_a_person
 from flicker.training.pose.readout import Examined, examine, fit_logistic, fit_visibility_readout
 from flicker.training.scenes import SceneFile
@@ -36,6 +37,8 @@ _ALPHA, _MIN_DOUBT, _MIN_FIRST = 0.5, 0.4, -2.0
 _MINED_PROPOSALS, _MINED_EVIDENCE = 6, -3.5
 #: The most validation pictures that the rescoring is fitted on.
 _MAX_SCENES = 1200
+#: The confidences are fitted on this many views of up to this many people of each dataset.
+_VIEWS, _MAX_PEOPLE = 3, 320
 #: With fewer true or false candidates than this, the first stage's score stands.
 _FEWEST_CANDIDATES = 10
 
@@ -84,9 +87,19 @@ def completed(
         patch, found, _ = parser.estimate(picture, parser.first_stage.parse(picture, torso))
         return Examined(found, patch.crop, patch.shows, back_view(found.joints, GRID))
 
-    readout = fit_visibility_readout(examine(estimate, validation, seed, progress, each=2), GRID)
+    views = examine(estimate, _balanced(validation), seed, progress, _VIEWS)
+    readout = fit_visibility_readout(views, GRID, strict=WRISTS)
     rescoring = fit_rescoring(judged(model, scenes, progress), TorsoDetector().threshold)
     return replace(model, readout=readout, rescoring=rescoring)
+
+
+def _balanced(people: Sequence[Person]) -> list[Person]:
+    """An even sample of the people in each folder of pictures, so that no dataset dominates."""
+    folders = defaultdict(list)
+    for person in people:
+        if person.scored:
+            folders[person.picture.parent].append(person)
+    return [p for group in folders.values() for p in group[:: len(group) // _MAX_PEOPLE + 1]]
 
 
 def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool) -> Array:

@@ -150,14 +150,21 @@ def fit_regressing_readout(seen: Views, grid: Grid) -> RegressingReadout:
     return RegressingReadout(_fit_each_joint(*seen.inputs_and_hits(joints, grid)), regression)
 
 
-def fit_visibility_readout(seen: Views, grid: Grid) -> VisibilityReadout:
-    """Fit confidences on the visible joints, and a second regression for visibility."""
+def fit_visibility_readout(
+    seen: Views, grid: Grid, strict: Sequence[int] = ()
+) -> VisibilityReadout:
+    """Fit confidences on the visible joints, and a second regression for visibility.
+
+    Args:
+        strict: The joints whose second regression is of being both visible and right. They are
+            then drawn only where they are more likely right than not.
+    """
     inputs, right, counted = seen.inputs_and_hits(seen.joints, grid)
     cut_off = ~seen.shows & ~np.isnan(seen.labels[..., 0])
     rows = zip(inputs, seen.examined, strict=True)
     visibility = _fit_each_joint(
         np.stack([visibility_inputs(own, each.shows, each.away) for own, each in rows]),
-        seen.shows,
+        np.where(np.isin(range(right.shape[1]), strict), right, seen.shows),
         counted * np.where(cut_off, _CUT_OFF_WEIGHT, 1),
     )
     confidence = _fit_each_joint(inputs, right, counted & seen.shows)
