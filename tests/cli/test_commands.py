@@ -48,7 +48,7 @@ def test_bad_input_gets_one_line_and_no_output(name, make, cause):
         (["--start=soon"], "not a time"),
         (["--start=5", "--end=2"], "must be after"),
         (["--workers=-1"], "--workers"),
-        (["--model=best"], "default, paper"),
+        (["--model=best"], "default, large, paper"),
         (["--detector=eyes", "--workers=0"], "builtin"),
         (["--alpha=2", "--workers=1"], "from 0 to 1"),
     ],

@@ -27,7 +27,7 @@ def test_the_sample_has_three_shots_and_two_people(sample_results):
 
 def test_plain_h5py_reads_the_documented_layout(sample_results):
     with h5py.File(sample_results.path) as file:
-        assert (file.attrs["format_version"], file.attrs["complete"]) == (2, True)
+        assert (file.attrs["format_version"], file.attrs["complete"]) == (3, True)
         assert tuple(file.attrs["joint_names"]) == flicker.JOINT_NAMES
         assert set(file["frames"]) == {"index", "time", "shot", "transition", "width", "height"}
         assert set(file["timings"]) == {"decode", "detect", "parse", "refine"}
