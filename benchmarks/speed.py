@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,18 +19,16 @@ import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.plain import without_modec
 from benchmarks.tables import ARM_COLUMNS, arm_figures, print_table
 from flicker import PoseEstimator
 from flicker.datasets import Split, load_dataset
-from flicker.estimation.model_file import load_model
 from flicker.evaluation.metrics import Comparison
 from flicker.features.resample import resample
 from flicker.pictures import read_picture
-from flicker.poses import Array
+from flicker.poses import Array, overlap
 from flicker.skeleton import UPPER_BODY
 
-_PEER, _BLOCK = "MediaPipe 0.10.14", 32
+_PEER, _BLOCK, _CROP = "MediaPipe 0.10.14", 32, (320, 400)
 _VARIANTS = {"": {}, ", no refinement": {"refine": False}, ", all modes": {"cascade": False}}
 
 #: A method's seconds and joints for each person of a block.
@@ -48,9 +47,9 @@ def main(flic: Path, environment: Path = Path(".venv-mediapipe"), every: int = 1
         for model in ("default", "large", "paper")
         for name, options in _VARIANTS.items()
     }
-    plain = without_modec(load_model("default"))
-    estimators["default, heat-map peaks"] = PoseEstimator(plain, refine=False)
-    found: dict[str, list[tuple[float, Array]]] = {name: [] for name in (*estimators, _PEER)}
+    for estimator in estimators.values():
+        estimator.warm_up()
+    found: dict[str, list[tuple[float, Array]]] = defaultdict(list)
     command = [python, Path(__file__).with_name("mediapipe_peer.py")]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -60,6 +59,8 @@ def main(flic: Path, environment: Path = Path(".venv-mediapipe"), every: int = 1
             cases = [(read_picture(person.picture), person.torso) for person in block]
             for name, estimator in estimators.items():
                 found[name] += _ours(estimator, cases)
+            for name in ("default", "large"):
+                found[f"{name}, finding the person"] += _finding(estimators[name], cases)
             found[_PEER] += _theirs(peer, cases)
 
     labels, rows = np.stack([person.joints for person in people]), []
@@ -87,21 +88,36 @@ def _ours(estimator: PoseEstimator, cases: list[tuple[Array, Array]]) -> Turn:
         yield time.process_time() - began, poses.joints[0, : len(UPPER_BODY)]
 
 
+def _finding(estimator: PoseEstimator, cases: list[tuple[Array, Array]]) -> Turn:
+    """The whole job that MediaPipe does: find the person in the same crop, and pose them."""
+    for picture, torso in cases:
+        box, crop = _peers_crop(picture, torso)
+        began, scale = time.process_time(), (box[2:] - box[:2]) / _CROP
+        poses = estimator(crop)
+        seconds, joints = time.process_time() - began, np.full((len(UPPER_BODY), 2), np.nan)
+        if len(poses):
+            meant = overlap(poses.torso * np.tile(scale, 2) + np.tile(box[:2], 2), torso).argmax()
+            joints = (poses.joints[meant, : len(UPPER_BODY)] + 0.5) * scale + box[:2]
+        yield seconds, joints
+
+
+def _peers_crop(picture: Array, torso: Array) -> tuple[Array, Array]:
+    """A box that is 3.2 torsos wide, and its pixels. Cutting it isn't timed."""
+    x1, y1, x2, _ = torso
+    box = np.tile([(x1 + x2) / 2, y1], 2) + (x2 - x1) * np.array([-1.6, -1.4, 1.6, 2.6])
+    pixels = resample(picture, box, *_CROP).transpose(1, 2, 0).round()
+    return box, np.array(pixels, np.uint8, order="C")
+
+
 def _theirs(peer: subprocess.Popen[str], cases: list[tuple[Array, Array]]) -> Turn:
-    """MediaPipe gets a crop of 320 x 400 that is 3.2 torsos wide. Cutting it isn't timed."""
-    boxes, crops = [], []
-    for picture, (x1, y1, x2, _) in cases:
-        boxes.append(np.tile([(x1 + x2) / 2, y1], 2) + (x2 - x1) * np.array([-1.6, -1.4, 1.6, 2.6]))
-        crops.append(resample(picture, boxes[-1], 320, 400).transpose(1, 2, 0).round())
+    boxes, crops = zip(*(_peers_crop(*case) for case in cases), strict=True)
     with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder) / "crops.npy", np.array(crops, np.uint8, order="C"))
+        np.save(path := Path(folder) / "crops.npy", np.array(crops))
         print(path, file=peer.stdin, flush=True)
         answers = json.loads(peer.stdout.readline())
     for box, (seconds, shares) in zip(boxes, answers, strict=True):
-        yield (
-            seconds,
-            box[:2] + (box[2:] - box[:2]) * (shares or np.full((len(UPPER_BODY), 2), np.nan)),
-        )
+        shares = shares or np.full((len(UPPER_BODY), 2), np.nan)
+        yield seconds, box[:2] + (box[2:] - box[:2]) * shares
 
 
 if __name__ == "__main__":
