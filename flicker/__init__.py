@@ -7,6 +7,9 @@ from flicker.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from flicker.analysis.search import Moment, find
+    from flicker.cast.protocol import Describer, View
+    from flicker.cast.shelf import people
+    from flicker.cast.summary import Person, PersonTrack
     from flicker.detection import Detections, Detector, Place
     from flicker.errors import FlickerError
     from flicker.estimation.estimator import PoseEstimator
@@ -21,20 +24,25 @@ if TYPE_CHECKING:
 
 __all__ = [
     "JOINT_NAMES",
+    "Describer",
     "Detections",
     "Detector",
     "FlickerError",
     "Moment",
     "Movement",
     "Outcome",
+    "Person",
+    "PersonTrack",
     "Place",
     "PoseEstimator",
     "Poses",
     "Results",
     "Skeleton",
+    "View",
     "draw",
     "find",
     "open_results",
+    "people",
     "run",
     "run_all",
     "stream",
@@ -43,20 +51,25 @@ __all__ = [
 # A name is imported on first use, so that `flicker --help` doesn't wait for numba.
 _HOMES = {
     "JOINT_NAMES": "skeleton",
+    "Describer": "cast.protocol",
     "Detections": "detection",
     "Detector": "detection",
     "FlickerError": "errors",
     "Moment": "analysis.search",
     "Movement": "results.movements",
     "Outcome": "pipeline.job",
+    "Person": "cast.summary",
+    "PersonTrack": "cast.summary",
     "Place": "detection",
     "PoseEstimator": "estimation.estimator",
     "Poses": "poses",
     "Results": "results",
     "Skeleton": "skeleton",
+    "View": "cast.protocol",
     "draw": "rendering.drawing",
     "find": "analysis.search",
     "open_results": "results",
+    "people": "cast.shelf",
     "run": "pipeline.run",
     "run_all": "pipeline.run",
     "stream": "pipeline.stream",

@@ -19,6 +19,7 @@ from flicker.cli import (
     find,
     info,
     movements,
+    people,
     render,
     run,
     shots,
@@ -39,6 +40,7 @@ app.command("run")(run.command)
 app.command("info")(info.command)
 app.command("shots")(shots.command)
 app.command("tracks")(tracks.command)
+app.command("people")(people.command)
 app.command("movements")(movements.command)
 app.command("find")(find.command)
 app.command("render")(render.command)

@@ -1,0 +1,79 @@
+"""The file beside a results file that keeps its tracks' descriptors.
+
+It is only a cache. Descriptors of faces are personal data, so only its owner may read it.
+"""
+
+from __future__ import annotations
+
+import glob
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from flicker.files import writing
+from flicker.poses import Array
+from flicker.results.layout import SUFFIX
+
+FORMAT, FORMAT_VERSION = "flicker-descriptors", 1
+_SUFFIX = ".descriptors"
+
+#: Vectors by the `key` of their tracks. None says that the describer could not describe one.
+Descriptors: TypeAlias = dict[str, Array | None]
+
+
+def descriptors_path(results: Path, describer: str) -> Path:
+    """Where one describer's descriptors of a results file are kept."""
+    return results.with_name(f"{results.name}.{describer}{_SUFFIX}")
+
+
+def delete_descriptors(inputs: Iterable[Path]) -> int:
+    """Delete all descriptors of these results files, and under these folders. Returns how many."""
+    found: set[Path] = set()
+    for given in inputs:
+        own = f"{glob.escape(given.name)}.*{_SUFFIX}"
+        found.update(
+            given.rglob(f"*{SUFFIX}.*{_SUFFIX}") if given.is_dir() else given.parent.glob(own)
+        )
+    for path in found:
+        path.unlink(missing_ok=True)
+    return len(found)
+
+
+def load_descriptors(path: Path, identity: str) -> Descriptors:
+    """The descriptors that were stored under this identity.
+
+    A file that is missing, damaged or of another version holds none, so it is made again.
+    """
+    try:
+        if not path.is_file():
+            return {}
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            header = [stored[name].item() for name in ("format", "format_version", "identity")]
+            if header != [FORMAT, FORMAT_VERSION, identity]:
+                return {}
+            vectors = np.asarray_chkfinite(stored["vectors"], np.float32)
+            described = dict(zip(stored["described"].tolist(), vectors, strict=True))
+            return dict.fromkeys(stored["undescribed"].tolist()) | described
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        return {}
+
+
+def save_descriptors(path: Path, identity: str, descriptors: Mapping[str, Array | None]) -> None:
+    """Replace the file."""
+    described = {key: vector for key, vector in descriptors.items() if vector is not None}
+    with writing(path, overwrite=True) as partial:
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            np.savez(
+                file,
+                format=FORMAT,
+                format_version=FORMAT_VERSION,
+                identity=identity,
+                described=np.array(list(described), str),
+                vectors=np.array(list(described.values()), np.float32),
+                undescribed=np.array([key for key in descriptors if key not in described], str),
+            )
