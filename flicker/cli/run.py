@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 import flicker
 from flicker.cli import options
 from flicker.cli.output import complain, print_json, print_table, resumable, say
+from flicker.cli.tracks import report_uncarried
 
 if TYPE_CHECKING:
     from flicker import Outcome
@@ -73,6 +74,9 @@ def command(
     problems = [outcome.problem for outcome in outcomes if outcome.problem]
     for problem in problems:
         complain(problem)
+    for outcome in outcomes:
+        if outcome.status == "done":
+            report_uncarried(flicker.open_results(outcome.output))
     if as_json:
         print_json([asdict(outcome) for outcome in outcomes])
     elif len(outcomes) > 1:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from flicker.results import Results
     from flicker.results.tracks import Track
 
+_MOST_LISTED = 10
+
 
 def command(
     inputs: options.ResultFiles,
@@ -33,29 +35,48 @@ def command(
     restore: Annotated[
         list[str] | None, Option(metavar="TRACKS", help="Bring dropped tracks back.")
     ] = None,
+    split: Annotated[
+        list[str] | None,
+        Option(metavar="TRACK@TIME", help="Make a track a new one from this time, as in 3@1:05.2."),
+    ] = None,
+    unsplit: Annotated[
+        list[str] | None,
+        Option(metavar="TRACKS", help="Rejoin the tracks that splits made to the parts before."),
+    ] = None,
     join: Annotated[bool, Option(help="Give the tracks of one name one row in tables.")] = True,
     video: options.Video = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """List the tracks and how much they gesture, or name, drop and restore them."""
+    """List the tracks and how much they gesture, or name, drop and split them."""
     from flicker.results import open_results
     from flicker.results.tracks import Track
 
     suffixes = TABLE_SUFFIXES + GALLERY_SUFFIXES
     answer = Answer(inputs, output, suffixes, overwrite=overwrite, as_json=as_json)
-    if name or drop or restore:
+    if name or drop or restore or split or unsplit:
         if len(answer.paths) > 1:
             raise UsageError("track numbers belong to one film; name one results file to edit")
-        open_results(answer.paths[0]).edit_tracks(
-            names=_names(name or []), drop=drop or (), restore=restore or ()
+        edited = open_results(answer.paths[0])
+        before = edited.edits.splits
+        edited.edit_tracks(
+            names=_names(name or []),
+            drop=drop or (),
+            restore=restore or (),
+            split=[_track_and_time(text) for text in split or []],
+            unsplit=unsplit or (),
         )
+        for number, part in edited.edits.splits.items():
+            if not quiet and before.get(number) != part:
+                complain(f"{edited.path}: the part from frame {part.frame} is now track {number}")
     join = join and not (output and output.suffix.lower() in GALLERY_SUFFIXES)
 
     def rows(results: Results) -> list[Track]:
         if not quiet and (dropped := results.dropped_tracks):
             complain(f"{results.path}: dropped tracks: {','.join(map(str, dropped))}")
+        if not quiet:
+            report_uncarried(results)
         return results.tracks(join=join)
 
     def draw(path: Path) -> None:
@@ -68,6 +89,23 @@ def command(
     tracks = answer.ask(rows)
     answer.give(Track, tracks, _line, draw)
     raise Exit(answer.status)
+
+
+def report_uncarried(results: Results) -> None:
+    """Say which edits of earlier runs don't apply to these results."""
+    if lines := results.uncarried_edits:
+        more = [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
+        listed = "; ".join(lines[:_MOST_LISTED] + more)
+        complain(f"{results.path}: not carried over, but kept for a later run: {listed}")
+
+
+def _track_and_time(text: str) -> tuple[str, float]:
+    from flicker.video.selection import parse_time
+
+    track, sign, time = text.rpartition("@")
+    if not sign:
+        raise UsageError(f"--split takes a track and a time, as in 3@1:05.2, not {text!r}")
+    return track, parse_time(time)
 
 
 def _names(texts: list[str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from flicker.pipeline.job import Job, Outcome, Status
 from flicker.pipeline.pool import LocalPool, Pool
 from flicker.pipeline.segments import Rows
 from flicker.pipeline.spans import find_rows, release_decoder
+from flicker.results.carrying import carry_edits
 from flicker.results.writer import filling_results
 from flicker.sequences import list_frames
 from flicker.video.source import open_source
@@ -46,6 +47,7 @@ def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> 
                 on_stored(rows)
         with draft.publishing(source) as work:
             pool.call(_close, work)
+            carry_edits(work.output, work.temporary)
     return job.succeeded(Status.DONE, draft.resumed)
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path, PureWindowsPath
@@ -17,11 +18,13 @@ import numpy as np
 from flicker.errors import FlickerError, UsageError, reason, require_extra
 from flicker.files import StrPath, check_version, require_file
 from flicker.poses import Array, Poses
-from flicker.results.edits import Edits, Tracks, edits_path, load_edits, update_edits
+from flicker.results.edits import Edits, Tracks
+from flicker.results.edits_file import edits_path, load_edits, updating_edits
 from flicker.results.journal import journal_path
 from flicker.results.layout import FORMAT, FORMAT_VERSION, cuts_only, file_columns, poses_in
 from flicker.results.people import joint_columns, person_columns
 from flicker.results.shots import Shot, frame_ends, list_shots, shots_of
+from flicker.results.splits import split_at
 from flicker.results.tracks import TRACK_INPUTS, Track, list_tracks
 from flicker.skeleton import UPPER_BODY, Skeleton
 
@@ -176,11 +179,16 @@ class Results:
             >>> flicker.open_results("movie.poses.h5").read("shots", ["start"])["start"].tolist()
             [0.0, 1.0, 2.0]
         """
-        hidden = self.dropped_tracks if group == "people" and not dropped else []
+        edits = self.edits if group == "people" else Edits()
+        hidden, columns = [] if dropped else list(edits.dropped), {}
         with self._open() as file:
-            rows = ~np.isin(file["people/track"][()], hidden) if hidden else slice(None)
-            names = names or file_columns(self.skeleton)[group]
-            return Columns({name: self._column(file, f"{group}/{name}")[rows] for name in names})
+            for name in names or file_columns(self.skeleton)[group]:
+                columns[name] = self._column(file, f"{group}/{name}")
+            if edits.splits or hidden:
+                tracks = edits.renumbered(file["people/frame"][()], file["people/track"][()])
+                rows = ~np.isin(tracks, hidden) if hidden else slice(None)
+                columns = {n: (tracks if n == "track" else c)[rows] for n, c in columns.items()}
+        return Columns(columns)
 
     @cached_property
     def frames(self) -> Columns:
@@ -356,32 +364,61 @@ class Results:
         measured = kinematics(self.frames, self.people, self.skeleton, self.skeleton.names)
         return {name: known[name].copy() for name in ("frame", "time", "track")} | measured
 
+    def stored_tracks(self) -> Columns:
+        """The `frame`, `track` and `torso` of every pose as it is stored, without the edits."""
+        with self._open() as file:
+            return Columns({n: file[f"people/{n}"][()] for n in ("frame", "track", "torso")})
+
     @cached_property
-    def _tracks_digest(self) -> str:
-        """A digest that two results share only if their tracks are the same."""
+    def tracks_digest(self) -> str:
+        """A digest that two results share only if their stored tracks are the same."""
         digest = hashlib.sha256(self.attrs["settings"]["film_digest"].encode())
-        for column in self.read("people", ("frame", "track", "torso"), dropped=True).values():
+        for column in self.stored_tracks().values():
             digest.update(column.data)
         return digest.hexdigest()[:32]
 
     @cached_property
-    def _track_numbers(self) -> frozenset[int]:
-        return frozenset(np.unique(self.read("people", ["track"], dropped=True)["track"]).tolist())
+    def _stored_numbers(self) -> frozenset[int]:
+        with self._open() as file:
+            return frozenset(np.unique(file["people/track"][()]).tolist())
+
+    def _numbers(self, edits: Edits) -> frozenset[int]:
+        return self._stored_numbers.union(edits.splits)
 
     @cached_property
-    def _edits(self) -> Edits:
+    def edits(self) -> Edits:
+        """The track edits as flicker holds them. The properties below are the stable way in."""
         stored = load_edits(edits_path(self._location))
-        return stored.get(self._tracks_digest, Edits()) if stored else Edits()
+        return stored.get(self.tracks_digest, Edits()) if stored else Edits()
 
     @property
     def track_names(self) -> dict[int, str]:
         """The name of each track that has one and isn't dropped."""
-        return {t: name for t, name in self._edits.names.items() if t not in self._edits.dropped}
+        return {t: name for t, name in self.edits.names.items() if t not in self.edits.dropped}
+
+    @property
+    def track_groups(self) -> dict[int, str]:
+        """The key of each track that the user put in a group. Tracks of one key are one person."""
+        return {t: e.group for t, e in self.edits.tracks.items() if e.group and not e.dropped}
+
+    @property
+    def tracks_apart(self) -> dict[int, frozenset[str]]:
+        """For each track that the user moved out of groups, the keys of those groups."""
+        return {t: e.apart for t, e in self.edits.tracks.items() if e.apart and not e.dropped}
 
     @property
     def dropped_tracks(self) -> list[int]:
         """The tracks that `people` leaves out."""
-        return sorted(self._edits.dropped)
+        return sorted(self.edits.dropped)
+
+    @property
+    def uncarried_edits(self) -> list[str]:
+        """A line on each edit of an earlier run that doesn't apply to these tracks."""
+        stored = load_edits(path := edits_path(self._location))
+        if stored and self.tracks_digest not in stored:
+            gone = "were made for another film, or for results that no longer exist"
+            return [f"the edits in {path.name} {gone}"] if any(stored.values()) else []
+        return list(map(str, self.edits.uncarried))
 
     def select_tracks(self, wanted: Tracks, *, missing_ok: bool = False) -> list[int]:
         """Look up tracks by number or name.
@@ -399,7 +436,7 @@ class Results:
             [0, 1]
         """
         try:
-            return self._edits.shown(wanted, self._track_numbers, missing_ok=missing_ok)
+            return self.edits.shown(wanted, self._numbers(self.edits), missing_ok=missing_ok)
         except UsageError as error:
             raise UsageError(f"{self.path}: {error}") from None
 
@@ -409,8 +446,12 @@ class Results:
         names: Mapping[Any, str] | None = None,
         drop: Tracks = (),
         restore: Tracks = (),
+        split: Iterable[tuple[int | str, float]] = (),
+        unsplit: Tracks = (),
+        groups: Mapping[Any, str] | None = None,
+        apart: Mapping[Any, Iterable[str]] | None = None,
     ) -> None:
-        """Name, drop and restore tracks.
+        """Name, drop, restore and split tracks, and correct their grouping into people.
 
         The edits are saved in a file beside the results. If one is invalid, none is saved.
 
@@ -418,6 +459,12 @@ class Results:
             names: The new name for each track or tuple of tracks. An empty name removes a name.
             drop: Tracks to hide from every command, in any form that `select_tracks` takes.
             restore: Dropped tracks to bring back.
+            split: Pairs of a track and a time in seconds. From then on, the track is a new one,
+                with the next free number and no name. Splits are made before the other edits.
+            unsplit: Tracks that splits made. Each rejoins the part before it, and loses its edits.
+            groups: A key of letters and digits for each track or tuple of tracks. Tracks of one
+                key are one person, also across results files. An empty key removes a key.
+            apart: For each track or tuple of tracks, the keys of all the groups that it is not in.
 
         Example:
             >>> results = flicker.open_results("movie.poses.h5")
@@ -425,16 +472,30 @@ class Results:
             >>> results.track_names, results.dropped_tracks
             ({0: 'host'}, [1])
             >>> results.edit_tracks(names={"host": ""}, restore=[1])
+            >>> results.edit_tracks(split=[(0, 0.6)])
+            >>> [(track.track, round(track.start, 2)) for track in results.tracks()]
+            [(0, 0.0), (2, 0.62), (1, 2.0)]
         """
-        digest, numbers = self._tracks_digest, self._track_numbers
-        try:
-            self._edits = update_edits(
-                edits_path(self._location),
-                digest,
-                lambda edits: edits.changed(numbers, {} if names is None else names, drop, restore),
-            )
-        except UsageError as error:
-            raise UsageError(f"{self.path}: {error}") from None
+        names, groups, apart = ({} if given is None else given for given in (names, groups, apart))
+
+        def change(edits: Edits) -> Edits:
+            edits = edits.unsplit(unsplit, self._numbers(edits))
+            if split:
+                edits = split_at(edits, split, self.frames, self.stored_tracks())
+            return edits.changed(self._numbers(edits), names, drop, restore, groups, apart)
+
+        self.change_edits(change)
+
+    def change_edits(self, change: Callable[[Edits], Edits]) -> None:
+        """Replace the saved `edits` by a function of them, which may raise to leave them."""
+        digest = self.tracks_digest
+        with updating_edits(edits_path(self._location)) as stored:
+            self.lengths()  # raises if a new run has replaced the file, which would miss the edit
+            try:
+                stored[digest] = replace(change(stored.get(digest, Edits())), carried_to="")
+            except UsageError as error:
+                raise UsageError(f"{self.path}: {error}") from None
+        self.edits = stored[digest]
         self.__dict__.pop("people", None)
 
 

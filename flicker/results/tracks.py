@@ -113,7 +113,7 @@ def list_tracks(
                 frame=int(frames["index"][clearest]),
             )
         )
-    return tracks
+    return sorted(tracks, key=lambda track: track.start)  # a split's number is out of order
 
 
 def _wrist_speeds(bodies: Bodies, timeline: Timeline, heights: Array) -> list[Array]:
