@@ -16,8 +16,8 @@ import numpy as np
 
 from flicker.errors import FlickerError
 from flicker.poses import Array
-from flicker.results.edits import UNEDITED, Edits, TrackEdit, Uncarried
-from flicker.results.edits_file import edits_path, updating_edits
+from flicker.results.edits import UNEDITED, Edits, TrackEdit, Uncarried, edits_path
+from flicker.results.edits_file import updating_edits
 from flicker.results.matching import owners_of, rows_by_track
 from flicker.results.motion import starts_of
 from flicker.results.reader import Results

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -197,6 +198,11 @@ class Edits:
                 raise UsageError(f"a track goes by its number or name, not {type(item).__name__}")
             text = _normalised(str(item))
             yield from [text] if text in self.names.values() else map(_normalised, text.split(","))
+
+
+def edits_path(results: Path) -> Path:
+    """Where the edits of a results file are kept."""
+    return results.with_name(f"{results.name}.edits.json")
 
 
 def _normalised(text: str) -> str:

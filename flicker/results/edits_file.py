@@ -33,11 +33,6 @@ _LOCK_WAIT_SECONDS = 10
 _SINCE_VERSION_2 = {"groups": {}, "apart": {}, "splits": {}, "uncarried": [], "carried_to": ""}
 
 
-def edits_path(results: Path) -> Path:
-    """Where the edits of a results file are kept."""
-    return results.with_name(f"{results.name}.edits.json")
-
-
 def load_edits(path: Path) -> dict[str, Edits]:
     """The stored edits, by the digest of the tracks that they were made for."""
     if not os.path.lexists(path):

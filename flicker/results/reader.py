@@ -18,8 +18,8 @@ import numpy as np
 from flicker.errors import FlickerError, UsageError, reason, require_extra
 from flicker.files import StrPath, check_version, require_file
 from flicker.poses import Array, Poses
-from flicker.results.edits import Edits, Tracks
-from flicker.results.edits_file import edits_path, load_edits, updating_edits
+from flicker.results.edits import Edits, Tracks, edits_path
+from flicker.results.edits_file import load_edits, updating_edits
 from flicker.results.journal import journal_path
 from flicker.results.layout import FORMAT, FORMAT_VERSION, cuts_only, file_columns, poses_in
 from flicker.results.people import joint_columns, person_columns
