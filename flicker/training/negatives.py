@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,16 +10,23 @@ import numpy as np
 
 from flicker.detection.builtin import Proposal
 from flicker.features.pyramid import Pyramid
-from flicker.poses import Torso
-from flicker.skeleton import SHOULDERS
+from flicker.poses import Array, Torso
+from flicker.skeleton import SHOULDERS, WHOLE_BODY
 from flicker.training.people import sizes, spines
 from flicker.training.scenes import Scene, SceneFile
 from flicker.training.threads import in_threads
+from flicker.training.windows import HEAD
 
 #: Limits on the pictures searched, the negatives from one picture, and the negatives in all.
 _MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 11_000, 2, 8000
 #: Each picture without people also gives a random torso, with a random score up to this.
 _RANDOM_SCORE = 0.3
+#: A joint that can pass for a head, and the one that its false torso then hangs towards.
+_LIMBS = [
+    WHOLE_BODY.indices([f"{side}_{end}", f"{side}_{start}"])
+    for end, start in [("wrist", "elbow")] * 3 + [("elbow", "shoulder"), ("knee", "ankle")]
+    for side in ("left", "right")
+]
 
 
 def false_proposals(
@@ -70,6 +78,17 @@ def is_near_a_person(scene: Scene, torso: Torso) -> bool:
     return bool(
         ((apart < 0.6 * heights) & (abs(np.log(torso.height / heights)) < np.log(2.3))).any()
     )
+
+
+def torso_on_limb(joints: Array, torso: Torso, rng: np.random.Generator) -> Torso | None:
+    """A small false torso with a person's hand, elbow or knee as its head; None if none suits."""
+    limbs = [limb for limb in _LIMBS if max(limb) < len(joints)]
+    head, towards = joints[limbs[rng.integers(len(limbs))]]
+    if np.isnan([head, towards]).any() or math.dist(head, torso.along(HEAD)) < 0.6 * torso.height:
+        return None
+    height = torso.height * rng.uniform(0.35, 0.7)
+    angle = Torso.between(head, towards).angle if rng.random() < 0.5 else rng.normal(0, 0.2)
+    return Torso(*Torso(head[0], head[1], height, angle).along(-HEAD), height, angle)
 
 
 def _random_proposal(scene: Scene, rng: np.random.Generator) -> Proposal:

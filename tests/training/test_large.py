@@ -24,6 +24,7 @@ from flicker.training.large.completion import fit_rescoring
 from flicker.training.large.cutouts import Cutout
 from flicker.training.large.exporting import deployed, imported
 from flicker.training.large.refuting import refuted_labels, without_labels
+from flicker.training.negatives import torso_on_limb
 from flicker.training.people import framing
 from tests.support.commands import call
 from tests.support.datasets import WHOLE, write_puppets
@@ -68,7 +69,7 @@ def test_weights_survive_export_and_import_and_leave_room_for_sums_without_vnni(
 
 
 def test_a_crop_and_its_labels_move_together(rng, monkeypatch):
-    for name in ("_BLOCKED", "_NEIGHBOURED", "_RECOLOURED"):
+    for name in ("_BLOCKED", "_NEIGHBOURED", "_AT_DESK", "_RECOLOURED"):
         monkeypatch.setattr(samples, name, 0)
     monkeypatch.setattr(samples, "degrade", lambda colours, _: colours)
     joints, picture = 3 * WHOLE, Image.new("RGB", (600, 520))
@@ -89,9 +90,9 @@ def test_a_crop_and_its_labels_move_together(rng, monkeypatch):
 
 
 def test_a_made_negative_has_a_limbs_joint_for_its_head(rng):
-    made = [samples._false_torso(WHOLE, framing(WHOLE), rng) for _ in range(20)]
+    made = [torso_on_limb(WHOLE, framing(WHOLE), rng) for _ in range(20)]
     for torso in made:
-        assert min(math.dist(torso.along(0.85), WHOLE[j]) for j in (1, 2, 4, 5, 13, 14)) < 1e-6
+        assert min(math.dist(torso.along(0.9), WHOLE[j]) for j in (1, 2, 4, 5, 13, 14)) < 1e-6
         assert torso.height < 0.75 * framing(WHOLE).height
 
 

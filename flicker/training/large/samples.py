@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +16,8 @@ from flicker.training.large.cutouts import Cutout
 from flicker.training.large.loss import TREES
 from flicker.training.large.occluders import with_block, with_neighbour
 from flicker.training.learned.samples import mode_noise
+from flicker.training.negatives import torso_on_limb
+from flicker.training.windows import LEANING, Cuts, behind_desk, random_window
 
 #: The framing torso's centre and height in the crop's pixels.
 _CENTRE, _TORSO = (GRID.centre + 0.5 - [BLANK_COLUMNS, 0]) * CELL - 0.5, GRID.torso_cells * CELL
@@ -24,26 +25,17 @@ _CENTRE, _TORSO = (GRID.centre + 0.5 - [BLANK_COLUMNS, 0]) * CELL - 0.5, GRID.to
 _FRAMING_ERRORS = np.array([0.065, 0.085, 0.125])
 #: The shares of crops with 2.2 times those errors, and with a large error of the angle.
 _POOR_FRAMING, _TILTED = 0.12, 0.3
-#: Beyond this tilt, in radians, a person is not standing, and is more often framed any way up.
-_LEANING, _ANY_WAY_UP, _ANY_WAY_UP_IF_LEANING = 0.7, 0.005, 0.06
-#: The shares of crops that end below the chest, near a limb's joint, or beside the body.
-_CLOSE_UP, _CUT_AT_JOINT, _CUT_BESIDE = 0.1, 0.12, 0.06
-_BLOCKED, _NEIGHBOURED, _RECOLOURED = 0.15, 0.15, 0.7
+#: The shares that are framed any way up, of people who stand and of those who don't.
+_ANY_WAY_UP, _ANY_WAY_UP_IF_LEANING = 0.005, 0.06
+_BLOCKED, _NEIGHBOURED, _AT_DESK, _RECOLOURED = 0.15, 0.15, 0.03, 0.7
 #: Cutouts with a smaller torso, in pixels, are blurred enough already.
 _SHARP = 35
 #: The shares of crops that are false proposals, and that are moved onto a limb if one suits.
 _MINED_NEGATIVE, _LIMB_NEGATIVE = 0.05, 0.06
-_CUT_JOINTS = [
-    *WRISTS,
-    *WRISTS,
-    *WHOLE_BODY.indices(f"{s}_{j}" for j in ("knee", "ankle") for s in ("left", "right")),
-]
-#: A joint that can pass for a head, and the one that its false torso then hangs towards.
-_LIMBS = [
-    WHOLE_BODY.indices([f"{side}_{end}", f"{side}_{start}"])
-    for end, start in [("wrist", "elbow")] * 3 + [("elbow", "shoulder"), ("knee", "ankle")]
-    for side in ("left", "right")
-]
+_LEGS = WHOLE_BODY.indices(f"{s}_{j}" for j in ("knee", "ankle") for s in ("left", "right"))
+_CUTS = Cuts(
+    face=0.02, foreground=0.02, close_up=0.07, at_joint=0.11, beside=0.05, joints=2 * WRISTS + _LEGS
+)
 
 
 class Sampler:
@@ -72,21 +64,27 @@ class Sampler:
             chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
         pixels, joints, torso = chosen.stored
         on_limb = (
-            _false_torso(joints, torso, rng)
-            if _MINED_NEGATIVE <= kind < _MINED_NEGATIVE + _LIMB_NEGATIVE
+            torso_on_limb(joints, torso, rng)
+            if _MINED_NEGATIVE <= kind < _MINED_NEGATIVE + _LIMB_NEGATIVE and torso.height >= _SHARP
             else None
         )
         is_person, picture = not (is_mined or on_limb), Pyramid.of(pixels)
         view = _jittered_view(on_limb or torso, rng)
-        edges = _cut_edges(picture.edges, joints, on_limb or torso, rng)
+        if not is_person:
+            joints = np.full_like(joints, np.nan)
+        edges = random_window(on_limb or torso, joints, _CUTS, rng).clip(*picture.edges)
         crop = picture.warp(view.inverse, CROP_WIDTH, CROP_HEIGHT, edges)
-        colours = self._disturbed(np.ascontiguousarray(crop[..., :3]), torso.height > _SHARP, rng)
-        crop[..., :3] = colours * (crop[..., 3:] > 0)
         shows = ((joints > edges[0]) & (joints < edges[1])).all(1).astype(float)
         shows[list(chosen.unknown)] = np.nan
         joints, shows = view.joints(joints, WHOLE_BODY), view.sides(shows, WHOLE_BODY)
+        colours = np.ascontiguousarray(crop[..., :3])
+        if rng.random() < _AT_DESK:
+            other = self._anyone(rng).stored[0]
+            colours, hidden = behind_desk(colours, Torso(*_CENTRE, _TORSO), joints, other, rng)
+            shows[hidden] = 0
+        crop[..., :3] = self._disturbed(colours, torso.height > _SHARP, rng) * (crop[..., 3:] > 0)
         if not is_person:
-            joints[:] = shows[:] = np.nan
+            shows[:] = np.nan
         targets = {
             "joints": joints,
             "shows": shows,
@@ -131,7 +129,7 @@ def plain_view(torso: Torso, mirror: bool) -> View:
 def _jittered_view(torso: Torso, rng: np.random.Generator) -> View:
     x, y, zoom = rng.normal(0, _FRAMING_ERRORS * (2.2 if rng.random() < _POOR_FRAMING else 1))
     angle = torso.angle + rng.normal(0, 0.35 if rng.random() < _TILTED else 0.1)
-    if rng.random() < (_ANY_WAY_UP_IF_LEANING if abs(torso.angle) > _LEANING else _ANY_WAY_UP):
+    if rng.random() < (_ANY_WAY_UP_IF_LEANING if abs(torso.angle) > LEANING else _ANY_WAY_UP):
         angle = rng.uniform(-np.pi, np.pi)
     angle, mirror = crop_angle(angle) + rng.normal(0, 0.04), rng.random() < 0.5
     return View.placing(
@@ -142,35 +140,3 @@ def _jittered_view(torso: Torso, rng: np.random.Generator) -> View:
         angle=angle if mirror else -angle,
         mirror=mirror,
     )
-
-
-def _cut_edges(edges: Array, joints: Array, torso: Torso, rng: np.random.Generator) -> Array:
-    """The picture's edges (2 x 2), at times moved in as a closer shot would have them."""
-    (left, top), (right, bottom) = edges
-    x, y, height, angle = torso
-    kind = rng.random() if abs(angle) < _LEANING else 1
-    if kind < _CLOSE_UP:
-        top = max(top, y - rng.uniform(0.9, 2) * height)
-        bottom = min(bottom, y + rng.uniform(-0.5, 0.6) * height)
-    elif kind < _CLOSE_UP + _CUT_AT_JOINT:
-        near_joint = joints[rng.choice(_CUT_JOINTS), 1] + rng.normal(-0.03, 0.15) * height
-        if near_joint > y - 0.4 * height:
-            bottom = min(bottom, near_joint)
-    if rng.random() < _CUT_BESIDE:
-        reach = rng.uniform(0.1, 0.9) * height
-        left, right = (
-            (max(left, x - reach), right) if rng.random() < 0.5 else (left, min(right, x + reach))
-        )
-    return np.array([[left, top], [right, bottom]])
-
-
-def _false_torso(joints: Array, torso: Torso, rng: np.random.Generator) -> Torso | None:
-    """A small torso with a hand, an elbow or a knee as its head; None if none suits."""
-    head, towards = joints[_LIMBS[rng.integers(len(_LIMBS))]]
-    if torso.height < _SHARP or np.isnan([head, towards]).any():
-        return None
-    if math.dist(head, torso.along(0.9)) < 0.6 * torso.height:  # a hand at the real head
-        return None
-    height = torso.height * rng.uniform(0.35, 0.7)
-    angle = Torso.between(head, towards).angle if rng.random() < 0.5 else rng.normal(0, 0.2)
-    return Torso(*Torso(head[0], head[1], height, angle).along(-0.85), height, angle)
