@@ -9,7 +9,7 @@ from pathlib import Path
 from flicker.cast.summary import Person, PersonTrack
 from flicker.errors import printable
 from flicker.rendering.excerpts import Excerpt, FilmFinder
-from flicker.rendering.gallery import _PAGE, _figure, _thumbnails
+from flicker.rendering.gallery import PAGE, figures
 from flicker.video.selection import format_time
 
 #: The page has this many people at most, and of each the tracks that are seen longest.
@@ -22,11 +22,9 @@ def write_page(
     """Write a section for each person. `labels` names the film of each results file."""
     shown = [(person, _longest(person.tracks)) for person in people[:_MOST_PEOPLE]]
     excerpts = [_excerpt(track, labels[track.results]) for _, tracks in shown for track in tracks]
-    thumbnails = films.counted(_thumbnails(excerpts, films), len(excerpts))
-    figures = {number: _figure(excerpts[number], picture) for number, picture in thumbnails}
-    in_order = (figures[number] for number in range(len(excerpts)))
+    in_order = iter(figures(excerpts, films))
     with path.open("w", encoding="utf-8") as page:
-        page.write(f"{_PAGE}<title>People</title>\n<h1>People</h1>\n")
+        page.write(f"{PAGE}<title>People</title>\n<h1>People</h1>\n")
         page.write(f"<p>{len(people) or 'Nobody'} found{_part(len(shown), len(people))}</p>\n")
         for person, tracks in shown:
             counts = f"tracks: {len(person.tracks)}{_part(len(tracks), len(person.tracks))}"

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import webbrowser
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from enum import StrEnum
 from itertools import product
 from pathlib import Path
-from threading import Thread
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
@@ -140,12 +137,7 @@ def review(
     name = None if labeller is None else checked_name(labeller)
     session = ReviewSession(Workspace.open(folder), labellers, settle=settle)
     with ReviewServer(session, port, name) as server:
-        print(server.url, flush=True)
-        complain("every edit is saved at once; stop with Ctrl-C")
-        if browser:
-            Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-        with suppress(KeyboardInterrupt):
-            server.serve_forever()
+        server.serve_until_stopped(browser=browser)
 
 
 @app.command()

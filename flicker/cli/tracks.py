@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -82,8 +83,13 @@ def command(
     def draw(path: Path) -> None:
         from flicker.rendering.excerpts import FilmFinder, track_excerpt
         from flicker.rendering.gallery import write_gallery
+        from flicker.rendering.thumbnails import rows_along
 
-        excerpts = [track_excerpt(track, answer.film_labels[track.results]) for track in tracks]
+        excerpts = []
+        for results, own in groupby(tracks, lambda track: track.results):
+            people = open_results(results).read("people", ("frame", "track"))
+            rows, film = rows_along(people["track"]), answer.film_labels[results]
+            excerpts += [track_excerpt(t, film, people["frame"][rows[t.track]]) for t in own]
         write_gallery(path, "Tracks", excerpts, FilmFinder(video, output, progress=not quiet))
 
     tracks = answer.ask(rows)

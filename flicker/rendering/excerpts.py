@@ -18,6 +18,7 @@ from flicker.poses import MIN_CONFIDENCE, Array, Poses
 from flicker.rendering.drawing import draw_poses
 from flicker.rendering.overlay import as_processed, film_of
 from flicker.results import Results
+from flicker.results.shots import Shot
 from flicker.results.tracks import Track
 from flicker.video.frames import Frame
 from flicker.video.selection import format_time
@@ -27,16 +28,27 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A part of a track, the frame that shows it best, and two lines of caption."""
+    """A part of a track, the frame that shows it best, and two lines of caption.
+
+    Attributes:
+        track: None for a shot, which is shown whole, with all its people.
+        frames: The frames of its thumbnail, side by side, if not just `frame`.
+    """
 
     results: str
     film: str
-    track: int
+    track: int | None
     frame: int
     start: float
     end: float
     heading: str
     details: str
+    frames: tuple[int, ...] | None = None
+
+    @property
+    def shown(self) -> tuple[int, ...]:
+        """The frames of its thumbnail. A shot that `--every` skipped has none."""
+        return (self.frame,) if self.frames is None else self.frames
 
 
 def moment_excerpt(moment: Moment, rank: int, film: str) -> Excerpt:
@@ -45,9 +57,19 @@ def moment_excerpt(moment: Moment, rank: int, film: str) -> Excerpt:
     return _excerpt(moment, film, heading, f"{_who(moment)}, score {moment.score:.2f}")
 
 
-def track_excerpt(track: Track, film: str) -> Excerpt:
+def track_excerpt(track: Track, film: str, frames: Array) -> Excerpt:
     """The excerpt of a track, headed by its number. `film` is what to call its film."""
-    return _excerpt(track, film, _who(track), f"{format_time(track.start)}  {film}")
+    details = f"{format_time(track.start)} to {format_time(track.end)}  {film}"
+    return replace(_excerpt(track, film, _who(track), details), frames=tuple(frames.tolist()))
+
+
+def shot_excerpt(shot: Shot, film: str, frames: Array) -> Excerpt:
+    """The excerpt of a shot, which shows the middle one of its processed `frames`."""
+    middle, film = frames[len(frames) // 2 :][:1].tolist(), printable(film)
+    heading = f"shot {shot.shot}" + (f", {shot.scale}" if shot.scale else "")
+    details = f"{format_time(shot.start)}  {shot.transition}  {film}"
+    where = shot.results, film, None, middle[0] if middle else -1, shot.start, shot.end
+    return Excerpt(*where, heading, details, tuple(middle))
 
 
 def _who(row: Moment | Track) -> str:
@@ -86,10 +108,10 @@ class FilmFinder:
         return iter(tqdm(items, total=total, leave=False, disable=None if self._progress else True))
 
 
-def pose_of(results: Results, track: int, index: int) -> Poses:
-    """A track's pose in a processed frame; empty if the track is not seen there."""
+def pose_of(results: Results, track: int | None, index: int) -> Poses:
+    """A track's pose in a processed frame; empty if it is not seen there. None is everyone."""
     poses = results.at(index)
-    return poses.select(poses.track == track)
+    return poses if track is None else poses.select(poses.track == track)
 
 
 def picture_of(results: Results, frame: Frame) -> Image.Image:

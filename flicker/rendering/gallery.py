@@ -9,24 +9,25 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw
 
 from flicker.errors import UsageError, printable
 from flicker.pictures import save_drawing
-from flicker.poses import Array, Poses, box_centre
 from flicker.rendering.drawing import font_of_size
-from flicker.rendering.excerpts import Excerpt, FilmFinder, picture_of, pose_of, view
+from flicker.rendering.excerpts import Excerpt, FilmFinder, pose_of
+from flicker.rendering.thumbnails import draw_stills, side_by_side, still_of
 from flicker.results import open_results
-from flicker.video.seeking import frames_at
 from flicker.video.selection import format_time
 
 MOST_ON_A_SHEET = 2000
-#: In pixels: a thumbnail's side, the height of its caption, and the gap between thumbnails.
-_SIDE, _BAND, _GAP = 216, 40, 4
+#: The size of a still: a person's only one, one of a track's several, and a whole frame.
+_ALONE, _ONE_OF_SEVERAL, _WHOLE_FRAME = (216, 216), (128, 128), (288, 162)
+#: In pixels: the height of a caption, the gap between thumbnails, and a full row of a small sheet.
+_BAND, _GAP, _LEAST_WIDTH = 40, 12, 1200
 _BACKGROUND = "#16181c"
 
-_PAGE = f"""<!doctype html>
+#: The start of a page, up to its title.
+PAGE = f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
@@ -36,8 +37,8 @@ _PAGE = f"""<!doctype html>
   body {{ margin: 1.5rem; background: {_BACKGROUND}; color: #eee; font: 14px/1.4 sans-serif; }}
   h1 {{ font-size: 1.4rem; }}
   h1, figcaption {{ overflow-wrap: anywhere; }}
-  main {{ display: grid; grid-template-columns: repeat(auto-fill, {_SIDE}px); gap: 1.2rem 0.6rem; }}
-  figure {{ margin: 0; }}
+  main {{ display: flex; flex-wrap: wrap; gap: 1.2rem 0.6rem; }}
+  figure {{ width: min-content; margin: 0; }}
   figcaption > * {{ display: block; }}
   span {{ color: #aaa; }}
 </style>
@@ -46,92 +47,103 @@ _PAGE = f"""<!doctype html>
 
 def write_gallery(path: Path, title: str, excerpts: Sequence[Excerpt], films: FilmFinder) -> None:
     """Write a page or a contact sheet, as the path's suffix says."""
-    thumbnails = films.counted(_thumbnails(excerpts, films), len(excerpts))
     if path.suffix.lower() == ".html":
-        _write_page(path, title, excerpts, thumbnails)
+        _write_page(path, title, excerpts, films)
     elif len(excerpts) > MOST_ON_A_SHEET:
         raise UsageError(
             f"a sheet holds {MOST_ON_A_SHEET:,} pictures, not {len(excerpts):,}; "
             "ask for fewer, or for an .html page"
         )
     else:
-        save_drawing(_sheet(excerpts, thumbnails), path, quality=90)
+        save_drawing(_sheet(excerpts, films), path, quality=90)
+
+
+def figures(excerpts: Sequence[Excerpt], films: FilmFinder) -> list[str]:
+    """Each excerpt's thumbnail and caption, as HTML for the `main` element of a `PAGE`."""
+    made = {n: _figure(excerpts[n], picture) for n, picture in _thumbnails(excerpts, films)}
+    return [made[number] for number in range(len(excerpts))]
+
+
+def _still_size(excerpt: Excerpt) -> tuple[int, int]:
+    if excerpt.track is None:
+        return _WHOLE_FRAME
+    return _ONE_OF_SEVERAL if len(excerpt.shown) > 1 else _ALONE
 
 
 def _thumbnails(
     excerpts: Sequence[Excerpt], films: FilmFinder
 ) -> Iterator[tuple[int, Image.Image]]:
-    """Yield each excerpt's index and thumbnail, film by film and in frame order."""
-    wanted: dict[str, dict[int, list[int]]] = {}
+    """Yield each excerpt's index and thumbnail, film by film. The excerpts are of one kind."""
+    wanted: dict[str, list[int]] = {}
     for number, excerpt in enumerate(excerpts):
-        wanted.setdefault(excerpt.results, {}).setdefault(excerpt.frame, []).append(number)
-    for path, numbers in wanted.items():
-        results, indices = open_results(path), list(numbers)
-        times = results.frames["time"][results.frames["index"].searchsorted(indices)]
-        for frame in frames_at(films.film_of(results), indices, times):
-            picture = picture_of(results, frame)
-            for number in numbers[frame.index]:
-                pose = pose_of(results, excerpts[number].track, frame.index)
-                yield (
-                    number,
-                    view(picture, pose, _square_around(pose, picture.size), (_SIDE, _SIDE)),
-                )
+        wanted.setdefault(excerpt.results, []).append(number)
+    made = (each for own in wanted.values() for each in _of_one_film(excerpts, own, films))
+    return films.counted(made, len(excerpts))
 
 
-def _square_around(pose: Poses, frame_size: tuple[int, int]) -> Array:
-    """A square box around one person with a margin, kept inside the frame where it fits."""
-    size = np.array(frame_size)
-    box = np.clip(np.nan_to_num(pose.box[0]), 0, np.tile(size, 2))
-    extent = (box[2:] - box[:2]).max()
-    side = max(min(1.25 * extent, size.min()), extent, 16)
-    corner = np.clip(box_centre(box) - side / 2, 0, size - side)
-    corner = np.where(side > size, (size - side) / 2, corner)
-    return np.concatenate([corner, corner + side])
+def _of_one_film(
+    excerpts: Sequence[Excerpt], numbers: list[int], films: FilmFinder
+) -> Iterator[tuple[int, Image.Image]]:
+    first = excerpts[numbers[0]]
+    results, size, owners, stills = open_results(first.results), _still_size(first), [], []
+    for number in numbers:
+        if not excerpts[number].shown:
+            yield number, Image.new("RGB", size)
+        for index in excerpts[number].shown:
+            owners.append(number)
+            stills.append(still_of(results, index, pose_of(results, excerpts[number].track, index)))
+    begun: dict[int, list[Image.Image]] = {}
+    film = films.film_of(results)
+    for position, picture in draw_stills(film, stills, size, whole=first.track is None):
+        begun.setdefault(number := owners[position], []).append(picture)
+        if len(begun[number]) == len(excerpts[number].shown):
+            yield number, side_by_side(begun.pop(number))
 
 
-def _sheet(
-    excerpts: Sequence[Excerpt], thumbnails: Iterator[tuple[int, Image.Image]]
-) -> Image.Image:
+def _sheet(excerpts: Sequence[Excerpt], films: FilmFinder) -> Image.Image:
     count, font = max(len(excerpts), 1), font_of_size(13)
-    columns = min(count, max(5, math.ceil(math.sqrt(count))))
-    width, height = _SIDE + _GAP, _SIDE + _BAND + _GAP
+    across, down = _still_size(excerpts[0]) if excerpts else _ALONE
+    across *= max(len(excerpts[0].shown), 1) if excerpts else 1
+    width, height = across + _GAP, down + _BAND + _GAP
+    columns = min(count, max(_LEAST_WIDTH // across, math.ceil(math.sqrt(count * height / width))))
     size = columns * width + _GAP, math.ceil(count / columns) * height + _GAP
     sheet = Image.new("RGB", size, _BACKGROUND)
     if not excerpts:
         ImageDraw.Draw(sheet).text((12, 10), "Nothing found", "white", font)
-    for number, thumbnail in thumbnails:
-        tile = Image.new("RGB", (_SIDE, _SIDE + _BAND), _BACKGROUND)
+    for number, thumbnail in _thumbnails(excerpts, films):
+        tile = Image.new("RGB", (across, down + _BAND), _BACKGROUND)
         tile.paste(thumbnail)
         pen = ImageDraw.Draw(tile)
-        pen.text((2, _SIDE + 2), excerpts[number].heading, "white", font)
-        pen.text((2, _SIDE + 20), excerpts[number].details, "#aaa", font)
+        pen.text((2, down + 2), excerpts[number].heading, "white", font)
+        pen.text((2, down + 20), excerpts[number].details, "#aaa", font)
         sheet.paste(tile, (number % columns * width + _GAP, number // columns * height + _GAP))
     return sheet
 
 
-def _write_page(
-    path: Path,
-    title: str,
-    excerpts: Sequence[Excerpt],
-    thumbnails: Iterator[tuple[int, Image.Image]],
-) -> None:
-    figures = {number: _figure(excerpts[number], picture) for number, picture in thumbnails}
+def _write_page(path: Path, title: str, excerpts: Sequence[Excerpt], films: FilmFinder) -> None:
     title = escape(printable(title))
     with path.open("w", encoding="utf-8") as page:
-        page.write(f"{_PAGE}<title>{title}</title>\n<h1>{title}</h1>\n")
-        page.write(f"<p>{len(figures) or 'Nothing'} found</p>\n<main>\n")
-        page.writelines(figures[number] for number in sorted(figures))
+        page.write(f"{PAGE}<title>{title}</title>\n<h1>{title}</h1>\n")
+        page.write(f"<p>{len(excerpts) or 'Nothing'} found</p>\n<main>\n")
+        page.writelines(figures(excerpts, films))
         page.write("</main>\n</html>\n")
 
 
+def as_jpeg(image: Image.Image) -> bytes:
+    """A picture as a page shows it."""
+    image.save(file := io.BytesIO(), "JPEG", quality=88)
+    return file.getvalue()
+
+
 def _figure(excerpt: Excerpt, thumbnail: Image.Image) -> str:
-    thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=85)
-    source = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    source = f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(thumbnail)).decode()}"
     heading, details = escape(excerpt.heading), escape(excerpt.details)
+    width, height = thumbnail.size
+    span = f"{format_time(excerpt.start)} to {format_time(excerpt.end)}"
     return (
         f'<figure title="{escape(printable(excerpt.results))}">'
-        f'<img src="{source}" width="{_SIDE}" height="{_SIDE}" alt="{heading}">'
+        f'<img src="{source}" width="{width}" height="{height}" alt="{heading}">'
         f"<figcaption><b>{heading}</b><span>{details}</span>"
-        f"<span>{format_time(excerpt.start)} to {format_time(excerpt.end)}</span>"
+        f"{'' if span in details else f'<span>{span}</span>'}"
         "</figcaption></figure>\n"
     )

@@ -108,6 +108,8 @@ def test_shots_keep_their_times_whatever_frames_are_processed():
         [(shot["start"], shot["end"]) for shot in shots], [(0, 1.08), (1.08, 1.8), (1.8, 2.56)]
     )
     assert [shot["people"] for shot in shots] == [2, 0, 2]
+    assert call("shots", results.path, "-o", "shots.png").status == 0
+    assert not np.array(Image.open("shots.png"))[12:174, 312:600].any(), "no frame was processed"
     assert sorted({round(track.end, 2) for track in results.tracks()}) == [1.08, 2.56]
 
 
@@ -158,6 +160,24 @@ def test_tracks_are_named_dropped_and_restored(talk):
     assert call("tracks", "results", "-o", "tracks.png").status == 0
     tiles = np.hsplit(np.array(Image.open("tracks.png"))[:, 4:], 3)
     assert [channel(tile) for tile in tiles] == ["r", "b", "b"]
+
+
+def test_a_track_is_shown_at_its_start_middle_and_end(film):
+    make_results(
+        "a.poses.h5", [person([STANDING] * 12), person([STANDING] * 12, 8)], rate=5, film=film
+    )
+    assert call("tracks", ".", "-o", "tracks.png").status == 0
+    stills = np.array_split(np.array(Image.open("tracks.png"))[12:140], 6, axis=1)
+    assert "".join(map(channel, stills)) == "rrb" + "rbb"
+
+
+def test_shots_make_a_sheet_and_a_page(talk):
+    assert call("shots", "results", "-o", "shots.png").status == 0
+    assert [channel(half) for half in np.hsplit(np.array(Image.open("shots.png")), 2)] == ["r", "b"]
+    assert call("shots", "results", "-o", "shots.html").status == 0
+    assert re.findall("<b>(.*?)</b>", Path("shots.html").read_text()) == [
+        f"shot {number}, long shot" for number in (0, 1)
+    ]
 
 
 def test_wrong_calls_get_one_line(talk):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import threading
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from PIL import Image
 from flicker.annotation.workspace import Instance, Workspace
 from flicker.errors import FlickerError, reason
 from flicker.poses import box_centre
+from flicker.rendering.gallery import as_jpeg
 from flicker.video.seeking import bookmark_before
 from flicker.video.source import open_source
 
@@ -45,7 +45,7 @@ def thumbnail(workspace: Workspace, person: Instance) -> bytes:
             crop = image.crop(tuple(box * image.width / person.size[0])).convert("RGB")
     except OSError as error:
         raise FlickerError(f"{person.image}: {reason(error)}") from error
-    return _jpeg(crop.resize((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS)))
+    return as_jpeg(crop.resize((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS)))
 
 
 class NearbyFrames:
@@ -78,9 +78,4 @@ def _read_around(workspace: Workspace, person: Instance) -> dict[int, bytes]:
                 pictures[offset] = frame.picture()
     if 0 not in pictures or not workspace.shows(person, pictures[0]):
         raise FlickerError(f"{film} is no longer the film that this frame is from")
-    return {offset: _jpeg(Image.fromarray(picture)) for offset, picture in pictures.items()}
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    image.save(file := io.BytesIO(), "JPEG", quality=88)
-    return file.getvalue()
+    return {offset: as_jpeg(Image.fromarray(picture)) for offset, picture in pictures.items()}

@@ -12,16 +12,13 @@ from typing import Any
 from flicker.annotation.labels import REVIEW, SETTLED, Label, Status, checked_name, key_of, latest
 from flicker.annotation.review.leases import Lease, Leases
 from flicker.annotation.review.live import LiveDataset
+from flicker.annotation.serving.server import Conflict
 from flicker.annotation.workspace import Instance, Workspace, is_added
-from flicker.errors import FlickerError, UsageError
+from flicker.errors import UsageError
 from flicker.poses import overlap
 
 #: Two labellers have added the same person if their torsos' intersection over union is this high.
 _SAME_TORSO = 0.4
-
-
-class Conflict(FlickerError):
-    """A label was refused because of another labeller's or another tab's work."""
 
 
 class ReviewSession:

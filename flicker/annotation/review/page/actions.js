@@ -1,6 +1,7 @@
 // What the buttons and their keys do.
 
-import { request, setup } from "./api.js";
+import { setup } from "./api.js";
+import { request } from "./connection.js";
 import * as list from "./list.js";
 import * as moves from "./moves.js";
 import { enqueue, inBackground } from "./queue.js";

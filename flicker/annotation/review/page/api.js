@@ -1,12 +1,8 @@
-// Talking to the server. Requests go one at a time, in the order in which they were made.
+// The labeller, in whose name every request is made.
 
-export const setup = await (await fetch("setup")).json();
+import * as server from "./connection.js";
 
-// The server refused a label because of another labeller's or another tab's work.
-export class Conflict extends Error {}
-
-// After this long without an answer, the labeller is told that the page is waiting.
-const PATIENCE_MILLISECONDS = 2000;
+export const { setup } = server;
 
 // A cookie is shared by all ports, so the name outlasts a restart of the server.
 const COOKIE = "flicker-labeller";
@@ -15,8 +11,6 @@ const remembered = document.cookie.split("; ").find((pair) => pair.startsWith(`$
 export const session = {
   labeller: setup.labeller ?? (remembered && decodeURIComponent(remembered.split("=")[1])),
   progress: null,
-  trouble: null, // why the server is not answering; only an answer clears it
-  onTrouble: () => {},
 };
 
 export function rememberName(name) {
@@ -24,40 +18,10 @@ export function rememberName(name) {
   document.cookie = `${COOKIE}=${encodeURIComponent(name)}; path=/; max-age=${year}; samesite=strict`;
 }
 
-export async function request(route, options) {
-  const response = await fetch(route, options).catch(() => null);
-  if (response?.ok) return response;
-  const message = response ? await response.text() : "flicker dataset review is no longer running";
-  const error = response?.status === 409 ? new Conflict(message) : new Error(message);
-  throw Object.assign(error, { offline: !response || response.status === 403 });
-}
+export const post = (route, fields, options) => server.post(route, { labeller: session.labeller, ...fields }, options);
 
-export function post(route, fields, options) {
-  const body = JSON.stringify({ labeller: session.labeller, ...fields });
-  return request(route, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...options });
-}
-
-async function exchange(route, fields) {
-  const timer = setTimeout(() => {
-    session.trouble ??= "flicker dataset review is not answering";
-    session.onTrouble();
-  }, PATIENCE_MILLISECONDS);
-  try {
-    const answer = await (await post(route, fields)).json();
-    Object.assign(session, { progress: answer.progress, trouble: null });
-    return answer;
-  } catch (error) {
-    session.trouble = error.offline ? error.message : null;
-    throw error;
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-let previous = Promise.resolve();
-
-export function ask(route, fields) {
-  const answer = previous.then(() => exchange(route, fields));
-  previous = answer.catch(() => {});
+export async function ask(route, fields) {
+  const answer = await server.ask(route, { labeller: session.labeller, ...fields });
+  session.progress = answer.progress;
   return answer;
 }

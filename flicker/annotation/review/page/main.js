@@ -2,6 +2,7 @@
 
 import { act } from "./actions.js";
 import { post, rememberName, session, setup } from "./api.js";
+import { connection } from "./connection.js";
 import * as list from "./list.js";
 import { next, open } from "./moves.js";
 import { draw } from "./panel.js";
@@ -57,7 +58,7 @@ $("goto").addEventListener("submit", (event) => {
 
 $("rows").addEventListener("scroll", () => inBackground(list.extend));
 new ResizeObserver(draw).observe($("stage"));
-session.onTrouble = draw;
+connection.onTrouble = draw;
 
 // Opens the person whom the address names, or else the first of the queue.
 function openAddressed() {

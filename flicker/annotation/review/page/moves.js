@@ -1,6 +1,7 @@
 // Moving from person to person. These functions run as steps of the input queue.
 
-import { Conflict, ask } from "./api.js";
+import { ask } from "./api.js";
+import { Conflict } from "./connection.js";
 import { past } from "./history.js";
 import * as list from "./list.js";
 import { draw } from "./panel.js";

@@ -1,6 +1,7 @@
 // Drawing the whole page from its state: the picture, the panel beside it and the messages on it.
 
 import { session, setup } from "./api.js";
+import { connection } from "./connection.js";
 import { hasUnsaved } from "./saving.js";
 import { colourOf, spoken } from "./shapes.js";
 import { drawStage } from "./stage.js";
@@ -17,8 +18,8 @@ export function draw() {
   $("status").textContent = $("status").title = person ? status(person) : "";
   $("hint").textContent = person ? hint(person) : "";
   $("disputed").textContent = person?.disputed.length ? `disputed: ${person.disputed.map(spoken).join(", ")}` : "";
-  $("offline").hidden = !session.trouble;
-  $("offline").textContent = `${session.trouble}. ${hasUnsaved() ? `Person ${person.id} is not saved yet.` : "Nothing can be saved until it answers."}`;
+  $("offline").hidden = !connection.trouble;
+  $("offline").textContent = `${connection.trouble}. ${hasUnsaved() ? `Person ${person.id} is not saved yet.` : "Nothing can be saved until it answers."}`;
   const on = { overlay: state.overlay, names: state.names, add: state.adding, selectAll: state.selected.length > 1 };
   for (const [action, value] of Object.entries(on)) {
     document.querySelector(`[data-action=${action}]`).classList.toggle("on", Boolean(value));
