@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import os
-import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import loky
 import numpy as np
 
 from flicker.cast.appearances import Appearance
@@ -117,8 +116,6 @@ def describe_tasks(
         choices, describers: The same describers, for workers to load and for this process to use.
         workers: The number of processes, or 0 for none. By default, as many as are worth starting.
     """
-    import loky  # late: not needed once all is described
-
     if workers is None:
         worth = sum(len(task.tracks) for task in tasks) // _TRACKS_A_WORKER
         workers = min(loky.cpu_count(), worth, len(tasks))
@@ -126,10 +123,9 @@ def describe_tasks(
     if not workers:
         yield from (describe_task(describers, task) for task in tasks)
         return
-    threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-    pool = loky.ProcessPoolExecutor(
-        min(workers, len(tasks)), initializer=_init_worker, initargs=(os.getpid(),), env=threads
-    )
+    from flicker.pipeline.pool import new_executor  # late: it imports all that finds poses
+
+    pool = new_executor(min(workers, len(tasks)))
     try:
         yield from pool.map(_work, itertools.repeat(choices), tasks)
     except loky.BrokenProcessPool:
@@ -139,10 +135,6 @@ def describe_tasks(
 
 
 _own_describers: dict[str, Describer] = {}
-
-
-def _init_worker(parent_id: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _work(choices: Sequence[Choice], task: Task) -> Described:

@@ -14,6 +14,12 @@ from flicker.poses import Array
 
 #: Clothes are compared within windows of this many seconds, which overlap by half.
 SCENE_SECONDS = 240.0
+#: Only matches within this share of the describer's threshold come before clothes. The others wait
+#: until the groups have more tracks to compare, and more reasons to stay apart.
+_SURE = 0.85
+#: The weight of an outfit's own variance, which grows with each new angle that it is seen from.
+_OUTFIT_SPREAD = 0.5
+_NONE = np.empty(0, int)
 _MOST_SIMILAR = 3
 #: Groups are called similar up to this multiple of the distance at which they would be merged.
 _SIMILAR_WITHIN = 1.5
@@ -32,9 +38,12 @@ class Cue(NamedTuple):
     vectors: Array
     same_within: float
 
-    def moments(self, groups: Groups) -> Moments:
-        """The moments of the groups as they now stand."""
-        return Moments(groups.roots(self.tracks.tolist()), self.vectors)
+    def moments(self, groups: Groups, without: Array = _NONE) -> Moments:
+        """The moments of the groups as they now stand, leaving out some tracks."""
+        roots = groups.roots(self.tracks.tolist())
+        moments = Moments(np.where(np.isin(self.tracks, without), -1, roots), self.vectors)
+        moments.rows.pop(-1, None)
+        return moments
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class Evidence:
 
     Attributes:
         times: When each begins, on one clock for all the films.
+        seconds: How long each is seen.
         together: N x 2, the pairs that share a frame.
         lasting: The vectors that hold across films, such as those of faces.
         different_beyond: Clothes merge no groups that are further apart than this by `lasting`.
@@ -64,18 +74,21 @@ class Evidence:
     """
 
     times: Array
+    seconds: Array
     together: Array
     lasting: Cue
     different_beyond: float
     clothes: Cue
 
-    def scenes(self) -> Iterator[Cue]:
-        """The clothes of each window of time."""
+    def scenes(self, without: Array = _NONE) -> Iterator[Cue]:
+        """The clothes of each window of time, leaving out some tracks."""
         tracks, vectors, within = self.clothes
         halves = (self.times[tracks] // (SCENE_SECONDS / 2)).astype(int)
-        for half in np.unique(halves).tolist():
-            rows = (halves == half) | (halves == half + 1)
-            yield Cue(tracks[rows], vectors[rows], within)
+        present, wanted = set(halves.tolist()), ~np.isin(tracks, without)
+        for half in sorted(present):
+            if half + 1 in present or half - 1 not in present:
+                rows = ((halves == half) | (halves == half + 1)) & wanted
+                yield Cue(tracks[rows], vectors[rows], within)
 
 
 def group_tracks(evidence: Evidence, corrections: Corrections) -> Groups:
@@ -83,18 +96,47 @@ def group_tracks(evidence: Evidence, corrections: Corrections) -> Groups:
     groups = _as_corrected(len(evidence.times), corrections)
     for first, second in evidence.together.tolist():
         groups.keep_apart(first, second)
-    lasting = evidence.lasting.moments(groups)
-    link(groups, lasting, evidence.lasting.same_within)
-
-    def merge_unless_different(first: int, second: int) -> int | None:
-        if lasting.distance(first, second) > evidence.different_beyond**2:
-            return None
-        lasting.merge(first, second, root := groups.merge(first, second))
-        return root
-
-    for scene in evidence.scenes():
-        link(groups, scene.moments(groups), scene.same_within, merge_unless_different)
+    doubles, within = _doubles(evidence), evidence.lasting.same_within
+    for waiting in [doubles, _NONE] if len(doubles) else [_NONE]:
+        lasting = evidence.lasting.moments(groups, waiting)
+        link(groups, lasting, _SURE * within)
+        for scene in evidence.scenes(waiting):
+            _link_outfits(groups, scene, lasting, evidence.different_beyond)
+        link(groups, lasting, within)
     return groups
+
+
+def _doubles(evidence: Evidence) -> Array:
+    """The tracks that look like a longer one with which they share a frame.
+
+    Most are second tracks on one person. They are grouped last, since each could otherwise gather
+    some of that person's tracks into a group that can never join the rest.
+    """
+    tracks, vectors, within = evidence.clothes
+    pairs = evidence.together[np.isin(evidence.together, tracks).all(1)]
+    rows = tracks.searchsorted(pairs).tolist()
+    pairs = pairs[[bool(np.linalg.norm(vectors[a] - vectors[b]) < within) for a, b in rows]]
+    return np.unique(pairs[np.arange(len(pairs)), evidence.seconds[pairs].argmin(1)])
+
+
+def _link_outfits(groups: Groups, scene: Cue, lasting: Moments, different_beyond: float) -> None:
+    """Cluster a scene's tracks by clothes alone, and merge the groups of those that cluster.
+
+    The clusters start as single tracks, not as the groups, since one person may wear two outfits.
+    """
+    outfits, tracks = Groups(len(scene.tracks)), scene.tracks.tolist()
+
+    def merge(one: int, other: int) -> int | None:
+        first, second = groups.root(tracks[one]), groups.root(tracks[other])
+        if first != second:
+            differ = lasting.distance(first, second) > different_beyond**2
+            if differ or not groups.may_merge(first, second):
+                return None
+            lasting.merge(first, second, groups.merge(first, second))
+        return outfits.merge(one, other)
+
+    moments = Moments(outfits.roots(), scene.vectors, _OUTFIT_SPREAD)
+    link(outfits, moments, scene.same_within, merge)
 
 
 def _as_corrected(count: int, corrections: Corrections) -> Groups:
@@ -125,11 +167,12 @@ def track_fits(evidence: Evidence, groups: Groups) -> Array:
     for tracks, vectors, within in (evidence.lasting, *evidence.scenes()):
         roots = groups.roots(tracks.tolist())
         moments = Moments(roots, vectors)
-        rows = np.array([moments.rows[root] for root in roots.tolist()], int)
-        counts, products = moments.counts[rows], np.einsum("ij,ij->i", vectors, moments.means[rows])
-        to_all = np.einsum("ij,ij->i", vectors, vectors) + moments.squares[rows] - 2 * products
-        to_others = np.maximum(to_all, 0) * counts / np.where(counts > 1, counts - 1, np.nan)
-        fits[tracks] = np.fmax(fits[tracks], 0.5 ** (to_others / within**2))
+        rows = [moments.rows[root] for root in roots.tolist()]
+        steps = (vector - moments.means[row] for vector, row in zip(vectors, rows, strict=True))
+        to_all = np.fromiter((step.dot(step) for step in steps), float) + moments.variances[rows]
+        counts = moments.counts[rows]
+        to_others = to_all * counts / np.where(counts > 1, counts - 1, np.nan)
+        fits[tracks] = np.fmax(fits[tracks], 0.5 ** (to_others / max(within**2, 1e-12)))
     return fits
 
 

@@ -1,7 +1,7 @@
 """Average-linkage clustering that obeys the rules of `Groups`, in memory linear in the tracks.
 
-The distance between two groups is the mean of the squared distances between their vectors. That is
-the squared distance between their means plus both variances, so only sums need be kept.
+The mean of the squared distances between two groups' vectors is the squared distance between their
+means plus both variances, so only those need be kept.
 """
 
 from __future__ import annotations
@@ -18,31 +18,38 @@ from flicker.poses import Array
 _NEIGHBOURS = 8
 #: Distances are computed for about this many pairs at a time.
 _BLOCK = 1 << 22
+#: Among more groups than this, neighbours are searched for along so many principal axes.
+_MOST_EXACT, _AXES = 4000, 128
 
 
 class Moments:
-    """The mean vector and the mean squared length of each group, over some of the tracks.
+    """The mean and the variance of each group's vectors, over some of the tracks.
+
+    Args:
+        roots: The group of each vector.
+        spread: The weight of the variances in a distance. 1 is average linkage, and 0 compares
+            only the means.
 
     Attributes:
         rows: The row of each root that has any of those tracks.
     """
 
-    def __init__(self, roots: Array, vectors: Array) -> None:
-        distinct, owners, counts = np.unique(roots, return_inverse=True, return_counts=True)
+    def __init__(self, roots: Array, vectors: Array, spread: float = 1.0) -> None:
+        distinct, owners, self.counts = np.unique(roots, return_inverse=True, return_counts=True)
         self.rows = {root: row for row, root in enumerate(distinct.tolist())}
-        self.counts, self.means = counts, np.zeros((len(counts), vectors.shape[1]), np.float32)
-        if len(roots):
-            order, firsts = owners.argsort(kind="stable"), counts.cumsum() - counts
-            np.add.reduceat(vectors[order], firsts, out=self.means)
-        self.means /= counts[:, None]
-        squares = np.bincount(owners, np.einsum("ij,ij->i", vectors, vectors), len(counts))
-        self.squares = (squares / counts).astype(np.float32)
+        self.means, self._spread = np.zeros((len(distinct), vectors.shape[1]), np.float32), spread
+        for row, vector in zip(owners.tolist(), vectors, strict=True):
+            self.means[row] += vector
+        self.means /= self.counts[:, None]
+        squares = np.bincount(owners, _squared(vectors), len(distinct)) / self.counts
+        self.variances = np.maximum(squares - _squared(self.means), 0)
 
     def distance(self, first: int, second: int) -> float:
-        """The distance between two roots' groups; 0 if either has no vector."""
+        """The squared distance between two roots' groups; 0 if either has no vector."""
         if (a := self.rows.get(first)) is None or (b := self.rows.get(second)) is None:
             return 0.0
-        return float(self.squares[a] + self.squares[b] - 2 * self.means[a].dot(self.means[b]))
+        step = self.means[a] - self.means[b]
+        return float(step.dot(step) + self._spread * (self.variances[a] + self.variances[b]))
 
     def merge(self, first: int, second: int, root: int) -> None:
         """Follow the merging of two groups into `root`."""
@@ -50,9 +57,10 @@ class Moments:
         if len(rows) == 2:
             a, b = rows
             self.counts[a] += self.counts[b]
-            share = float(self.counts[b] / self.counts[a])
-            self.means[a] += share * (self.means[b] - self.means[a])
-            self.squares[a] += share * (self.squares[b] - self.squares[a])
+            share, step = float(self.counts[b] / self.counts[a]), self.means[b] - self.means[a]
+            self.means[a] += share * step
+            between = (1 - share) * step.dot(step)
+            self.variances[a] += share * (self.variances[b] - self.variances[a] + between)
         if rows:
             self.rows[root] = rows[0]
 
@@ -62,11 +70,13 @@ class Moments:
         """For each of these roots, the `count` nearest groups within `limit` that it may join.
 
         Returns:
-            The distance, the root and the other's root, nearest first for each root.
+            The distance, the root and the other's root, nearest first for each root. Among very
+            many groups, the distances are only lower bounds.
         """
         others = list(self.rows)
         columns, rows = {root: n for n, root in enumerate(others)}, list(self.rows.values())
-        means, squares = self.means[rows], self.squares[rows]
+        means = _projected(self.means, rows) if len(rows) > _MOST_EXACT else self.means[rows]
+        squares = (_squared(means) + self._spread * self.variances[rows]).astype(np.float32)
         named = [columns[root] for root in groups.names if root in columns]
         pairs, step = [], max(_BLOCK // max(len(others), 1), 1)
         for start in range(0, len(roots), step):
@@ -85,13 +95,24 @@ class Moments:
         return pairs
 
 
+def _squared(vectors: Array) -> Array:
+    return np.einsum("ij,ij->i", vectors, vectors)
+
+
+def _projected(means: Array, rows: list[int]) -> Array:
+    """Some rows along their principal axes, which makes no distance longer."""
+    sample = means[rows[:: len(rows) // _MOST_EXACT]]
+    sample -= sample.mean(0)
+    return (means @ np.linalg.eigh(sample.T @ sample)[1][:, -_AXES:])[rows]
+
+
 def link(
     groups: Groups,
     moments: Moments,
     within: float,
     merge: Callable[[int, int], int | None] | None = None,
 ) -> None:
-    """Merge groups, the nearest first, while their root mean square distance is less than `within`.
+    """Merge groups, the nearest first, while their distance is less than `within`.
 
     Args:
         merge: Merges two roots' groups and gives the new root, or refuses with None.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
-from flicker.features.pyramid import Pyramid
 from flicker.poses import Array, Poses, upward
+
+if TYPE_CHECKING:
+    from flicker.features.pyramid import Pyramid
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,8 @@ class View:
             >>> flicker.View.of(skimage.data.astronaut(), flicker.Poses.blank(1)).picture.shape
             (512, 512, 3)
         """
+        from flicker.features.pyramid import Pyramid  # late: numba is slow to import
+
         return cls(Pyramid.of(picture), pose)
 
     @property

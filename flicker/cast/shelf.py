@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
 
 from flicker.cast.appearances import FilmTracks, list_appearances
 from flicker.cast.builtin import ClothesDescriber
-from flicker.cast.describing import Task, describe_tasks, plan_tasks
 from flicker.cast.grouping import (
     SCENE_SECONDS,
     Corrections,
@@ -33,10 +32,12 @@ from flicker.cast.summary import Person, list_people
 from flicker.errors import FlickerError, UsageError
 from flicker.files import StrPath, checked_path
 from flicker.poses import Array
-from flicker.rendering.overlay import film_of
 from flicker.results import Results, open_results
 from flicker.results.edits import edits_path
 from flicker.results.library import find_results
+
+if TYPE_CHECKING:
+    from flicker.cast.describing import Task
 
 #: Films shorter than this, next to each other in one folder, are taken for clips of one scene.
 _CLIP_SECONDS = SCENE_SECONDS / 2
@@ -101,6 +102,8 @@ class Shelf:
                 tasks += self._read(path)
         if not tasks:
             return
+        from flicker.cast.describing import describe_tasks
+
         total, hidden = sum(len(task.tracks) for task in tasks), None if self._progress else True
         answers = describe_tasks(tasks, self._choices, self._describers, self._workers)
         with closing(answers), tqdm(total=total, unit="track", leave=False, disable=hidden) as bar:
@@ -133,12 +136,15 @@ class Shelf:
         films, (name, describer) = self.films, next(iter(self._describers.items()))
         firsts = np.cumsum([0, *(len(film.tracks) for film in films)])
         together = [film.together + first for film, first in zip(films, firsts, strict=False)]
+        clothes = self._cue(BUILTIN, ClothesDescriber().same_in_scene)
+        lasting = clothes if name == BUILTIN else self._cue(name, 0)
         return Evidence(
             times=_on_one_clock(films),
+            seconds=np.array([each.scale_seconds.sum() for film in films for each in film.tracks]),
             together=np.concatenate([np.empty((0, 2), int), *together]),
-            lasting=self._cue(name, describer.same_within),
+            lasting=lasting._replace(same_within=describer.same_within),
             different_beyond=describer.different_beyond,
-            clothes=self._cue(BUILTIN, ClothesDescriber.same_in_scene),
+            clothes=clothes,
         )
 
     @contextmanager
@@ -169,6 +175,9 @@ class Shelf:
         missing = [t for t in entry.film.tracks if not all(t.key in each for each in known)]
         if not missing:
             return []
+        from flicker.cast.describing import plan_tasks  # late: these import the decoder and numba
+        from flicker.rendering.overlay import film_of
+
         results = open_results(path)
         return plan_tasks(results, film_of(results, self._video), missing)
 
@@ -205,8 +214,8 @@ class Shelf:
 def _said_of(results: Results) -> Corrections:
     return Corrections(
         results.track_names,
-        getattr(results, "track_groups", {}),
-        getattr(results, "tracks_apart", {}),
+        results.track_groups,
+        results.tracks_apart,
     )
 
 

@@ -95,12 +95,7 @@ class ProcessPool:
             return self._executor
         self.cannot_start = True
         for _ in range(_TRIES):
-            self._executor = loky.ProcessPoolExecutor(
-                self.workers,
-                initializer=_init_worker,
-                initargs=(os.getpid(), self.settings),
-                env=_ONE_THREAD | _KEEP_MEMORY,
-            )
+            self._executor = new_executor(self.workers, self.settings)
             with suppress(loky.BrokenProcessPool):
                 if not self._executor.submit(_call, _can_read, self._buffers.paths).result():
                     self._buffers.close()
@@ -200,10 +195,20 @@ def new_pool(settings: Settings, workers: int) -> Pool:
     return ProcessPool(settings, workers) if workers else LocalPool(settings)
 
 
+def new_executor(workers: int, settings: Settings | None = None) -> loky.ProcessPoolExecutor:
+    """Worker processes with one thread each. They need `settings` only to find poses."""
+    return loky.ProcessPoolExecutor(
+        workers,
+        initializer=_init_worker,
+        initargs=(os.getpid(), settings),
+        env=_ONE_THREAD | _KEEP_MEMORY,
+    )
+
+
 _own_settings: Settings
 
 
-def _init_worker(parent_id: int, settings: Settings) -> None:
+def _init_worker(parent_id: int, settings: Settings | None) -> None:
     """Set up a worker: leave Ctrl-C to the parent, and exit as soon as the parent is gone."""
 
     def watch() -> None:
@@ -214,7 +219,8 @@ def _init_worker(parent_id: int, settings: Settings) -> None:
         os._exit(1)
 
     global _own_settings
-    _own_settings = settings
+    if settings is not None:
+        _own_settings = settings
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
