@@ -11,9 +11,13 @@ from typing import Any
 
 from flicker.annotation.naming.films import Film, TrackId
 from flicker.cast.summary import Person, PersonTrack
+from flicker.poses import box_height
+from flicker.skeleton import FACE
 from flicker.video.selection import format_time
 
 _DOUBTFUL_BELOW = 0.5
+#: A portrait gains nothing from a torso that is taller than this share of the frame.
+_LARGE_ENOUGH = 0.5
 _TOGETHER, _UNLIKE = "on screen twice", "unlike the others"
 
 
@@ -29,7 +33,7 @@ def cards_of(people: Sequence[Person], films: Sequence[Film]) -> list[dict[str, 
             tracks.sort(key=lambda track: (track not in twice, not doubts[track], track.fit or 0))
             ids = {track: TrackId(places[track.results], track.track) for track in tracks}
             if tracks:
-                clearest = max(tracks, key=lambda t: (t.fit or 1) * min(t.screen_time, 2))
+                clearest = max(tracks, key=lambda t: (not doubts[t], _clarity(films, ids[t])))
                 cards.append(
                     {
                         "person": person.person,
@@ -56,6 +60,13 @@ def tile(films: Sequence[Film], track: TrackId) -> dict[str, Any]:
         "when": f"{format_time(first.time)} to {format_time(last.time)}",
         "picture": f"track/{track}/{first.frame}/{last.frame}",
     }
+
+
+def _clarity(films: Sequence[Film], track: TrackId) -> float:
+    """How well the middle of a track shows the face: by the face's confidence, and by size."""
+    _, middle, _ = films[track.film].stills[track.track]
+    size = min(box_height(middle.poses.torso)[0] / middle.size[1], _LARGE_ENOUGH)
+    return float(middle.poses.confidence[0, FACE].min() * size)
 
 
 def _doubt(track: PersonTrack) -> str:

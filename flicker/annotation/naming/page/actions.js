@@ -2,49 +2,64 @@
 // them, and then waits its turn to be saved. So a regrouping in between can't change what is saved.
 
 import { Conflict, ask } from "./connection.js";
-import { TRACKS_AT_ONCE, draw } from "./panel.js";
+import { draw, shownCount } from "./panel.js";
 import { enqueue } from "./queue.js";
 import { chooseSplit } from "./splitting.js";
-import { $, adopt, cardsWith, counted, idsOf, state } from "./state.js";
+import { $, cardsWith, complain, counted, idsOf, state } from "./state.js";
 
-const unsaved = []; // the labels of the changes that wait in the queue
+// A track that came to its card less than this long before a click can't have been meant by it.
+const REACTION_MILLISECONDS = 400;
+const MORE_TRACKS = 200;
 
-addEventListener("beforeunload", (event) => unsaved.length && event.preventDefault());
+addEventListener("beforeunload", (event) => state.unsaved.length && event.preventDefault());
 
-export const load = () => enqueue(async () => adopt(await ask("view", {}), { sorted: true }));
+async function exchange(route, fields) {
+  const view = await ask(route, fields);
+  Object.assign(state, { view: { ...view, sorted: fields.sorted || state.view.sorted }, isArranged: false });
+}
+
+export const load = () => enqueue(() => exchange("view", { sorted: true }));
 
 function save(route, label, fields = {}) {
-  unsaved.push(label);
+  state.unsaved.push(label);
+  state.lastPlace = Math.max(state.cards.indexOf(cardsWith(new Set(fields.tracks))[0]), 0);
   enqueue(async () => {
-    state.saving = unsaved.join("; ");
     try {
-      adopt(await ask(route, { revision: state.view.revision, label, ...fields }));
-      unsaved.shift();
+      await exchange(route, { revision: state.view.revision, label, ...fields });
+      state.unsaved.shift();
     } catch (error) {
-      const lost = unsaved.splice(0).join("; ");
-      if (error instanceof Conflict) adopt(await ask("view", {}));
-      throw new Error(`Not saved: ${lost}. ${error.message}`);
-    } finally {
-      state.saving = null;
+      // The queue discards what follows, and so whatever the user adds while the page catches up.
+      if (error instanceof Conflict) await exchange("view", {}).catch(() => {});
+      state.isArranged = false;
+      throw new Error(`Not saved: ${state.unsaved.splice(0).join("; ")}. ${error.message}`);
     }
   });
 }
 
 // The selected tracks. The selection is cleared, so that the next click starts another.
-function takeSelected() {
+function takeSelected({ leaving = false } = {}) {
   const tracks = [...state.selected];
   state.selected.clear();
+  if (leaving) for (const id of tracks) state.leaving.add(id);
   return tracks;
 }
 
-export function name(tracks, text) {
-  const what = counted(tracks.length, "track");
-  if (tracks.length) save("name", text.trim() ? `name ${what} ${text.trim()}` : `remove the name of ${what}`, { tracks, name: text });
+// The tracks of a card that the user has had time to see. A named card's are known already.
+function seenOf(card, event) {
+  const isSeen = ({ since }) => card.named || !since || event.timeStamp - since > REACTION_MILLISECONDS;
+  return idsOf({ tracks: card.tracks.filter(isSeen) });
 }
 
-export const nameSelected = (text) => name(takeSelected(), text);
+function name(tracks, text) {
+  const what = counted(tracks.length, "track");
+  if (!tracks.length) complain("Not saved: that group had only just appeared. Look at it, and try again.");
+  else save("name", text.trim() ? `name ${what} ${text.trim()}` : `remove the name of ${what}`, { tracks, name: text });
+}
 
-const merge = (cards) => save("merge", `merge ${cards.length} groups`, { tracks: cards.flatMap(idsOf) });
+export const nameCard = (card, text, event) => name(seenOf(card, event), text);
+export const nameSelected = (text) => name(takeSelected({ leaving: true }), text);
+
+const merge = (cards, event) => save("merge", `merge ${cards.length} groups`, { tracks: cards.flatMap((card) => seenOf(card, event)) });
 const cardOf = (element) => element.closest(".card").shows;
 let lastClicked = null;
 
@@ -53,7 +68,7 @@ export const actions = {
   select(tile, event) {
     const tiles = [...$("cards").querySelectorAll(".tile")];
     const ends = [tiles.indexOf(lastClicked), tiles.indexOf(tile)].sort((a, b) => a - b);
-    if (event.shiftKey && ends[0] >= 0) for (const each of tiles.slice(ends[0], ends[1] + 1)) state.selected.add(each.shows.id);
+    if (event.shiftKey && ends[0] >= 0) for (const each of tiles.slice(ends[0], ends[1] + 1)) each.disabled || state.selected.add(each.shows.id);
     else if (!state.selected.delete(tile.shows.id)) state.selected.add(tile.shows.id);
     lastClicked = tile;
   },
@@ -62,10 +77,9 @@ export const actions = {
     const verb = ids.every((id) => state.selected.has(id)) ? "delete" : "add";
     for (const id of ids) state.selected[verb](id);
   },
-  clear: takeSelected,
+  clear: () => takeSelected(),
   more(button) {
-    const { key } = cardOf(button);
-    state.unfolded.set(key, 4 * (state.unfolded.get(key) ?? TRACKS_AT_ONCE));
+    state.unfolded.set(cardOf(button).key, shownCount(cardOf(button)) + MORE_TRACKS);
   },
   assign({ shows: card }) {
     if (state.selected.size) return nameSelected(card.name);
@@ -74,17 +88,17 @@ export const actions = {
     draw();
     $("cards").children[place].scrollIntoView();
   },
-  sameAs: (chip) => merge([cardOf(chip), chip.shows]),
-  merge: () => merge(cardsWith(new Set(takeSelected()))),
+  sameAs: (chip, event) => merge([cardOf(chip), chip.shows], event),
+  merge: (_, event) => merge(cardsWith(new Set(takeSelected())), event),
   moveOut() {
-    const chosen = new Set(takeSelected());
+    const chosen = new Set(takeSelected({ leaving: true }));
     const people = cardsWith(chosen).map((card) => {
       const own = state.cards.find((other) => other.person === card.person && other.named) ?? card;
-      return { tracks: idsOf(card).filter((id) => chosen.has(id)), rest: idsOf(own).filter((id) => !chosen.has(id)) };
+      return { tracks: card.tracks.map(({ id }) => id).filter((id) => chosen.has(id)), rest: idsOf(own) };
     });
     save("move-out", `move ${counted(chosen.size, "track")} out`, { people });
   },
-  drop: () => save("drop", `drop ${counted(state.selected.size, "track")}`, { tracks: takeSelected() }),
+  drop: () => save("drop", `drop ${counted(state.selected.size, "track")}`, { tracks: takeSelected({ leaving: true }) }),
   restore: ({ shows: track }) => save("restore", `bring back track ${track.track}`, { tracks: [track.id] }),
   split() {
     const [id] = takeSelected();
@@ -95,6 +109,6 @@ export const actions = {
   redo: () => save("redo", "redo"),
   sort() {
     load();
-    enqueue(() => $("scroller").scrollTo(0, 0));
+    $("scroller").scrollTo(0, 0);
   },
 };

@@ -1,9 +1,9 @@
 // The page's start: the keyboard, the buttons and the forms.
 
-import { actions, load, name, nameSelected } from "./actions.js";
+import { actions, load, nameCard, nameSelected } from "./actions.js";
 import { connection } from "./connection.js";
 import { draw } from "./panel.js";
-import { $, CARDS_AT_ONCE, complain, idsOf, state } from "./state.js";
+import { $, CARDS_AT_ONCE, complain, state } from "./state.js";
 
 function act(button, event) {
   if (!state.view || button.disabled) return;
@@ -43,7 +43,7 @@ addEventListener("input", ({ target }) => {
 
 function forget(input) {
   Object.assign(input, { typed: false, value: "", className: "" });
-  input.blur();
+  document.activeElement.blur();
   draw();
 }
 
@@ -53,7 +53,7 @@ addEventListener("submit", (event) => {
   event.preventDefault();
   complain(null);
   const card = input.closest(".card")?.shows;
-  if (card) name(idsOf(card), input.value);
+  if (card) nameCard(card, input.value, event);
   else nameSelected(input.value);
   forget(input);
 });
@@ -69,6 +69,16 @@ const nearTheEnd = new IntersectionObserver(
   { root: $("scroller"), rootMargin: "600px" },
 );
 nearTheEnd.observe($("end"));
+
+// An answer that was held back is shown once the click or the typing is over.
+addEventListener("pointerdown", () => (state.pointerIsDown = true));
+for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+  addEventListener(type, () => {
+    state.pointerIsDown = false;
+    setTimeout(draw);
+  });
+}
+addEventListener("focusout", () => setTimeout(draw));
 
 $("bin").addEventListener("toggle", draw);
 connection.onTrouble = draw;

@@ -1,11 +1,14 @@
 // Drawing the whole page from its state. Elements are kept by their keys, so that a late answer takes
 // away neither the button under the pointer nor the text that is being typed.
 
+import { arrangeIfAtRest } from "./arranging.js";
 import { connection, setup } from "./connection.js";
 import { setPicture } from "./pictures.js";
 import { $, cardsWith, counted, state } from "./state.js";
 
-export const TRACKS_AT_ONCE = 24;
+// A card shows its first tracks until the user asks for more. A named one needs less attention.
+const FIRST_TRACKS = { named: 4, unnamed: 36 };
+export const shownCount = (card) => state.unfolded.get(card.key) ?? FIRST_TRACKS[card.named ? "named" : "unnamed"];
 
 // Makes a box hold one copy of a template for each item, in order. Each remembers its item as `shows`.
 function fill(box, template, items, keyOf, drawOne) {
@@ -25,12 +28,13 @@ function write(element, text) {
 
 export function draw() {
   $("offline").hidden = !connection.trouble;
-  write($("offline"), `${connection.trouble}. ${state.saving ? `Not saved yet: ${state.saving}.` : "Nothing can be saved until it answers."}`);
+  write($("offline"), `${connection.trouble}. ${state.unsaved.length ? `Not saved yet: ${state.unsaved.join("; ")}.` : "Nothing can be saved until it answers."}`);
   if (!state.view) return;
+  arrangeIfAtRest();
   const { cards, view } = state;
   const people = new Map(cards.toSorted((a, b) => a.named - b.named).map((card) => [card.person, card]));
   fill($("cards"), "card", cards.slice(0, state.limit), (card) => card.key, (element, card) => drawCard(element, card, people));
-  write($("end"), cards.length > state.limit ? `${counted(cards.length - state.limit, "more group")}` : cards.length ? "" : "Nobody was found.");
+  write($("end"), cards.length > state.limit ? counted(cards.length - state.limit, "more group") : cards.length ? "" : "Nobody was found.");
   $("bin").hidden = !view.dropped.length;
   write($("bin").firstElementChild, `${counted(view.dropped.length, "dropped track")}. Click one to bring it back.`);
   drawTiles($("bin").lastElementChild, $("bin").open ? view.dropped : [], "restore");
@@ -40,20 +44,21 @@ export function draw() {
 function drawCard(element, card, people) {
   const part = (selector) => element.querySelector(selector);
   const [isSuggested, count] = [Boolean(card.name) && !card.named, card.tracks.length];
-  element.className = `card ${card.named ? "named" : isSuggested ? "suggested" : ""} ${count === 1 ? "single" : ""}`;
+  element.className = `card ${card.named ? "named" : isSuggested ? "suggested" : ""} ${count <= 2 ? "small" : ""}`;
   const input = part("input");
   if (!input.typed) input.value = card.name ?? "";
   write(part("form button"), card.named ? "Rename" : isSuggested && !input.typed ? "Confirm" : "Name");
   write(part(".about"), `${isSuggested ? "suggested for " : ""}${counted(count, "track")}, ${card.seconds.toFixed(1)} s`);
-  const similar = card.name ? [] : card.similar.map((person) => people.get(person));
+  const others = card.named ? [] : isSuggested ? [card.person] : card.similar;
+  const similar = others.map((person) => people.get(person));
   fill(part(".similar"), "chip", similar, (other) => other.key, (chip, other) => {
     drawChip(chip, other, `${other.name ?? "Same"}?`, "sameAs");
     chip.title = `Merge with ${other.name ?? "this person"}`;
   });
-  const shown = state.unfolded.get(card.key) ?? TRACKS_AT_ONCE;
+  const shown = shownCount(card);
   drawTiles(part(".tiles"), card.tracks.slice(0, shown), "select");
   part(".more").hidden = count <= shown;
-  write(part(".more"), `Show more of the other ${count - shown}`);
+  write(part(".more"), `Show the other ${count - shown}`);
 }
 
 function drawTiles(box, tracks, action) {
@@ -62,16 +67,17 @@ function drawTiles(box, tracks, action) {
     tile.dataset.action = action;
     tile.dataset.track = track.id;
     tile.ariaPressed = state.selected.has(track.id);
+    tile.disabled = state.leaving.has(track.id);
     setPicture(image, track.picture);
-    write(doubt, track.doubt ?? "");
+    write(doubt, track.doubt || (track.isNew ? "new in this group" : ""));
     write(where, (tile.title = `${track.when}, track ${track.track} of ${setup.films[track.film]}`));
   });
 }
 
 function drawChip(chip, card, text, action) {
   chip.dataset.action = action;
-  setPicture(chip.firstElementChild, card.portrait);
-  write(chip.lastElementChild, text);
+  for (const image of chip.querySelectorAll("img")) setPicture(image, card.portrait);
+  write(chip.querySelector("span"), text);
 }
 
 function drawSidebar() {

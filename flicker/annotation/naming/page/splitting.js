@@ -9,6 +9,8 @@ import { $ } from "./state.js";
 // until there are none in between, and then `split` is called with that frame's time.
 export function chooseSplit(track, split, [first, last] = track.frames) {
   const range = `${track.id}/${first}/${last}`;
+  const isWhole = first === track.frames[0] && last === track.frames[1];
+  $("step").textContent = `${isWhole ? "Click" : "Closer in: again, click"} the first picture in which the pose is on someone else.`;
   $("stills").replaceChildren();
   $("stills").dataset.range = range;
   $("splitting").showModal();
