@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import av
 import numpy as np
@@ -194,10 +195,34 @@ def test_the_commands_of_the_manual_run(talk):
     commands = re.findall(r"^    flicker (.*)$", page, re.MULTILINE)
     assert len(commands) >= 8
     for command in commands:
+        if command.endswith("--review"):  # in place of the user's work in the browser
+            talk.edit_tracks(names={0: "host", 1: "guest"})
+            continue
         reply = call(*shlex.split(command))
         assert reply.status == 0, (command, reply)
     assert [row["name"] for row in rows_of("tracks.csv")] == ["host", "guest"]
     assert [row["scale"] for row in rows_of("shots.csv")] == ["long shot"] * 2
     assert [row["name"] for row in rows_of("speakers.csv")] == ["host", "guest"]
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(code, {})
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, names)
+    assert [bar.get_width() for bar in names["plot"].patches] == pytest.approx([2 / 60] * 2)
+    assert Path("screen-time.png").exists()
+
+
+def test_a_split_tracks_name_is_in_tables_searches_overlays_and_exports(talk):
+    call("tracks", talk.path, "--split=3@3", "--name=4=Zed")
+    (hit,) = call(*FIND, "--track=Zed", "--json").json
+    assert (hit["track"], hit["name"], hit["start"]) == (4, "Zed", 3)
+    assert {row["name"] for row in call("movements", "results", "--track=4", "--json").json} == {
+        "Zed"
+    }
+    for to, output in (("csv", "a.csv"), ("wide", "b.csv"), ("coco", "a.json"), ("eaf", "a.eaf")):
+        assert call("export", talk.path, "--to", to, "-o", output).status == 0
+        assert "Zed" in Path(output).read_text("utf-8"), to
+    assert [row["frame"] for row in rows_of("b.csv") if row["name"] == "Zed"] == [
+        str(frame) for frame in range(15, 20)
+    ]
+    with mock.patch("flicker.rendering.drawing.draw_label") as draw_label:
+        assert call("render", talk.path, "-o", "overlay.mp4").status == 0
+    assert [each.args[1] for each in draw_label.call_args_list].count("Zed") == 5

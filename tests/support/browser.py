@@ -33,10 +33,15 @@ def start_chromium(binary, driver):
     return browser
 
 
-@contextmanager
 def serving(folder, name=None, **options):
     """A review server in this process."""
-    with ReviewServer(ReviewSession(Workspace.open(Path(folder)), **options), 0, name) as server:
+    return running(ReviewServer(ReviewSession(Workspace.open(Path(folder)), **options), 0, name))
+
+
+@contextmanager
+def running(server):
+    """Serve in a thread of this process."""
+    with server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield server

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from flicker.errors import FlickerError
 from flicker.rendering.gallery import as_jpeg
 from flicker.rendering.thumbnails import Still, draw_stills, rows_along, side_by_side, stills_in
 from flicker.results import open_results
-from flicker.results.edits import edits_path
+from flicker.results.edits import Edits, edits_path
 
 _SIDE = 144
 
@@ -31,30 +32,30 @@ class Film:
     """A results file and its edits, as they were when `refresh` last read them.
 
     Attributes:
-        stamps: They change when the file or its edits do.
+        stamp: It changes when the edits do.
         stills: Each track's start, middle and end, also if it is dropped. They are kept so that a
             thumbnail doesn't need all of a long film's poses.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.stamps = path, list[object]()
+        self.path, self.results = path, open_results(path)
+        self._results_stamp, self.stamp = _stamp(path), object()
         self.stills: dict[int, list[Still]] = {}
-        self._stills_are_of: object = None
+        self.edits = Edits()
         self.refresh()
 
     def refresh(self) -> None:
-        """Read the file again if it or its edits have changed."""
-        stamps = [_stamp(self.path), _stamp(edits_path(self.path))]
-        if stamps == self.stamps:
+        """Read the edits again if they have changed. Raises if the results have."""
+        if _stamp(self.path) != self._results_stamp:  # the page's track numbers no longer hold
+            raise FlickerError(f"{self.path}: has changed; start `flicker people` again")
+        if (stamp := _stamp(edits_path(self.path))) == self.stamp:
             return
-        self.results = open_results(self.path)
-        self.edits = self.results.edits
-        if self._stills_are_of != (tracks := (stamps[0], self.edits.splits)):
-            results = open_results(self.path)  # its columns need not stay in memory
+        results = open_results(self.path)  # so that its columns don't stay in memory
+        if not self.stills or results.edits.splits != self.edits.splits:
             people = results.read("people", dropped=True)
             along = rows_along(people["track"]).items()
             self.stills = {track: stills_in(results, people, rows) for track, rows in along}
-        self.stamps, self._stills_are_of = stamps, tracks
+        self.stamp, self.edits = stamp, results.edits
 
     def stills_between(self, track: int, first: int, last: int, count: int) -> list[Still]:
         """Up to `count` stills of a track, evenly spread between two frames."""

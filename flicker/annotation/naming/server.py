@@ -63,9 +63,9 @@ class NamingServer(PageServer):
                 "complete": len(film.stills_between(track, *frames, len(stills) + 1))
                 == len(stills),
             }
-        return self._picture(kind, film, track, frames, film.stamps[0])
+        return self._picture(kind, film, track, frames)
 
-    def _draw(self, kind: str, film: Film, track: int, frames: tuple[int, int], _: object) -> bytes:
+    def _draw(self, kind: str, film: Film, track: int, frames: tuple[int, int]) -> bytes:
         if kind == "track":
             return strip(self._sources[film], film.stills[track])
         if kind == "frames":

@@ -39,7 +39,7 @@ class NamingSession:
         """Read what has changed on disk. Returns a digest that changes whenever a file does."""
         for film in self.films:
             film.refresh()
-        return hashlib.sha256(repr([film.stamps for film in self.films]).encode()).hexdigest()
+        return hashlib.sha256(repr([film.stamp for film in self.films]).encode()).hexdigest()
 
     def require(self, revision: str) -> None:
         """Raise unless the files are as the page last saw them."""

@@ -1,7 +1,7 @@
 // What the buttons and their keys do. Each notes at once which tracks are meant, as the screen shows
 // them, and then waits its turn to be saved. So a regrouping in between can't change what is saved.
 
-import { Conflict, ask } from "./connection.js";
+import { ask } from "./connection.js";
 import { draw, shownCount } from "./panel.js";
 import { enqueue } from "./queue.js";
 import { chooseSplit } from "./splitting.js";
@@ -28,8 +28,8 @@ function save(route, label, fields = {}) {
       await exchange(route, { revision: state.view.revision, label, ...fields });
       state.unsaved.shift();
     } catch (error) {
-      // The queue discards what follows, and so whatever the user adds while the page catches up.
-      if (error instanceof Conflict) await exchange("view", {}).catch(() => {});
+      // The queue discards the later changes, also those that are made while the page catches up.
+      if (!error.offline) await exchange("view", {}).catch(() => {});
       state.isArranged = false;
       throw new Error(`Not saved: ${state.unsaved.splice(0).join("; ")}. ${error.message}`);
     }
