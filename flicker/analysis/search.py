@@ -20,6 +20,7 @@ from flicker.analysis.moments import Stretches, peak_stretches
 from flicker.analysis.scores import read_poses, scored_stretches
 from flicker.errors import UsageError
 from flicker.files import StrPath
+from flicker.poses import Poses
 from flicker.results import Results, open_results
 from flicker.results.edits import Tracks
 from flicker.results.library import find_results
@@ -87,12 +88,13 @@ class Search:
             min_score = MIN_PROBABILITY if like is None else _MIN_LIKENESS
         if not (isinstance(min_score, Real) and 0 <= min_score <= 1):
             raise UsageError(f"--min-score must be from 0 to 1, not {min_score!r}")
-        self._min_score = float(min_score)
-        self._gesture = "" if gesture is None else gesture_name(gesture)
-        self._pose = None if like is None else example_pose(like)
-        self._top = top or (None if like is None else DEFAULT_TOP)
-        self._mirror, self._tracks = mirror, None if track is None else _listed(track)
-        self._unseen_tracks = self._tracks or []
+        self._min_score: float = float(min_score)
+        self._gesture: str = "" if gesture is None else gesture_name(gesture)
+        self._pose: Poses | None = None if like is None else example_pose(like)
+        self._top: int | None = top or (None if like is None else DEFAULT_TOP)
+        self._mirror: bool = mirror
+        self._tracks: list[int | str] | None = None if track is None else _listed(track)
+        self._unseen_tracks: list[int | str] = self._tracks or []
         self._best: list[Moment] = []
 
     def add(self, results: Results) -> None:

@@ -42,7 +42,9 @@ def save_openpose(film: Subset, folder: Path, name: str) -> None:
         poses = _body_25(film, people["joints"][start:end], people["confidence"][start:end])
         records = [vacant] * (positions[start:end].max(initial=-1) + 1)
         for row, pose in enumerate(poses, start):
-            records[positions[row]] = _person(int(people["track"][row]), pose)
+            track = int(people["track"][row])
+            named = {"person_name": film.names[track]} if track in film.names else {}
+            records[positions[row]] = _person(track, pose) | named
         path = folder / f"{name}_{index:012}_keypoints.json"
         path.write_text(json.dumps({"version": 1.3, "people": records}), "utf-8")
 

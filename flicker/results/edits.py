@@ -147,9 +147,9 @@ class Edits:
     def changed(
         self,
         numbers: Set[int],
-        names: Mapping[Any, str],
         drop: Tracks,
         restore: Tracks,
+        names: Mapping[Any, str],
         groups: Mapping[Any, str],
         apart: Mapping[Any, Iterable[str]],
     ) -> Edits:

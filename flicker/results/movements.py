@@ -118,7 +118,8 @@ def list_movements(
                 peaks = max(len(find_peaks(np.pad(speed, 1), prominence=_PROMINENCE)[0]), 1)
             path, height = float(speed @ (ends - starts)[rows]), float(place.imag.max())
             measures = path, float(speed.max()), peaks, height, *_zone(place)
-            movements.append(Movement(*who, phase.label, *when, *measures))
+            columns = *who, phase.label, *when, *measures
+            movements.append(Movement(*columns))
     return movements
 
 

@@ -476,13 +476,13 @@ class Results:
             >>> [(track.track, round(track.start, 2)) for track in results.tracks()]
             [(0, 0.0), (2, 0.62), (1, 2.0)]
         """
-        names, groups, apart = ({} if given is None else given for given in (names, groups, apart))
+        given: list[Any] = [{} if each is None else each for each in (names, groups, apart)]
 
         def change(edits: Edits) -> Edits:
             edits = edits.unsplit(unsplit, self._numbers(edits))
             if split:
                 edits = split_at(edits, split, self.frames, self.stored_tracks())
-            return edits.changed(self._numbers(edits), names, drop, restore, groups, apart)
+            return edits.changed(self._numbers(edits), drop, restore, *given)
 
         self.change_edits(change)
 

@@ -35,10 +35,11 @@ def film(tmp_path_factory):
 @pytest.fixture
 def server(film, monkeypatch):
     """People are known by their place. The one who is `ALONE` is nearly like the `LEFT` one."""
-    unit = ClothesDescriber.same_in_scene / 100
-    monkeypatch.setattr(
-        ClothesDescriber, "describe", lambda _, views: views[0].pose.joints[0, 10] * unit
-    )
+
+    def describe(describer, views):
+        return views[0].pose.joints[0, 10] * describer.same_in_scene / 100
+
+    monkeypatch.setattr(ClothesDescriber, "describe", describe)
     for path, places in zip(PATHS, [(100, 500, 105), (100, 500, 225)], strict=True):
         starts = zip(places, (0, 0, 20), strict=True)
         tracks = [person([STANDING] * 20, first, neck=(x, 200)) for x, first in starts]

@@ -92,6 +92,7 @@ def test_coco_has_what_cvat_requires_of_a_track():
 def test_pose_format_reads_the_openpose_files():
     confidence = np.append([0.8, 0.8, 0.1], np.full(8, 0.8))
     results = stage("a.h5", [(2, 6), (4, 8)], frames=10, confidence=confidence)
+    results.edit_tracks(names={1: "guest"})
     folder = exported(results, "openpose", "--min-confidence", 0.5)
     pose = load_openpose_directory(folder)
     names, points = pose.header.components[0].points, pose.body.data
@@ -104,6 +105,7 @@ def test_pose_format_reads_the_openpose_files():
     np.testing.assert_allclose(points[5, 0, 1], results.at(5).joints[0, [0, 3]].mean(0))
     record = json.loads((folder / "a_000000000007_keypoints.json").read_text())
     assert [person["person_id"] for person in record["people"]] == [[-1], [1]]
+    assert [person.get("person_name") for person in record["people"]] == [None, "guest"]
 
 
 @pytest.mark.parametrize("count", [3, 40])
