@@ -218,6 +218,18 @@ def test_a_failed_save_changes_no_film_and_says_what_was_lost(page):
     assert stored() == dict.fromkeys(LEFT, "Ann")
 
 
+def test_a_stopped_server_is_reported_with_what_was_lost(page):
+    secret, page.server.secret = page.server.secret, "restarted"
+    page.select("1-2")
+    page.press("x")
+    assert "no longer valid" in page.text("offline")
+    assert "Not saved: drop 1 track" in page.text("error")
+    page.server.secret = secret
+    page.select("1-2")
+    page.press("x")
+    assert (stored("dropped_tracks"), page.text("offline")) == (ALONE, "")
+
+
 def test_results_that_were_run_again_take_no_edits_from_the_old_page(page, film):
     make_results(PATHS[0], [person([STANDING] * 9)], film=film)
     page.name("0-0", "Ann")
@@ -275,3 +287,11 @@ def test_a_wrong_request_changes_nothing(server, route, body, status):
         urlopen(Request(server.url + route, body, {"Content-Type": "application/json"}))
     refusal.value.close()
     assert (refusal.value.code, list(Path("results").glob("*.json"))) == (status, [])
+
+
+def test_the_command_prints_the_address_and_serves_until_it_is_stopped(server):
+    with mock.patch.object(NamingServer, "serve_forever", side_effect=KeyboardInterrupt):
+        reply = call("people", "results", "--review", "--no-browser", "--workers=0")
+    assert (reply.status, reply.out.startswith("http://127.0.0.1:")) == (0, True)
+    taken = call("people", "results", "--review", "--no-browser", "--port", server.server_port)
+    assert taken.refused("choose another")

@@ -144,3 +144,11 @@ def test_overwriting_a_real_run_keeps_its_edits(sample, sample_results):
     assert "not carried over, but kept for a later run: the name 'host'" in reply.err
     again = flicker.run(sample, PATH, every=8, workers=0, overwrite=True)
     assert again.track_names == {0: "host", 1: "guest"}
+
+
+def test_released_edits_of_version_1_are_carried_over():
+    released = Path(__file__).parents[1] / "released"
+    for path in (*released.glob("version2/film.poses.h5*"), released / "version1" / "film.mp4"):
+        shutil.copy(path, ".")
+    new = flicker.run("film.mp4", every=12, workers=0, overwrite=True)
+    assert (new.track_names, new.dropped_tracks, new.uncarried_edits) == ({0: "Zoë, host"}, [1], [])

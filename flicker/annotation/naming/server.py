@@ -74,10 +74,11 @@ class NamingServer(PageServer):
 
     def post(self, route: str, asked: dict[str, Any]) -> dict[str, Any]:
         with self.lock:
-            if route != "view":
-                self.session.require(asked["revision"])
-                _act(self.session, route, asked)
-            return self.session.view()
+            if route == "view":  # apart from the changes, since grouping a shelf takes seconds
+                return self.session.view()
+            self.session.require(asked["revision"])
+            _act(self.session, route, asked)
+            return {"revision": self.session.revision()}
 
 
 def _act(session: NamingSession, route: str, asked: dict[str, Any]) -> None:

@@ -13,26 +13,38 @@ const MORE_TRACKS = 200;
 
 addEventListener("beforeunload", (event) => state.unsaved.length && event.preventDefault());
 
-async function exchange(route, fields) {
-  const view = await ask(route, fields);
-  Object.assign(state, { view: { ...view, sorted: fields.sorted || state.view.sorted }, isArranged: false });
+async function regroup({ sorted = false } = {}) {
+  state.isGrouping = true;
+  draw();
+  const view = await ask("view", {}).finally(() => (state.isGrouping = false));
+  Object.assign(state, { view, revision: view.revision, isArranged: false, needsSorting: state.needsSorting || sorted });
 }
 
-export const load = () => enqueue(() => exchange("view", { sorted: true }));
+// If a step fails, the queue discards the later ones, so the message names every change that is lost.
+function inTurn(step) {
+  enqueue(async () => {
+    try {
+      await step();
+    } catch (error) {
+      if (!error.offline) await regroup().catch(() => {});
+      const lost = state.unsaved.splice(0).join("; ");
+      state.leaving.clear();
+      for (const card of state.cards) card.entered = null;
+      throw lost ? new Error(`Not saved: ${lost}. ${error.message}`) : error;
+    }
+  });
+}
+
+export const load = () => inTurn(() => regroup({ sorted: true }));
 
 function save(route, label, fields = {}) {
   state.unsaved.push(label);
   state.lastPlace = Math.max(state.cards.indexOf(cardsWith(new Set(fields.tracks))[0]), 0);
-  enqueue(async () => {
-    try {
-      await exchange(route, { revision: state.view.revision, label, ...fields });
-      state.unsaved.shift();
-    } catch (error) {
-      // The queue discards the later changes, also those that are made while the page catches up.
-      if (!error.offline) await exchange("view", {}).catch(() => {});
-      state.isArranged = false;
-      throw new Error(`Not saved: ${state.unsaved.splice(0).join("; ")}. ${error.message}`);
-    }
+  inTurn(async () => {
+    const { revision } = await ask(route, { revision: state.revision, label, ...fields });
+    Object.assign(state, { revision, isArranged: true }); // an answer that was held back is out of date
+    state.unsaved.shift();
+    if (!state.unsaved.length) await regroup();
   });
 }
 
@@ -56,7 +68,11 @@ function name(tracks, text) {
   else save("name", text.trim() ? `name ${what} ${text.trim()}` : `remove the name of ${what}`, { tracks, name: text });
 }
 
-export const nameCard = (card, text, event) => name(seenOf(card, event), text);
+export function nameCard(card, text, event) {
+  card.entered = text;
+  name(seenOf(card, event), text);
+}
+
 export const nameSelected = (text) => name(takeSelected({ leaving: true }), text);
 
 const merge = (cards, event) => save("merge", `merge ${cards.length} groups`, { tracks: cards.flatMap((card) => seenOf(card, event)) });

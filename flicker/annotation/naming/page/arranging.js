@@ -6,20 +6,20 @@ let lastKey = 0;
 
 // An answer waits while a name is being typed, a button is held, or later changes are on their way.
 export function arrangeIfAtRest() {
-  const isBusy = state.unsaved.length || state.pointerIsDown || document.activeElement.closest(".card form");
+  const isBusy = state.unsaved.length || state.isGrouping || state.pointerIsDown || document.activeElement.closest(".card form");
   if (state.isArranged || isBusy) return;
   const { cards } = state.view;
   const names = new Set(cards.filter((card) => card.named).sort((a, b) => b.seconds - a.seconds).map((card) => card.name));
   const present = new Set(cards.flatMap((card) => card.tracks.map((track) => track.id)));
   Object.assign(state, {
-    cards: state.view.sorted ? cards.map((card) => ({ ...card, key: ++lastKey })) : inPlace(cards),
+    cards: state.needsSorting ? cards.map((card) => ({ ...card, key: ++lastKey })) : inPlace(cards),
     cast: [...new Set([...state.cast.filter((name) => names.has(name)), ...names])],
     selected: new Set([...state.selected].filter((id) => present.has(id))),
     leaving: new Set(),
-    limit: state.view.sorted ? CARDS_AT_ONCE : state.limit,
+    limit: state.needsSorting ? CARDS_AT_ONCE : state.limit,
     isArranged: true,
+    needsSorting: false,
   });
-  state.view.sorted = false;
 }
 
 // A card takes the place of the one that most of its tracks were in, and those keep their order.

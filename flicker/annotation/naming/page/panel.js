@@ -28,7 +28,9 @@ function write(element, text) {
 
 export function draw() {
   $("offline").hidden = !connection.trouble;
-  write($("offline"), `${connection.trouble}. ${state.unsaved.length ? `Not saved yet: ${state.unsaved.join("; ")}.` : "Nothing can be saved until it answers."}`);
+  const waiting = state.isGrouping ? "It is grouping the tracks, which takes a while on a large shelf." : "Nothing can be saved until it answers.";
+  write($("offline"), `${connection.trouble}. ${state.unsaved.length ? `Not saved yet: ${state.unsaved.join("; ")}.` : waiting}`);
+  write($("status"), state.unsaved.length ? "saving" : state.isGrouping ? "grouping" : "");
   if (!state.view) return;
   arrangeIfAtRest();
   const { cards, view } = state;
@@ -46,7 +48,7 @@ function drawCard(element, card, people) {
   const [isSuggested, count] = [Boolean(card.name) && !card.named, card.tracks.length];
   element.className = `card ${card.named ? "named" : isSuggested ? "suggested" : ""} ${count <= 2 ? "small" : ""}`;
   const input = part("input");
-  if (!input.typed) input.value = card.name ?? "";
+  if (!input.typed) input.value = (state.unsaved.length || state.isGrouping ? card.entered : null) ?? card.name ?? "";
   write(part("form button"), card.named ? "Rename" : isSuggested && !input.typed ? "Confirm" : "Name");
   write(part(".about"), `${isSuggested ? "suggested for " : ""}${counted(count, "track")}, ${card.seconds.toFixed(1)} s`);
   const others = card.named ? [] : isSuggested ? [card.person] : card.similar;

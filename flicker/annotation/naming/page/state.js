@@ -4,6 +4,9 @@ export const $ = (id) => document.getElementById(id);
 
 export const state = {
   view: null, // the server's last answer
+  revision: null, // of the files, as the page last saw them
+  isGrouping: false, // whether the next answer is on its way
+  needsSorting: false,
   isArranged: true, // whether `cards` shows that answer
   cards: [], // each has a `key` that outlasts regrouping, and each track the time `since` it came to the card
   cast: [], // the names, in the order of their number keys
