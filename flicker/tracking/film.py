@@ -157,7 +157,7 @@ def _correct_and_smooth(
         )
 
     swapped = find_swapped_sides(*columns(), order < rows.start, np.array(skeleton.turned))
-    exchange_sides(people, np.flatnonzero(swapped), skeleton)
+    exchange_sides(people, swapped, skeleton)
     held.people[order[wanted]] = people[wanted]
     joints = smooth_tracks(*columns(), wanted) / scales - 0.5 if smooth else people["joints"]
     back = order.argsort()[rows]

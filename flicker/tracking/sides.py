@@ -76,22 +76,33 @@ def find_swapped_sides(
 def _flip_cost(
     earlier: Array, joints: Array, confidence: Array, height: float, twins: Array
 ) -> float:
-    """The cost of the extra distance that the joints move if their sides are swapped in between."""
+    """The cost of the extra distance that the joints move if their sides are swapped in between.
+
+    The neck's own move is left out, since a step can take one shoulder to where the other was.
+    """
     flip, total = 0.0, 1e-6
+    shift = (joints[_LEFT] + joints[_RIGHT] - earlier[_LEFT] - earlier[_RIGHT]) / 2
     for j in range(len(twins)):
         if twins[j] == j:
             continue
         weight = confidence[j] + confidence[twins[j]] + 0.1
         weight *= _SHOULDER_WEIGHT if j in (_LEFT, _RIGHT) else 1
-        (x, y), now, twin = earlier[j], joints[j], joints[twins[j]]
+        x, y = earlier[j, 0] + shift[0], earlier[j, 1] + shift[1]
+        now, twin = joints[j], joints[twins[j]]
         same, turned = np.hypot(now[0] - x, now[1] - y), np.hypot(twin[0] - x, twin[1] - y)
         flip += weight * (min(turned / height, 1) - min(same / height, 1))
         total += weight
     return _FLIP_SECONDS / 2 * flip / total
 
 
-def exchange_sides(people: Array, rows: Array, skeleton: Skeleton) -> None:
-    """Swap left and right in these rows of `people`, and lower the face's confidence."""
+def exchange_sides(people: Array, swapped: Array, skeleton: Skeleton) -> None:
+    """Swap left and right where `swapped` is set. `people` are sorted by track and time.
+
+    A back that was taken for a front has too sure a face, and a front that was taken for a back has
+    too unsure a one, by up to `FACE_ON_A_BACK`. Within that factor, the face's confidence becomes
+    that of the track's frames before and after.
+    """
+    rows = np.flatnonzero(swapped)
     for name, order in (
         ("joints", skeleton.turned),
         ("confidence", skeleton.turned),
@@ -99,4 +110,10 @@ def exchange_sides(people: Array, rows: Array, skeleton: Skeleton) -> None:
         ("armlets", [1, 0]),
     ):
         people[name][rows] = people[name][rows][:, order]
-    people["confidence"][rows[:, None], FACE] *= FACE_ON_A_BACK
+    confidence, frames = people["confidence"], people["frame"]
+    for track in set(people["track"][rows].tolist()):
+        wrong, right = ((people["track"] == track) & each for each in (swapped, ~swapped))
+        for joint in FACE:
+            own = confidence[wrong, joint]
+            around = np.interp(frames[wrong], frames[right], confidence[right, joint])
+            confidence[wrong, joint] = around.clip(own * FACE_ON_A_BACK, own / FACE_ON_A_BACK)

@@ -6,7 +6,7 @@ import pytest
 import flicker
 from flicker.features.appearance import APPEARANCE_SHAPE
 from flicker.poses import torso_of
-from flicker.skeleton import UPPER_BODY
+from flicker.skeleton import FACE, UPPER_BODY
 from flicker.tracking.film import track_film
 from flicker.tracking.rows import FRAME_ROW, Stretch, person_row
 from flicker.tracking.tracker import Tracker, observations
@@ -151,3 +151,23 @@ def test_a_change_of_frame_size_moves_no_joint():
     people, smooth = tracked(film)
     assert not people["track"].any()
     np.testing.assert_allclose(smooth, joints, atol=0.01)
+
+
+@pytest.mark.parametrize("rate", [4, 6, 12])
+def test_steps_as_wide_as_the_shoulders_swap_no_sides(rate):
+    joints = standing(24)
+    width = joints[0, 0, 0] - joints[0, 3, 0]
+    joints[..., 0] += width * np.resize([0, -1, -1, 0, 1, 1], 24)[:, None]
+    np.testing.assert_allclose(tracked(film_of(joints, rate=rate))[0]["joints"], joints, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("around", "misread"), [(0.9, 0.9), (0.9, 0.225), (0.2, 0.8)], ids=["shows", "front", "back"]
+)
+def test_a_corrected_face_is_as_sure_as_in_the_frames_around_it(around, misread):
+    joints = standing(60)
+    joints[30:34] = joints[30:34, UPPER_BODY.turned]
+    film = film_of(joints)
+    film.people["confidence"][:, FACE] = around
+    film.people["confidence"][30:34, FACE] = misread
+    np.testing.assert_allclose(tracked(film)[0]["confidence"][:, FACE], around, atol=0.01)
