@@ -26,6 +26,7 @@ class Clip:
         abrupt: For each frame, whether there may be a cut just before it.
         read: Gives the picture at a position.
         places: Where each frame is from, if known.
+        is_still: Whether this is a photograph, and not a part of a film.
 
     Attributes:
         detecting: The seconds that the detector took on all the frames.
@@ -38,15 +39,17 @@ class Clip:
         abrupt: Sequence[bool],
         read: Callable[[int], Pyramid],
         places: Sequence[Place | None],
+        *,
+        is_still: bool = False,
     ) -> None:
-        self.times, self.abrupt, self.places = times, abrupt, places
+        self.times, self.abrupt, self.places, self.is_still = times, abrupt, places, is_still
         self.detecting, self.parsing, self.refining = 0.0, [0.0] * len(times), [0.0] * len(times)
         self._read = lru_cache(_PICTURES_HELD)(read)
 
     @classmethod
     def still(cls, picture: Array, place: Place | None = None) -> Clip:
         """One picture."""
-        return cls([0.0], [False], lambda _: Pyramid.of(picture), [place])
+        return cls([0.0], [False], lambda _: Pyramid.of(picture), [place], is_still=True)
 
     def picture(self, position: int) -> Pyramid:
         """A frame's pixels."""

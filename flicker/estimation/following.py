@@ -121,7 +121,7 @@ class _Follower:
         self, clip: Clip, detector: Proposer, verifier: Verifier, settings: FollowingSettings
     ) -> None:
         self._clip, self._detector, self._verifier = clip, detector, verifier
-        self._settings, self._is_still = settings, len(clip.times) == 1
+        self._settings, self._is_still = settings, clip.is_still
         interval, self._threshold_logit = detector.interpolate_seconds, to_logit(detector.threshold)
         self._schedule = Schedule(
             clip.times, clip.abrupt, interval, interval / settings.idle_speedup, settings.max_gap

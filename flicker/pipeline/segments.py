@@ -24,16 +24,16 @@ from flicker.video.source import Source
 GROUP = 32
 #: The frames before a segment that are needed to measure its first frame's change.
 CONTEXT = 1
-#: A segment ends earlier at this many frames, skipped ones included, or this many bytes. That is
-#: eight frames of 1080p, or four at 10 bits.
-_MOST_FRAMES, _MOST_BYTES = 64, 23_500_000
+#: A segment ends earlier at this many frames, skipped ones included.
+_MOST_FRAMES = 64
 
 
 @dataclass
 class Segment:
     """Consecutive frames for one worker.
 
-    Frames that only serve to find cuts are thinned: reduced to a thumbnail.
+    Frames that only serve to find cuts are thinned: reduced to a thumbnail. Large frames are
+    reduced to full HD, so a segment of any film fits in about 100 MB.
 
     Attributes:
         film: The file that they are from.
@@ -49,6 +49,11 @@ class Segment:
     decode_seconds: list[float] = field(default_factory=list)
     resume: Bookmark | None = None
     damage: str | None = None
+
+    @property
+    def is_photograph(self) -> bool:
+        """Whether its only frame is also the film's first, so that nothing comes before or after."""
+        return [frame.index for frame in self.frames] == [0]
 
     def singles(self) -> Iterator[Segment]:
         """Split the segment into segments of one frame each."""
@@ -102,7 +107,7 @@ def cut_into_segments(
 ) -> Iterator[Segment]:
     """Group consecutive frames into segments. Frames up to index `done` serve only as context."""
     recent: deque[tuple[Frame, Callable[[], Bookmark]]] = deque(maxlen=CONTEXT)
-    segment, size, began = None, 0, time.perf_counter()
+    segment, began = None, time.perf_counter()
     for frame in frames:
         if selection.has_ended(frame.time):
             break
@@ -110,17 +115,20 @@ def cut_into_segments(
             source.damage = None  # damage before the selected stretch doesn't matter
             began = time.perf_counter()
             continue
-        kept = frame if frame.index % selection.every == 0 else frame.thin()
+        if frame.index % selection.every or frame.index <= done:
+            kept = frame.thin()
+        else:  # the first frame may be a photograph, which keeps all its pixels
+            kept = frame.reduced() if frame.index else frame
         if frame.index > done:
             segment = segment or Segment(source.path, [earlier.thin() for earlier, _ in recent])
             segment.frames.append(kept)
             segment.decode_seconds.append(time.perf_counter() - began)
-            segment.damage, size = source.damage, size + kept.nbytes
+            segment.damage = source.damage
         recent.append((kept, source.marker()))
         ends_group = (frame.index + 1) % (GROUP * selection.every) == 0
-        if segment and (ends_group or len(segment.frames) >= _MOST_FRAMES or size >= _MOST_BYTES):
+        if segment and (ends_group or len(segment.frames) >= _MOST_FRAMES):
             yield replace(segment, resume=recent[0][1]())
-            segment, size = None, 0
+            segment = None
         began = time.perf_counter()
     if segment:
         yield replace(segment, resume=recent[0][1]())

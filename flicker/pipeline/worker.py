@@ -63,6 +63,7 @@ def process(segment: Segment, estimator: PoseEstimator) -> Rows:
         (np.diff(cuts_so_far[chosen], prepend=0) > 0).tolist(),
         read,
         [Place(segment.film, index) for index in indices.tolist()],
+        is_still=segment.is_photograph,
     )
     people = _person_rows(estimator.find(clip), indices)
     rows["detect"][chosen] = clip.detecting / max(len(chosen), 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,7 +15,7 @@ from flicker.features.pyramid import Pyramid
 from flicker.pictures import over_grey, to_8_bits
 from flicker.poses import Array
 from flicker.video.display import Display
-from flicker.video.planes import LUMA_SHARES, PLANAR, Planes
+from flicker.video.planes import LUMA_SHARES, PLANAR, Planes, halved_planes
 
 # FFmpeg's numbers for colour matrices.
 _BT709, _BT601, _BT2020 = 1, 6, 9
@@ -24,6 +25,9 @@ _FULL_RANGE = 2
 _HDR_TRANSFERS = {16: "pq", 18: "hlg"}
 
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
+#: A reduced frame has at most the pixels of full HD. Frames of up to `MOST_BYTES`, which is full HD
+#: or 2K in 8-bit 4:2:0, need no reducing.
+_FULL_HD, MOST_BYTES = 1920 * 1080, 3_500_000
 
 _local = threading.local()
 
@@ -37,6 +41,8 @@ class Frame:
         time: Its timestamp less the first frame's, in seconds.
         planes: For each plane, its lines of bytes.
         thinned: Whether only the lines that the thumbnail needs are left.
+        reduced_size, first_thumbnail: After `reduced`, the planes' width and height, and the
+            thumbnail from before.
     """
 
     index: int
@@ -50,6 +56,8 @@ class Frame:
     colour_range: int
     transfer: int
     thinned: bool = False
+    reduced_size: tuple[int, int] | None = None
+    first_thumbnail: Array | None = None
 
     @classmethod
     def of(cls, frame: av.VideoFrame, index: int, time: float, shown: Display) -> Frame:
@@ -80,11 +88,54 @@ class Frame:
         """The size of the pixels."""
         return sum(plane.nbytes for plane in self.planes)
 
+    @property
+    def _planes_size(self) -> tuple[int, int]:
+        return self.reduced_size or self.stored_size
+
+    def reduced(self) -> Frame:
+        """The frame in at most `MOST_BYTES`: 8-bit 4:2:0, and no larger than full HD.
+
+        Its size, its coordinates and its thumbnail stay the same.
+        """
+        if self.nbytes <= MOST_BYTES:
+            return self
+        frame, (width, height) = replace(self, first_thumbnail=self.thumbnail()), self.stored_size
+        # Halving is several times as quick as FFmpeg's scaler.
+        can_halve = self.pixel_format in PLANAR and not self.interlaced
+        while can_halve and width * height >= 3 * _FULL_HD and width % 4 == height % 4 == 0:
+            planes = halved_planes(frame.planes, self.pixel_format)
+            width, height = width // 2, height // 2
+            frame = replace(frame, planes=planes, reduced_size=(width, height))
+        return frame if frame.nbytes <= MOST_BYTES else frame._scaled_to_full_hd()
+
+    def _scaled_to_full_hd(self) -> Frame:
+        scale = min(math.sqrt(_FULL_HD / math.prod(self._planes_size)), 1)
+        width, height = (max(round(side * scale / 2) * 2, 2) for side in self._planes_size)
+        source, matrix = self._field(), self._matrix()
+        if self.pixel_format not in PLANAR or matrix not in LUMA_SHARES:
+            colours = _convert("colours", source, width, height, "AREA")
+            source, matrix = av.VideoFrame.from_ndarray(colours, "rgb24"), _BT709
+            source.colorspace, source.color_range = matrix, _FULL_RANGE
+        form = "yuvj420p" if self.pixel_format.startswith("yuvj") else "yuv420p"
+        scaled = _scaler("reduced").reformat(
+            source, width, height, form, interpolation="AREA", threads=1
+        )
+        return replace(
+            self,
+            planes=tuple(map(lines_of, scaled.planes)),
+            pixel_format=form,
+            interlaced=False,
+            colour_matrix=matrix,
+            colour_range=source.color_range,
+            reduced_size=(width, height),
+        )
+
     def thin(self) -> Frame:
         """A copy with only the lines that `thumbnail` needs: about a tenth of the size."""
         if self.thinned:
             return self
-        planes = tuple(plane[:: self._thinning].copy() for plane in self.planes)
+        needed = () if self.reduced_size else self.planes
+        planes = tuple(plane[:: self._thinning].copy() for plane in needed)
         return replace(self, planes=planes, thinned=True)
 
     @property
@@ -93,6 +144,8 @@ class Frame:
 
     def thumbnail(self) -> Array:
         """The stored pixels scaled to 36 x 64 x 3, whatever their aspect, for shot detection."""
+        if self.first_thumbnail is not None:
+            return self.first_thumbnail
         return _convert("thumbnail", self._rebuilt(self._thinning), *_THUMBNAIL, "AREA")
 
     def picture(self) -> Array:
@@ -110,20 +163,21 @@ class Frame:
         """The picture as an image pyramid. Most formats' levels come straight from the planes."""
         if self.thinned or any(self.display.crop) or self.transfer in _HDR_TRANSFERS:
             return Pyramid(self.size[::-1], self.picture)
-        planes = None
+        planes, size = None, self._planes_size
         if self.pixel_format in PLANAR and (matrix := self._matrix()) in LUMA_SHARES:
             lines = [each[::2].repeat(2, 0) if self.interlaced else each for each in self.planes]
             full = self.colour_range == _FULL_RANGE
-            planes = Planes(lines, self.stored_size, self.pixel_format, matrix, full)
+            planes = Planes(lines, size, self.pixel_format, matrix, full)
 
         def level(halvings: int) -> Array | None:
             if halvings:
                 return planes.pixels(halvings) if planes else None
-            pixels = _convert("stored", self._field(), *self.stored_size, "BILINEAR", "rgba")
+            pixels = _convert("stored", self._field(), *size, "BILINEAR", "rgba")
             return np.ascontiguousarray(pixels)
 
-        to_stored = self.display.to_stored(*self.stored_size)
-        return Pyramid(self.size[::-1], self.picture, level, to_stored)
+        scales = np.divide(size, self.stored_size).repeat(3)
+        to_stored = scales * self.display.to_stored(*self.stored_size)
+        return Pyramid(self.size[::-1], self.picture, level, tuple(to_stored.tolist()))
 
     def _field(self) -> av.VideoFrame:
         """The whole frame, or if it is interlaced every other line."""
@@ -141,7 +195,7 @@ class Frame:
 
     def _rebuilt(self, step: int) -> av.VideoFrame:
         """Every `step`th stored line, as FFmpeg's frame."""
-        width, height = self.stored_size
+        width, height = self._planes_size
         frame = self._blank(width, -(-height // step))
         for plane, source in zip(frame.planes, self.planes, strict=True):
             target = lines_of(plane)
@@ -166,14 +220,18 @@ class Frame:
         return _BT709 if long >= 1280 or short > 576 else _BT601
 
 
+def _scaler(purpose: str) -> VideoReformatter:
+    """A scaler is slow to set up, so one is kept for each purpose and thread."""
+    scalers: dict[str, VideoReformatter] = vars(_local)
+    return scalers.get(purpose) or scalers.setdefault(purpose, VideoReformatter())
+
+
 def _convert(
     purpose: str, frame: av.VideoFrame, width: int, height: int, method: str, form: str = "rgb24"
 ) -> Array:
-    """Scale to RGB. A scaler is slow to set up, so one is kept for each purpose and thread."""
-    scalers = vars(_local)
-    scaler = scalers.get(purpose) or scalers.setdefault(purpose, VideoReformatter())
+    """Scale to RGB."""
     has_alpha = _has_alpha(frame.format.name)
-    scaled = scaler.reformat(
+    scaled = _scaler(purpose).reformat(
         frame, width, height, "rgba" if has_alpha else form, interpolation=method, threads=1
     )
     pixels = np.asarray(scaled.to_ndarray())

@@ -50,7 +50,7 @@ class Planes:
             lines = lines[0], lines[1][::2].copy(), lines[2][::2].copy()
         self._size, self._factors = size, _factors(bits, matrix, full or form.startswith("yuvj"))
         self._halvings = [
-            {int(number > 0 and chroma != 444): _read_only(plane.view("<u2" if bits > 8 else "u1"))}
+            {int(number > 0 and chroma != 444): _samples(plane, bits)}
             for number, plane in enumerate(lines)
         ]
 
@@ -62,6 +62,16 @@ class Planes:
                 made[times] = _read_only(_halved(made[times - 1], width >> times, height >> times))
         luma, blue, red = (made[halvings] for made in self._halvings)
         return as_bytes(_coloured(luma, blue, red, self._factors))
+
+
+def halved_planes(lines: Sequence[Array], form: str) -> tuple[Array, ...]:
+    """The lines of a frame of half the width and height, in the same `PLANAR` format."""
+    planes = (_samples(plane, PLANAR[form][1]) for plane in lines)
+    return tuple(_halved(each, each.shape[1] // 2, len(each) // 2).view("u1") for each in planes)
+
+
+def _samples(lines: Array, bits: int) -> Array:
+    return _read_only(lines.view("<u2" if bits > 8 else "u1"))
 
 
 def _read_only(plane: Array) -> Array:

@@ -54,10 +54,11 @@ class Scene:
 
         return Verification(self.person if true else -9.0, true or torso, parse)
 
-    def run(self, cuts=(), step=1 / 24, **settings):
+    def run(self, cuts=(), step=1 / 24, still=None, **settings):
         frames = range(len(self.people))
         times, abrupt = [at * step for at in frames], [at in cuts for at in frames]
-        clip = Clip(times, abrupt, lambda at: at, [None] * len(frames))
+        still = len(frames) == 1 if still is None else still
+        clip = Clip(times, abrupt, lambda at: at, [None] * len(frames), is_still=still)
         return follow(clip, self, self, FollowingSettings(**settings))
 
     def counts(self, **options):
