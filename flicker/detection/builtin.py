@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ _SAME_NECK, _SAME_PELVIS = 0.3, 0.45
 _ENLARGED = 6
 #: A thorough search also runs on a thumbnail with this many times the area.
 _CLOSER = 2
+#: A torso is small if it is shorter than this many pixels in the usual thumbnail.
+_SMALL = 28
 
 
 class Proposal(NamedTuple):
@@ -49,7 +52,8 @@ class TorsoDetector:
         weights: An ONNX file from `flicker train --recipe detector`; by default the shipped one.
         threshold: The minimum score of a person; by default the one chosen in training.
         interpolate_seconds: As in `Detector`; 0 detects in every frame.
-        small_people: Whether to look for torsos down to a thirtieth of the picture's height too.
+        small_people: Whether every look goes down to torsos of a thirtieth of the picture's height.
+            Otherwise only `propose_small` does.
     """
 
     def __init__(
@@ -77,7 +81,7 @@ class TorsoDetector:
 
     def detect(self, image: Array) -> Detections:
         """The people in an RGB picture, best score first."""
-        found = self._find(Pyramid.of(image), self.threshold, turns=1)
+        found = self._find(Pyramid.of(image), self.threshold, [(area, 1) for area in self._areas])
         boxes, angles = [torso.box for torso, _ in found], [torso.angle for torso, _ in found]
         return Detections(np.array(boxes), np.array([s for _, s in found]), angles=np.array(angles))
 
@@ -86,18 +90,25 @@ class TorsoDetector:
 
         With `thorough`, the picture is also searched in all four rotations and at a larger scale.
         """
-        found = self._find(image, self.min_proposal, turns=4 if thorough else 1)
-        penalised = (
-            Proposal(t, sigmoid(to_logit(s) - _TILT_PENALTY) if abs(t.angle) > _TILTED else s)
-            for t, s in found
-        )
-        return sorted(penalised, key=lambda proposal: -proposal.score)
-
-    def _find(self, image: Pyramid, min_score: float, turns: int) -> list[Proposal]:
-        (height, width), votes = image.size, []
-        views = [(area, turns) for area in self._areas]
-        if turns > 1 and len(views) == 1:
+        views = [(area, 4 if thorough else 1) for area in self._areas]
+        if thorough and len(views) == 1:
             views.append((_CLOSER * _AREA, 1))
+        return _ranked(self._find(image, self.min_proposal, views))
+
+    def propose_small(self, image: Pyramid) -> list[Proposal]:
+        """As `propose`, but from a closer look, and only the torsos that it is likely to miss."""
+        if len(self._areas) > 1:
+            return []
+        pixels = math.prod(image.size)
+        area = min(max(pixels, _CLOSER * _AREA), _ENLARGED * _AREA)
+        found = _ranked(self._find(image, self.min_proposal, [(area, 1)]))
+        return [each for each in found if each.torso.height < _SMALL * math.sqrt(pixels / _AREA)]
+
+    def _find(
+        self, image: Pyramid, min_score: float, views: list[tuple[int, int]]
+    ) -> list[Proposal]:
+        """Search thumbnails, each given by its area and by how many quarter turns of it to try."""
+        (height, width), votes = image.size, []
         for area, count in views:
             columns, rows = thumbnail_size(width, height, area)
             x, y = width / columns, height / rows
@@ -110,6 +121,15 @@ class TorsoDetector:
             Proposal(Torso.between(row[:2], row[2:4]), row[4])
             for row in merge_votes(np.concatenate(votes), min_score).tolist()
         ]
+
+
+def _ranked(found: list[Proposal]) -> list[Proposal]:
+    """The proposals, best first, after the penalty for leaning."""
+    penalised = (
+        Proposal(t, sigmoid(to_logit(s) - _TILT_PENALTY) if abs(t.angle) > _TILTED else s)
+        for t, s in found
+    )
+    return sorted(penalised, key=lambda proposal: -proposal.score)
 
 
 def thumbnail_size(width: int, height: int, area: int = _AREA) -> tuple[int, int]:

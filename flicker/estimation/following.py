@@ -3,24 +3,26 @@
 The detector proposes torsos, down to low scores, in the frames that the schedule names. The pose
 network verifies each proposal. A verified person is followed: their pose gives the crop for the
 next frame, and a newcomer's also for the frames before. So one detection is enough to keep a person
-for as long as the verifier accepts them.
+for as long as the verifier accepts them. Now and then the detector also looks closer, for small
+people.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from flicker.detection.builtin import Proposal
 from flicker.estimation.clip import Clip
 from flicker.estimation.duplicates import is_same_person
+from flicker.estimation.explaining import Explaining
 from flicker.estimation.pose import Pose
 from flicker.estimation.schedule import Schedule
 from flicker.estimation.verification import Verifier
 from flicker.features.pyramid import Pyramid
-from flicker.logits import to_logit
+from flicker.logits import sigmoid, to_logit
 from flicker.poses import Torso
 
 
@@ -55,6 +57,15 @@ class FollowingSettings:
             smaller move, since a crop that trembles makes the joints tremble.
         max_height_ratio: The verifier frames a person so that their arms fit, which can take more
             than their torso. The two heights are averaged only up to this ratio.
+        max_drop: A followed crop has lost its person if the person logit falls by more than this in
+            one step, to below neutral. The detector's score for them no longer vouches for it.
+        closer_interval: The seconds between two closer looks for small people. Each clip begins
+            with one.
+        urgent_closer_interval: The same while nobody sure is in sight, after a possible cut, and
+            after a small person is lost.
+        small_share: A small proposal is tried if it scores this many times the threshold. Its
+            person is taken up only with `faint_evidence` or more.
+        explaining: When a pose is taken for a part of a surer person.
     """
 
     min_evidence: float = -2.0
@@ -72,6 +83,11 @@ class FollowingSettings:
     retry_gain: float = 1.5
     full_move: float = 0.4
     max_height_ratio: float = 1.04
+    max_drop: float = 5.0
+    closer_interval: float = 1.5
+    urgent_closer_interval: float = 0.4
+    small_share: float = 0.5
+    explaining: Explaining = field(default_factory=Explaining)
 
 
 class Proposer(Protocol):
@@ -85,19 +101,33 @@ class Proposer(Protocol):
 
     def propose(self, image: Pyramid, *, thorough: bool) -> list[Proposal]: ...
 
+    def propose_small(self, image: Pyramid) -> list[Proposal]: ...
+
+
+class _Candidate(NamedTuple):
+    """A torso to verify, and the detector's latest score for its person.
+
+    Attributes:
+        is_small: Whether that score is from a closer look, so that the usual looks can't renew it.
+    """
+
+    torso: Torso
+    score: float
+    is_small: bool = False
+
 
 class _Followed(NamedTuple):
     """A verified person in one frame.
 
     Attributes:
-        proposed: The detector's latest score for them.
-        next_crop: The torso to cut them out by in a neighbouring frame.
+        person: The verifier's logit.
+        next: What to verify in a neighbouring frame.
     """
 
     pose: Pose
     torso: Torso
-    proposed: float
-    next_crop: Torso
+    person: float
+    next: _Candidate
 
 
 def follow(
@@ -107,11 +137,16 @@ def follow(
     follower = _Follower(clip, detector, verifier, settings)
     for at in range(len(clip.times)):
         follower.step(at)
-    return [[person.pose for person in _by_score(people)] for people in follower.people]
+    return [follower.final_poses(at) for at in range(len(clip.times))]
 
 
 def _by_score(people: list[_Followed]) -> list[_Followed]:
     return sorted(people, key=lambda person: -person.pose.score)
+
+
+def _match(person: _Followed, proposals: list[_Candidate]) -> _Candidate | None:
+    """The best proposal of a followed person."""
+    return next((each for each in proposals if is_same_person(each.torso, person.next.torso)), None)
 
 
 class _Follower:
@@ -126,39 +161,74 @@ class _Follower:
         self._schedule = Schedule(
             clip.times, clip.abrupt, interval, interval / settings.idle_speedup, settings.max_gap
         )
-        self.people: list[list[_Followed]] = [[] for _ in clip.times]
-        self._rejected: list[Proposal] = []
-        self._last_detection = -math.inf
+        self._people: list[list[_Followed]] = [[] for _ in clip.times]
+        self._rejected: list[_Candidate] = []
+        self._last_detection = self._last_closer_look = -math.inf
+        self._may_miss_small = True
 
     def step(self, at: int) -> None:
         """Find the people of the next frame."""
         schedule = self._schedule
-        previous = _by_score(self.people[at - 1]) if schedule.is_near_previous(at) else []
+        previous = _by_score(self._people[at - 1]) if schedule.is_near_previous(at) else []
         if schedule.begins_run(at):
             self._rejected.clear()
+            self._may_miss_small = True
         if not schedule.is_due(at, self._last_detection, following=bool(previous)):
-            lost = [person for person in previous if not self._follow(at, person, person.proposed)]
+            lost = [person for person in previous if not self._follow_forwards(at, person)]
             if any(person.pose.evidence >= self._settings.faint_evidence for person in lost):
-                self._verify_proposals(at, self._propose(at))
-        elif self._clip.abrupt[at]:  # the old crops may be of another shot, so proposals go first
-            self._verify_proposals(at, proposals := self._propose(at))
-            self._follow_with_proposals(at, previous, proposals)
-        else:
-            self._follow_with_proposals(at, previous, proposals := self._propose(at))
-            self._verify_proposals(at, proposals)
+                self._verify_proposals(at, self._propose(at, previous))
+            return
+        proposals = self._propose(at, previous)
+        matches = [(person, _match(person, proposals)) for person in previous]
+        # A crop without a proposal may be where its person no longer is, and after a possible cut
+        # any crop may. Such crops go last, so that they don't take a proposal's place.
+        first = 0 if self._clip.abrupt[at] else sum(match is not None for _, match in matches)
+        matches.sort(key=lambda pair: pair[1] is None)
+        for person, match in matches[:first]:
+            self._renew(at, person, match)
+        self._verify_proposals(at, proposals)
+        for person, match in matches[first:]:
+            self._renew(at, person, match)
 
-    def _propose(self, at: int) -> list[Proposal]:
-        self._last_detection = self._clip.times[at]
-        return self._clip.detect(at, partial(self._detector.propose, thorough=self._is_still))
+    def final_poses(self, at: int) -> list[Pose]:
+        """A frame's poses, best first, after the penalty for lying on a surer one."""
+        kept: list[Pose] = []
+        for pose in (person.pose for person in _by_score(self._people[at])):
+            if loss := self._settings.explaining.loss(pose, kept):
+                pose.evidence -= loss
+                if pose.evidence < self._min_evidence(at):
+                    continue
+                pose.score = sigmoid(self._threshold_logit + pose.evidence)
+            kept.append(pose)
+        return sorted(kept, key=lambda pose: -pose.score)
 
-    def _verify_proposals(self, at: int, proposals: list[Proposal]) -> None:
+    def _min_evidence(self, at: int) -> float:
+        settings = self._settings
+        if self._is_still:
+            return settings.still_evidence
+        is_isolated = self._schedule.is_isolated(at)
+        return settings.isolated_evidence if is_isolated else settings.min_evidence
+
+    def _propose(self, at: int, previous: list[_Followed]) -> list[_Candidate]:
+        """The detector's proposals, best first, with those of a closer look if one is due."""
+        settings, detector, now = self._settings, self._detector, self._clip.times[at]
+        self._last_detection = now
+        usual = self._clip.detect(at, partial(detector.propose, thorough=self._is_still))
+        found = [_Candidate(*each) for each in usual]
+        is_urgent = self._may_miss_small or all(each.pose.evidence < 0 for each in previous)
+        wait = settings.urgent_closer_interval if is_urgent else settings.closer_interval
+        if self._is_still or now - self._last_closer_look < wait:
+            return found
+        self._last_closer_look, self._may_miss_small = now, False
+        for torso, score in self._clip.detect(at, detector.propose_small):
+            if score >= settings.small_share * detector.threshold:
+                found.append(_Candidate(torso, score, is_small=True))
+        return sorted(found, key=lambda each: -each.score)
+
+    def _verify_proposals(self, at: int, proposals: list[_Candidate]) -> None:
         """Add the newcomers among a frame's proposals, and follow them back in time."""
         settings, is_isolated = self._settings, self._schedule.is_isolated(at)
-        min_evidence, failures_left = settings.min_evidence, settings.max_failures
-        if self._is_still:
-            min_evidence, failures_left = settings.still_evidence, settings.max_still_failures
-        elif is_isolated:
-            min_evidence = settings.isolated_evidence
+        failures_left = settings.max_still_failures if self._is_still else settings.max_failures
         for proposal in proposals:
             if self._is_taken(at, proposal.torso):
                 continue
@@ -167,50 +237,62 @@ class _Follower:
                     break
                 if not is_isolated and self._was_rejected(proposal):
                     continue
-            if newcomer := self._verify(at, proposal, min_evidence):
+            if newcomer := self._verify(at, proposal):
                 self._follow_backwards(at, newcomer)
             else:
                 self._rejected.append(proposal)
                 failures_left -= 1
 
-    def _follow_with_proposals(
-        self, at: int, previous: list[_Followed], proposals: list[Proposal]
-    ) -> None:
-        """Follow the previous frame's people, with new scores and places from their proposals."""
-        settings, detector = self._settings, self._detector
-        for person in previous:
-            matches = (each for each in proposals if is_same_person(each.torso, person.next_crop))
-            if (match := next(matches, None)) is None:
-                self._follow(at, person, settings.unproposed_share * detector.min_proposal)
-            elif (
-                match.score >= settings.anchor_share * detector.threshold
-                and match.torso.distance(person.next_crop) > settings.max_drift
-            ):
-                self._verify(at, match, settings.min_evidence)
-            else:
-                self._follow(at, person, match.score)
+    def _renew(self, at: int, person: _Followed, match: _Candidate | None) -> None:
+        """Follow a person into a frame that the detector saw, with its proposal of them, if any."""
+        settings, detector, crop = self._settings, self._detector, person.next.torso
+        renewed = match or _Candidate(crop, settings.unproposed_share * detector.min_proposal)
+        if person.next.is_small and person.next.score > renewed.score:
+            self._follow_forwards(at, person)
+        elif (
+            renewed.score >= settings.anchor_share * detector.threshold
+            and renewed.torso.distance(crop) > settings.max_drift
+        ):
+            self._verify(at, renewed)
+        else:
+            self._verify(at, renewed._replace(torso=crop), steady=True)
+
+    def _follow_forwards(self, at: int, person: _Followed) -> bool:
+        is_found = self._follow(at, person) is not None
+        self._may_miss_small |= person.next.is_small and not is_found
+        return is_found
 
     def _follow_backwards(self, at: int, person: _Followed | None) -> None:
         while person and not self._schedule.begins_run(at):
             at -= 1
-            person = self._follow(at, person, person.proposed)
+            person = self._follow(at, person)
 
-    def _follow(self, at: int, person: _Followed, proposed: float) -> _Followed | None:
+    def _follow(self, at: int, person: _Followed) -> _Followed | None:
         """Verify a person of a neighbouring frame at the crop that their pose predicts."""
-        proposal = Proposal(person.next_crop, proposed)
-        return self._verify(at, proposal, self._settings.min_evidence, steady=True)
+        settings = self._settings
+        lowest = min(person.person - settings.max_drop, self._verifier.calibration.neutral)
+        return self._verify(at, person.next, lowest, steady=True)
 
     def _verify(
-        self, at: int, proposal: Proposal, min_evidence: float, *, steady: bool = False
+        self,
+        at: int,
+        proposal: _Candidate,
+        min_person_logit: float = -math.inf,
+        *,
+        steady: bool = False,
     ) -> _Followed | None:
         """Verify a proposal, and add its person to the frame unless they are there already.
 
-        With `steady`, the person's next crop follows small moves only in part.
+        `steady` is for a followed crop, whose next one follows small moves only in part.
         """
         if self._is_taken(at, proposal.torso):
             return None
         settings, calibration = self._settings, self._verifier.calibration
+        min_evidence = self._min_evidence(at)
+        if proposal.is_small and not steady:
+            min_evidence = max(min_evidence, settings.faint_evidence)
         lowest = calibration.min_person_logit(proposal.score, self._threshold_logit + min_evidence)
+        lowest = max(lowest, min_person_logit)
         found = self._clip.parse(at, self._verifier.verify, proposal.torso, lowest)
         if found.person < lowest or self._is_taken(at, found.torso):
             return None
@@ -221,21 +303,25 @@ class _Follower:
         pose = self._clip.parse(at, found.parse, evidence >= settings.faint_evidence)
         torso, framing = _reconciled(pose.torso, found.torso, settings.max_height_ratio)
         pose.box, pose.angle, pose.score, pose.evidence = torso.box, torso.angle, score, evidence
+        others = (person.pose for person in self._people[at])
+        if (loss := settings.explaining.loss(pose, others)) and evidence - loss < min_evidence:
+            return None
         share = min(proposal.torso.distance(framing) / settings.full_move, 1) if steady else 1
-        person = _Followed(pose, torso, proposal.score, proposal.torso.towards(framing, share))
-        self.people[at].append(person)
+        crop = proposal.torso.towards(framing, share)
+        person = _Followed(pose, torso, found.person, proposal._replace(torso=crop))
+        self._people[at].append(person)
         return person
 
     def _is_taken(self, at: int, torso: Torso) -> bool:
-        return any(is_same_person(person.torso, torso) for person in self.people[at])
+        return any(is_same_person(person.torso, torso) for person in self._people[at])
 
     def _is_crowded(self, at: int, torso: Torso) -> bool:
         """Whether the torso's neck is in the personal space of a high-score person."""
-        others = (p.torso for p in self.people[at] if p.pose.score >= self._detector.threshold)
+        others = (p.torso for p in self._people[at] if p.pose.score >= self._detector.threshold)
         space = self._settings.personal_space
         return any(math.dist(other.neck, torso.neck) < space * other.height for other in others)
 
-    def _was_rejected(self, proposal: Proposal) -> bool:
+    def _was_rejected(self, proposal: _Candidate) -> bool:
         """Whether the same place was rejected earlier in this run, with nearly as good a score."""
         scores = (old.score for old in self._rejected if is_same_person(old.torso, proposal.torso))
         return proposal.score < self._settings.retry_gain * max(scores, default=0)

@@ -52,7 +52,7 @@ class Segment:
 
     @property
     def is_photograph(self) -> bool:
-        """Whether its only frame is also the film's first, so that nothing comes before or after."""
+        """Whether it is a whole film of one frame."""
         return [frame.index for frame in self.frames] == [0]
 
     def singles(self) -> Iterator[Segment]:

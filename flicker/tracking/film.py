@@ -12,15 +12,14 @@ import numpy as np
 
 from flicker.poses import Array, box_centre, box_height, upward
 from flicker.skeleton import Skeleton
+from flicker.tracking.confirmation import Confirmation
 from flicker.tracking.rows import Stretch, blocks
 from flicker.tracking.shots import FADE, find_transitions, shows_anything
 from flicker.tracking.sides import exchange_sides, find_swapped_sides
 from flicker.tracking.smoothing import smooth_tracks
 from flicker.tracking.tracker import Tracker, observations
 
-#: A track is confirmed if it has `_MIN_EVIDENCE` in as many frames as span `_CONFIRM_SECONDS`, or
-#: `_STRONG_EVIDENCE` in two. If frames are farther apart than that, one positive frame is enough.
-_MIN_EVIDENCE, _CONFIRM_SECONDS, _STRONG_EVIDENCE = 0.1, 0.25, 4.0
+_CONFIRMATION = Confirmation()
 
 
 def track_film(
@@ -43,7 +42,8 @@ def track_people(
     for held, ready in blocks(_assign_tracks(stretches), skeleton):
         rows = held.people_in(ready)
         frame_rows = held.frames["index"].searchsorted(held.people["frame"])
-        confirmed |= _confirmed_tracks(held, frame_rows, confirmed)
+        doubtful = set(held.people["track"][rows].tolist()) - confirmed
+        confirmed |= _CONFIRMATION.confirmed(held, frame_rows, doubtful)
         people, joints = _correct_and_smooth(held, frame_rows, rows, skeleton, smooth)
         kept = np.flatnonzero([track in confirmed for track in people["track"].tolist()])
         tracks = [
@@ -110,27 +110,6 @@ def _assign_tracks(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
 
 def _sizes(frames: Array) -> Array:
     return np.column_stack([frames["width"], frames["height"]])
-
-
-def _confirmed_tracks(held: Stretch, frame_rows: Array, known: set[int]) -> set[int]:
-    """The tracks, other than those `known`, that have enough evidence in this stretch."""
-    times, shots, confirmed = held.frames["time"], held.frames["shot"], set()
-    for track in set(held.people["track"].tolist()) - known:
-        own = held.people["track"] == track
-        evidence, best = np.sort(held.people["evidence"][own])[::-1], frame_rows[own][0]
-        near = np.count_nonzero(
-            (abs(times - times[best]) <= _CONFIRM_SECONDS) & (shots == shots[best])
-        )
-        needed = max((near + 1) // 2, 2)
-        if near == 1:
-            is_confirmed = evidence[0] >= 0
-        else:
-            is_confirmed = (evidence >= _MIN_EVIDENCE).sum() >= needed or (
-                evidence >= _STRONG_EVIDENCE
-            ).sum() >= 2
-        if is_confirmed:
-            confirmed.add(track)
-    return confirmed
 
 
 def _correct_and_smooth(

@@ -5,7 +5,8 @@ import pytest
 
 import flicker
 from flicker.poses import MIN_CONFIDENCE, box_height
-from flicker.skeleton import FACE, LEFT_ARM, RIGHT_ARM, SHOULDERS
+from flicker.skeleton import FACE, LEFT_ARM, NOSE, RIGHT_ARM, SHOULDERS
+from flicker.video.source import open_source
 
 ARMS = LEFT_ARM + RIGHT_ARM
 
@@ -63,6 +64,29 @@ def test_a_fast_pan_is_one_shot(run, name):
     assert len(run(f"reports/{name}.mp4").shots()) == 1
 
 
+def test_every_fifth_frame_of_a_fast_pan_has_one_pose(data):
+    people = flicker.run(data / "reports/pan.mp4", every=5, workers=0).people
+    assert people["frame"].tolist() == list(range(0, 60, 5))
+    assert not people["track"].any()
+
+
+def test_large_steps_exchange_no_sides(run):
+    shoulders = run("reports/steps_6_fps.mp4").people["joints"][:, SHOULDERS, 0]
+    assert (np.diff(shoulders) < 0).ravel().tolist() == [True] * 12
+
+
+def test_a_small_inset_speaker_is_in_every_frame(run):
+    assert run("reports/inset_small.mp4").people["frame"].tolist() == list(range(60))
+
+
+def test_each_tile_of_a_video_call_has_a_track(run):
+    people = run("reports/gallery.mp4").people
+    columns, rows = (people["joints"][:, NOSE] // (426, 240)).T
+    tracks = set(zip(people["track"].tolist(), (3 * rows + columns).tolist(), strict=True))
+    assert sorted(tile for _, tile in tracks) == list(range(9))
+    assert len(people["track"]) >= 0.95 * 9 * 60
+
+
 @pytest.mark.parametrize(
     ("name", "transition", "frames"), [("wipe", "wipe", range(45, 61)), ("jump_cut", "cut", [32])]
 )
@@ -85,7 +109,7 @@ def test_a_back_with_long_hair_keeps_one_track_and_her_own_sides_and_has_no_face
 
 @pytest.mark.parametrize(
     ("name", "people", "most_false"),
-    [("portrait_two_people.mp4", 3, 1), ("his_girl_friday.mp4", 3, 1), ("chaplin.mp4", 2, 0)],
+    [("portrait_two_people.mp4", 3, 1), ("his_girl_friday.mp4", 3, 0), ("chaplin.mp4", 2, 0)],
 )
 def test_people_who_stay_have_a_track_through_nine_tenths_of_the_film(
     run, name, people, most_false
@@ -95,6 +119,16 @@ def test_people_who_stay_have_a_track_through_nine_tenths_of_the_film(
     lengths = np.sort(np.bincount(results.people["track"]))[::-1]
     assert (lengths >= 0.9 * len(results.frames["index"])).sum() == people
     assert len(lengths) - people <= most_false
+
+
+def test_a_stream_of_a_films_pictures_has_the_people_of_its_run(run, data):
+    """Their pixels differ by rounding, since a run crops straight from the decoder's planes."""
+    results = run("clips/his_girl_friday.mp4")
+    with open_source(data / "clips/his_girl_friday.mp4") as film:
+        streamed = list(flicker.stream((frame.picture() for frame in film.frames()), film.rate))
+    tracks = np.concatenate([poses.track for _, poses in streamed])
+    lengths = [np.sort(np.bincount(each)) for each in (tracks, results.people["track"])]
+    np.testing.assert_allclose(*lengths, atol=2)
 
 
 @pytest.mark.parametrize(

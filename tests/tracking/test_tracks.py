@@ -88,6 +88,25 @@ def test_a_track_that_is_sure_somewhere_keeps_its_unsure_frames():
     assert len(tracked(film_of(standing(300), evidence))[0]) == 300
 
 
+def beside_someone_sure(evidence):
+    """How many frames of a second person with this evidence are kept."""
+    count = len(evidence)
+    film, other = film_of(standing(count)), film_of(standing(count) + 200, evidence).people
+    people = np.stack([film.people, other], 1).ravel()
+    return len(tracked(Stretch(film.frames, people))[0]) - count
+
+
+def test_noise_neither_makes_nor_unmakes_a_track_beside_someone_sure(rng):
+    noise = rng.normal(0, 0.7, 185)
+    assert (beside_someone_sure(noise - 0.8), beside_someone_sure(noise + 0.2)) == (0, 185)
+
+
+def test_someone_half_hidden_is_kept_if_they_are_clear_for_a_moment():
+    evidence = np.full(90, -1.5)
+    evidence[40:48] = 2.5
+    assert beside_someone_sure(evidence) == 90
+
+
 def test_frames_far_apart_stand_alone():
     assert len(tracked(film_of(standing(1), 0.1))[0]) == 1
     assert len(tracked(film_of(standing(3), 0.1, rate=0.1))[0]) == 3
