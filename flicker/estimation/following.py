@@ -65,6 +65,8 @@ class FollowingSettings:
             after a small person is lost.
         small_share: A small proposal is tried if it scores this many times the threshold. Its
             person is taken up only with `faint_evidence` or more.
+        small_penalty: The logit that a small proposal loses, since a closer look has more places at
+            which to be wrong.
         explaining: When a pose is taken for a part of a surer person.
     """
 
@@ -87,6 +89,7 @@ class FollowingSettings:
     closer_interval: float = 1.5
     urgent_closer_interval: float = 0.4
     small_share: float = 0.5
+    small_penalty: float = 0.5
     explaining: Explaining = field(default_factory=Explaining)
 
 
@@ -222,7 +225,8 @@ class _Follower:
         self._last_closer_look, self._may_miss_small = now, False
         for torso, score in self._clip.detect(at, detector.propose_small):
             if score >= settings.small_share * detector.threshold:
-                found.append(_Candidate(torso, score, is_small=True))
+                lowered = sigmoid(to_logit(score) - settings.small_penalty)
+                found.append(_Candidate(torso, lowered, is_small=True))
         return sorted(found, key=lambda each: -each.score)
 
     def _verify_proposals(self, at: int, proposals: list[_Candidate]) -> None:
