@@ -1,13 +1,14 @@
 # make run [VIDEO=movie.mp4]   find the poses in a film, or in a sample clip
 # make test                    run the tests
 # make lint                    run ruff, mypy and the check of the layers
-# make bench DATA=DIR FILM720=FILE [MOVENET=FILE]
+# make bench DATA=DIR FILM720=FILE [MOVENET=FILE] [FACE_MODELS=DIR]
 #                              measure all of docs/figures.md anew, in about 90 minutes
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEER := $(if $(value MOVENET),--movenet "$$MOVENET")
+FACES := $(if $(value FACE_MODELS),--models "$$FACE_MODELS")
 
 # A film's name reaches the shell as a variable, so that no character in it means anything.
 export FILM := $(or $(value VIDEO),demo.mp4)
@@ -46,6 +47,10 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.gestures like build/results
 	$(BIN)/python -m benchmarks.movements phases "$$DATA/gesture-phases"
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.people accuracy "$$DATA" $(FACES)
+	$(if $(FACES),$(BIN)/python -m benchmarks.people crops "$$DATA" "$$FACE_MODELS")
+	$(BIN)/python -m benchmarks.people speed "$$FILM720" $(FACES)
+	$(BIN)/python -m benchmarks.people scale
 	$(BIN)/python -m benchmarks.keeping "$$DATA/jhmdb"
 	$(BIN)/python -m benchmarks.armlets "$$DATA/flic" "$$DATA/coco"
 	$(BIN)/python -m benchmarks.studies "$$DATA/flic"
@@ -62,5 +67,5 @@ $(VENV)/.run: pyproject.toml | $(BIN)/python
 
 $(VENV)/.test: pyproject.toml constraints.txt $(wildcard plugins/*/pyproject.toml) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[test,lint]" \
-		-e plugins/flicker-boxes -e plugins/flicker-detr
+		-e plugins/flicker-boxes -e plugins/flicker-detr -e plugins/flicker-faces
 	touch $@ $(VENV)/.run

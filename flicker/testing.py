@@ -1,4 +1,4 @@
-"""The tests that every detector must pass, for the authors of plugins to run with pytest.
+"""The tests that every detector and describer must pass, for plugins' authors to run with pytest.
 
 class TestMine(flicker.testing.DetectorContract):
     name = "mine"
@@ -16,6 +16,7 @@ import skimage.data
 from PIL import Image
 
 import flicker
+from flicker.cast.plugins import choose_describer
 from flicker.detection import Detections, Place, detector_names
 from flicker.poses import Array
 from flicker.skeleton import NOSE
@@ -74,6 +75,63 @@ class DetectorContract:
         ran = flicker.run(path, tmp_path, detector=self.name, detector_options=options, workers=1)
         here = estimator.find_in(picture, Place(Path(PERSON_FILE)))
         np.testing.assert_allclose(ran.at(0).torso, here.torso, atol=2)
+
+
+class DescriberContract:
+    """Subclass it as `Test...`, set `name`, and override the `options` fixture if need be."""
+
+    #: The describer's entry point.
+    name: str
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def options(cls) -> Mapping[str, Any]:
+        """The describer's options."""
+        return {}
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def describer(cls, options: Mapping[str, Any]) -> flicker.Describer:
+        return choose_describer(cls.name, options).load()
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def views(cls) -> dict[str, flicker.View]:
+        """One woman in two pictures, and a man."""
+        woman, estimator = skimage.data.astronaut(), flicker.PoseEstimator()
+        pictures = {
+            "woman": woman,
+            "again": np.asarray(Image.fromarray(woman).crop((10, 0, 490, 500)).resize((432, 450))),
+            "man": np.dstack([skimage.data.camera()] * 3),
+        }
+        return {
+            name: flicker.View.of(picture, estimator(picture).select(slice(1)))
+            for name, picture in pictures.items()
+        }
+
+    def test_it_knows_a_person_again_and_tells_her_from_another(
+        self, describer: flicker.Describer, views: dict[str, flicker.View]
+    ) -> None:
+        woman, again, man = (describer.describe([view]) for view in views.values())
+        assert woman is not None
+        assert again is not None
+        assert np.linalg.norm(woman - again) < describer.same_within <= describer.different_beyond
+        assert man is None or np.linalg.norm(woman - man) > describer.same_within
+
+    def test_an_answer_does_not_depend_on_earlier_calls(
+        self, describer: flicker.Describer, views: dict[str, flicker.View]
+    ) -> None:
+        first = describer.describe([views["woman"], views["again"]])
+        describer.describe([views["man"]])
+        np.testing.assert_array_equal(describer.describe([views["woman"], views["again"]]), first)
+
+    @pytest.mark.parametrize("shape", [(1, 1), (512, 512), (8, 2000)])
+    def test_a_pose_on_nothing_gives_none_or_a_finite_vector(
+        self, describer: flicker.Describer, views: dict[str, flicker.View], shape: tuple[int, int]
+    ) -> None:
+        view = flicker.View.of(np.zeros((*shape, 3), np.uint8), views["woman"].pose)
+        vector = describer.describe([view])
+        assert vector is None or (vector.ndim == 1 and np.isfinite(vector).all())
 
 
 def _detect(estimator: flicker.PoseEstimator, picture: Array, name: str) -> Detections:

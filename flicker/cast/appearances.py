@@ -40,7 +40,7 @@ class Appearance:
 
 @dataclass(frozen=True, eq=False)
 class FilmTracks:
-    """The tracks of one results file, without the dropped ones.
+    """The tracks of one results file in order of appearance, without the dropped ones.
 
     Attributes:
         start, end: The processed part of the film, in seconds.
@@ -81,9 +81,9 @@ def list_appearances(results: Results) -> FilmTracks:
                 key=hashlib.sha256(b"".join(each.tobytes() for each in shown)).hexdigest()[:24],
             )
         )
-    together = _sharing_a_frame(
-        people["frame"], timeline.track[firsts].searchsorted(people["track"])
-    )
+    order = timeline.time[firsts].argsort(kind="stable")  # a split's second part has a late number
+    positions = order.argsort()[timeline.track[firsts].searchsorted(people["track"])]
+    tracks, together = [tracks[n] for n in order], _sharing_a_frame(people["frame"], positions)
     start, end = (float(frames["time"][0]), float(ends[-1])) if len(ends) else (0.0, 0.0)
     return FilmTracks(results.path, results.film, start, end, tracks, together)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from flicker.cast.summary import Person
 from flicker.errors import UsageError
 from flicker.results import open_results
+from flicker.results.edits import checked_name
 
 
 def parse_names(texts: Iterable[str]) -> dict[int, str]:
@@ -17,7 +18,7 @@ def parse_names(texts: Iterable[str]) -> dict[int, str]:
         if not (match := re.fullmatch(r"(\d{1,9}(?:,\d{1,9})*)=(.*)", text, re.ASCII | re.DOTALL)):
             raise UsageError(f"--name takes people's numbers and a name, as in 0,3=host: {text!r}")
         for number in map(int, match[1].split(",")):
-            if names.setdefault(number, match[2]) != match[2]:
+            if names.setdefault(number, name := checked_name(match[2])) != name:
                 raise UsageError(f"person {number} is given two names")
     return names
 

@@ -183,23 +183,25 @@ class Shelf:
 
     def _save(self, entry: _Entry) -> None:
         """Store the descriptors of the present tracks, and of no earlier ones."""
-        try:
-            for choice in self._choices:
-                known = entry.descriptors[choice.name]
-                if kept := {t.key: known[t.key] for t in entry.film.tracks if t.key in known}:
-                    _stacked(choice.name, [each for each in kept.values() if each is not None])
-                    path = descriptors_path(entry.film.path, choice.name)
+        for choice in self._choices:
+            known, path = (
+                entry.descriptors[choice.name],
+                descriptors_path(entry.film.path, choice.name),
+            )
+            if kept := {t.key: known[t.key] for t in entry.film.tracks if t.key in known}:
+                _check_lengths(choice.name, kept.values())
+                try:
                     save_descriptors(path, f"{entry.film_digest} {choice.identity}", kept)
-        except UsageError:
-            raise
-        except FlickerError as error:
-            self._warn(f"{error}; the film will be read again next time")
+                except FlickerError as error:
+                    self._warn(f"{error}; the film will be read again next time")
 
     def _cue(self, name: str, same_within: float) -> Cue:
         entries = (self._entries[path] for path in self.paths)
         every = [e.descriptors[name][track.key] for e in entries for track in e.film.tracks]
         known = {number: vector for number, vector in enumerate(every) if vector is not None}
-        return Cue(np.fromiter(known, int), _stacked(name, list(known.values())), same_within)
+        _check_lengths(name, every)
+        vectors = np.stack(list(known.values())) if known else np.empty((0, 1), np.float32)
+        return Cue(np.fromiter(known, int), vectors, same_within)
 
     def _corrections(self) -> Corrections:
         entries = (self._entries[path] for path in self.paths)
@@ -224,10 +226,9 @@ def _stamp(path: Path) -> object:
     return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def _stacked(describer: str, vectors: list[Array]) -> Array:
-    if len({len(vector) for vector in vectors}) > 1:
-        raise UsageError(f"the describer {describer!r} gives vectors of different lengths")
-    return np.stack(vectors) if vectors else np.empty((0, 1), np.float32)
+def _check_lengths(describer: str, vectors: Iterable[Array | None]) -> None:
+    if len({len(vector) for vector in vectors if vector is not None}) > 1:
+        raise FlickerError(f"the describer {describer!r} gives vectors of different lengths")
 
 
 def _natural_order(path: Path) -> list[object]:

@@ -9,14 +9,17 @@ import glob
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
+from flicker.errors import FlickerError
 from flicker.files import writing
 from flicker.poses import Array
 from flicker.results.layout import SUFFIX
+from flicker.results.library import expand
 
 FORMAT, FORMAT_VERSION = "flicker-descriptors", 1
 _SUFFIX = ".descriptors"
@@ -34,10 +37,15 @@ def delete_descriptors(inputs: Iterable[Path]) -> int:
     """Delete all descriptors of these results files, and under these folders. Returns how many."""
     found: set[Path] = set()
     for given in inputs:
-        own = f"{glob.escape(given.name)}.*{_SUFFIX}"
-        found.update(
-            given.rglob(f"*{SUFFIX}.*{_SUFFIX}") if given.is_dir() else given.parent.glob(own)
-        )
+        if given.is_dir():
+            with suppress(FlickerError):  # it holds none
+                found.update(
+                    expand([given], lambda path: path.match(f"*{SUFFIX}.*{_SUFFIX}"), "descriptors")
+                )
+        elif given.exists() or given.name.endswith(SUFFIX):
+            found.update(given.parent.glob(f"{glob.escape(given.name)}.*{_SUFFIX}"))
+        else:
+            raise FlickerError(f"{given}: no such file or folder")
     for path in found:
         path.unlink(missing_ok=True)
     return len(found)

@@ -57,8 +57,6 @@ def command(
     """Group tracks into people, across shots and films, and name them."""
     if review + forget + bool(output or as_json or name) > 1:
         raise UsageError("--review and --forget go without each other, --output, --json or --name")
-    suffixes = TABLE_SUFFIXES + GALLERY_SUFFIXES
-    answer = Answer(inputs, output, suffixes, overwrite=overwrite, as_json=False)
     if forget:
         from flicker.cast.store import delete_descriptors
 
@@ -73,7 +71,8 @@ def command(
         complain(str(error))
         answer.status = 1
 
-    names = parse_names(name or [])
+    suffixes, names = TABLE_SUFFIXES + GALLERY_SUFFIXES, parse_names(name or [])
+    answer = Answer(inputs, output, suffixes, overwrite=overwrite, as_json=False)
     shelf = Shelf(
         answer.ask(lambda results: [results.path]),
         describer,

@@ -6,11 +6,15 @@ from flicker.datasets import Split, load_dataset
 from flicker.detection import Place
 from flicker.evaluation.detection import match
 from flicker.pictures import read_picture
-from flicker.testing import PERSON_BOX, PERSON_FILE, DetectorContract
+from flicker.testing import PERSON_BOX, PERSON_FILE, DescriberContract, DetectorContract
 from tests.support.commands import call
 
 
 class TestBuiltin(DetectorContract):
+    name = "builtin"
+
+
+class TestBuiltinDescriber(DescriberContract):
     name = "builtin"
 
 
