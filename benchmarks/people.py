@@ -53,7 +53,7 @@ Models = Annotated[Path | None, typer.Option(help="A folder with dlib's model fi
 
 
 def _describers(models: Path | None) -> list[tuple[str, dict[str, Path]]]:
-    return [("builtin", {}), *([("faces", {"models": models})] if models else [])]
+    return [*([("faces", {"models": models})] if models else []), ("builtin", {})]
 
 
 def _groups(shelf: Shelf) -> list[int]:
@@ -116,9 +116,7 @@ def crops(data: Path, models: Path, every: int = 1, work: Path = WORK) -> None:
     )
     no_clothes = Cue(faces.tracks[:0], faces.vectors[:0], 0)
     zeros, nobody = np.zeros(len(paths)), np.empty((0, 2), int)
-    groups = group_tracks(
-        Evidence(zeros, zeros, nobody, faces, 0, no_clothes), Corrections()
-    ).roots()
+    groups = group_tracks(Evidence(zeros, nobody, faces, 0, no_clothes), Corrections()).roots()
     rows.append(
         ["with a torso given below each crop", len(vectors), shown(b_cubed(labels, groups))]
     )
@@ -186,9 +184,7 @@ def scale(tracks: int = 50_000, people: int = 300, faces: bool = False) -> None:
         lasting = Cue(seen, vectors(who, 128, 0.55)[seen], 0.55)
     together = numbers[: tracks // 2 * 2].reshape(-1, 2)
     together = together[who[together[:, 0]] != who[together[:, 1]]]
-    evidence = Evidence(
-        numbers, np.ones(tracks), together, lasting, 0.6 if faces else np.inf, clothes
-    )
+    evidence = Evidence(numbers, together, lasting, 0.6 if faces else np.inf, clothes)
     began = time.process_time()
     groups = group_tracks(evidence, Corrections())
     track_fits(evidence, groups), similar_groups(evidence, groups)

@@ -2,8 +2,9 @@
 
 `people_labels.csv` says who is where. Its rows are model-labelled, from sheets of tracks. They name
 a film, a time and the neck's place as shares of the frame, so they suit any pose model. A track has
-the label that most of the points on it have, and one without any point is left out. `nobody` marks
-false tracks. They are not scored, but count as wrong in a person's group.
+the label of 70% of the points on it. One that has none, since it has no points or passes from one
+person to another, is left out. `nobody` marks false tracks. They are not scored, but count as wrong
+in a person's group.
 """
 
 from __future__ import annotations
@@ -31,6 +32,7 @@ _LABELS = Path(__file__).with_name("people_labels.csv")
 NOBODY = "nobody"
 #: A point is on a track whose neck is within this many torso heights, within these seconds.
 _NEAR_PLACE, _NEAR_TIME = 0.35, 0.12
+_AGREEMENT = 0.7
 #: The talk shows are labelled for their first seconds only.
 _SHOW_OPTIONS = {"end": 6, "every": 3}
 
@@ -78,8 +80,12 @@ def track_labels(shelf: Shelf, points: Points | None = None) -> list[str | None]
             )
             for track in np.unique(people["track"][near]).tolist():
                 votes[track][person] += 1
-        labels += [max(own := votes[t.track], key=own.get, default=None) for t in film.tracks]
+        labels += [_agreed(votes[track.track]) for track in film.tracks]
     return labels
+
+
+def _agreed(votes: Counter[str]) -> str | None:
+    return next((label for label in votes if votes[label] >= _AGREEMENT * votes.total()), None)
 
 
 def results_of(films: Sequence[Path], folder: Path, **options: float) -> list[Path]:

@@ -6,6 +6,7 @@ with weights that `benchmarks/people.py fit` writes into `builtin.json`.
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ _DARK = 20
 _BINS = np.linspace(-0.3, 0.9, 7), np.linspace(-0.6, 0.6, 7), np.linspace(3.3, 5.4, 4)
 #: A view that shows less of the collar than this is only a face, and says nothing of clothes.
 _MIN_COLLAR = 0.25
+#: The parts of two views of one person are less than this apart, as a root mean square.
+_MOST_APART = 0.88
 #: The setting is read from the whole frame, reduced to this many pixels a side.
 _SETTING_SIDE = 24
 
@@ -70,8 +73,13 @@ class ClothesDescriber:
 
     def parts(self, views: Sequence[View]) -> dict[str, Array]:
         """Each part's mean over the views, without its weight. Empty if no view shows clothes."""
-        each = list(filter(None, map(self._parts_of, views)))
-        return {name: np.mean([one[name] for one in each], 0) for name in (each or [{}])[0]}
+        if not (each := list(filter(None, map(self._parts_of, views)))):
+            return {}
+        # A track can slip onto someone else, so views unlike the most typical one are left out.
+        joined = np.array([np.concatenate(list(parts.values())) for parts in each])
+        apart = np.linalg.norm(joined[:, None] - joined, axis=2) / math.sqrt(len(each[0]))
+        alike = list(itertools.compress(each, apart[apart.sum(1).argmin()] < _MOST_APART))
+        return {name: np.mean([parts[name] for parts in alike], 0) for name in each[0]}
 
     @cached_property
     def _model(self) -> VerifyingModel:

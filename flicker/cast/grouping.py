@@ -14,8 +14,8 @@ from flicker.poses import Array
 
 #: Clothes are compared within windows of this many seconds, which overlap by half.
 SCENE_SECONDS = 240.0
-#: Only matches within this share of the describer's threshold come before clothes. The others wait
-#: until the groups have more tracks to compare, and more reasons to stay apart.
+#: Matches within this share of a threshold are sure. The others wait until the groups have more
+#: tracks to compare, and more reasons to stay apart.
 _SURE = 0.85
 #: The weight of an outfit's own variance, which grows with each new angle that it is seen from.
 _OUTFIT_SPREAD = 0.5
@@ -66,7 +66,6 @@ class Evidence:
 
     Attributes:
         times: When each begins, on one clock for all the films.
-        seconds: How long each is seen.
         together: N x 2, the pairs that share a frame.
         lasting: The vectors that hold across films, such as those of faces.
         different_beyond: Clothes merge no groups that are further apart than this by `lasting`.
@@ -74,21 +73,20 @@ class Evidence:
     """
 
     times: Array
-    seconds: Array
     together: Array
     lasting: Cue
     different_beyond: float
     clothes: Cue
 
-    def scenes(self, without: Array = _NONE) -> Iterator[Cue]:
-        """The clothes of each window of time, leaving out some tracks."""
+    def scenes(self, without: Array = _NONE, share: float = 1) -> Iterator[Cue]:
+        """The clothes of each window of time, without some tracks, at a share of the threshold."""
         tracks, vectors, within = self.clothes
         halves = (self.times[tracks] // (SCENE_SECONDS / 2)).astype(int)
         present, wanted = set(halves.tolist()), ~np.isin(tracks, without)
         for half in sorted(present):
             if half + 1 in present or half - 1 not in present:
                 rows = ((halves == half) | (halves == half + 1)) & wanted
-                yield Cue(tracks[rows], vectors[rows], within)
+                yield Cue(tracks[rows], vectors[rows], share * within)
 
 
 def group_tracks(evidence: Evidence, corrections: Corrections) -> Groups:
@@ -96,27 +94,42 @@ def group_tracks(evidence: Evidence, corrections: Corrections) -> Groups:
     groups = _as_corrected(len(evidence.times), corrections)
     for first, second in evidence.together.tolist():
         groups.keep_apart(first, second)
-    doubles, within = _doubles(evidence), evidence.lasting.same_within
-    for waiting in [doubles, _NONE] if len(doubles) else [_NONE]:
+    # A first round makes the cores of the groups, from the surest matches.
+    for share, waiting in ((_SURE, _doubles(evidence)), (1, _NONE)):
         lasting = evidence.lasting.moments(groups, waiting)
-        link(groups, lasting, _SURE * within)
-        for scene in evidence.scenes(waiting):
+        link(groups, lasting, _SURE * evidence.lasting.same_within)
+        for scene in evidence.scenes(waiting, share):
             _link_outfits(groups, scene, lasting, evidence.different_beyond)
-        link(groups, lasting, within)
+    link(groups, lasting, evidence.lasting.same_within)
     return groups
 
 
 def _doubles(evidence: Evidence) -> Array:
-    """The tracks that look like a longer one with which they share a frame.
+    """Of each two tracks that share a frame and yet cluster by their clothes, the less typical.
 
-    Most are second tracks on one person. They are grouped last, since each could otherwise gather
-    some of that person's tracks into a group that can never join the rest.
+    Most are false, or pass from one person to another. They are grouped last, since each could
+    otherwise gather some of a person's tracks into a group that can never join the rest.
     """
-    tracks, vectors, within = evidence.clothes
-    pairs = evidence.together[np.isin(evidence.together, tracks).all(1)]
-    rows = tracks.searchsorted(pairs).tolist()
-    pairs = pairs[[bool(np.linalg.norm(vectors[a] - vectors[b]) < within) for a, b in rows]]
-    return np.unique(pairs[np.arange(len(pairs)), evidence.seconds[pairs].argmin(1)])
+    doubles = [_NONE]
+    for tracks, vectors, within in evidence.scenes(share=_SURE):
+        outfits = Groups(len(tracks))
+        link(outfits, Moments(outfits.roots(), vectors, _OUTFIT_SPREAD), within)
+        roots = outfits.roots()
+        pairs = tracks.searchsorted(evidence.together[np.isin(evidence.together, tracks).all(1)])
+        pairs = pairs[roots[pairs[:, 0]] == roots[pairs[:, 1]]]
+        further = _to_the_others(roots, vectors)[pairs].argmax(1)
+        doubles.append(tracks[pairs[np.arange(len(pairs)), further]])
+    return np.unique(np.concatenate(doubles))
+
+
+def _to_the_others(roots: Array, vectors: Array) -> Array:
+    """Each vector's mean squared distance to the others of its group; NaN if it is alone."""
+    moments = Moments(roots, vectors)
+    rows = [moments.rows[root] for root in roots.tolist()]
+    steps = (vector - moments.means[row] for vector, row in zip(vectors, rows, strict=True))
+    to_all = np.fromiter((step.dot(step) for step in steps), float) + moments.variances[rows]
+    counts = moments.counts[rows]
+    return to_all * counts / np.where(counts > 1, counts - 1, np.nan)
 
 
 def _link_outfits(groups: Groups, scene: Cue, lasting: Moments, different_beyond: float) -> None:
@@ -165,13 +178,7 @@ def track_fits(evidence: Evidence, groups: Groups) -> Array:
     """
     fits = np.full(len(evidence.times), np.nan)
     for tracks, vectors, within in (evidence.lasting, *evidence.scenes()):
-        roots = groups.roots(tracks.tolist())
-        moments = Moments(roots, vectors)
-        rows = [moments.rows[root] for root in roots.tolist()]
-        steps = (vector - moments.means[row] for vector, row in zip(vectors, rows, strict=True))
-        to_all = np.fromiter((step.dot(step) for step in steps), float) + moments.variances[rows]
-        counts = moments.counts[rows]
-        to_others = to_all * counts / np.where(counts > 1, counts - 1, np.nan)
+        to_others = _to_the_others(groups.roots(tracks.tolist()), vectors)
         fits[tracks] = np.fmax(fits[tracks], 0.5 ** (to_others / max(within**2, 1e-12)))
     return fits
 

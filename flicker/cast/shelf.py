@@ -140,7 +140,6 @@ class Shelf:
         lasting = clothes if name == BUILTIN else self._cue(name, 0)
         return Evidence(
             times=_on_one_clock(films),
-            seconds=np.array([each.scale_seconds.sum() for film in films for each in film.tracks]),
             together=np.concatenate([np.empty((0, 2), int), *together]),
             lasting=lasting._replace(same_within=describer.same_within),
             different_beyond=describer.different_beyond,

@@ -15,7 +15,7 @@ MOST_VIEWS = 3
 _SPACING = 0.4
 #: A view is worth half as much this many seconds into its track. Shots tend to begin with a
 #: keyframe, so early views need the least decoding.
-_HALF_LIFE = 6.0
+_HALF_LIFE = 3.0
 #: A head that moves this many torso heights a second is blurred, and its view worth half as much.
 _BLURRING_SPEED = 1.0
 #: A torso of more pixels than this shows no more of use.
@@ -39,6 +39,7 @@ def view_quality(people: Mapping[str, Array], timeline: Timeline) -> Array:
         )
     speed = np.nan_to_num(np.fmax(ahead, behind) / heights)
     shown = (0.1 + face) * (0.2 + confidence[:, SHOULDERS].mean(1))
+    shown *= people["score"][timeline.order] ** 3  # a low score is often a track that has slipped
     size = np.minimum(heights / _ENOUGH_PIXELS, 1)
     return np.nan_to_num(shown * size / (1 + speed / _BLURRING_SPEED))
 

@@ -30,10 +30,10 @@ def cue(places):
     return Cue(np.fromiter(known, int), np.float32(list(known.values())).reshape(-1, 1), 1.0)
 
 
-def evidence(clothes, faces=(), *, times=None, seconds=None, together=()):
-    times, seconds = times or [0] * len(clothes), seconds or [1] * len(clothes)
+def evidence(clothes, faces=(), *, times=None, together=()):
+    times = times or [0] * len(clothes)
     pairs = np.reshape(together, (-1, 2)).astype(int)
-    return Evidence(np.array(times), np.array(seconds), pairs, cue(faces), 1.2, cue(clothes))
+    return Evidence(np.array(times), pairs, cue(faces), 1.2, cue(clothes))
 
 
 def grouped(*arguments, said=None, **options):
@@ -90,8 +90,7 @@ def test_different_faces_stay_apart_in_the_same_clothes():
 
 
 def test_a_second_track_on_one_person_does_not_divide_them():
-    clothes, seconds = [0, 0.3, 0.31, 0.01], [5, 1, 5, 5]
-    assert grouped(clothes, seconds=seconds, together=[(0, 1)]) == [[0, 2, 3], [1]]
+    assert grouped([0.1, 0.5, 0.49, 0, 0.05], together=[(0, 1)]) == [[0, 2, 3, 4], [1]]
 
 
 @pytest.mark.parametrize(
