@@ -159,7 +159,7 @@ def test_tracks_are_named_dropped_and_restored(talk):
     (info,) = call("info", "results", "--json").json
     assert (info["tracks"], info["names"], info["dropped_tracks"]) == (3, ["host"], [1])
     assert call("tracks", "results", "-o", "tracks.png").status == 0
-    tiles = np.hsplit(np.array(Image.open("tracks.png"))[:, 4:], 3)
+    tiles = np.hsplit(np.array(Image.open("tracks.png"))[:, 12:], 3)
     assert [channel(tile) for tile in tiles] == ["r", "b", "b"]
 
 
