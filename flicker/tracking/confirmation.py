@@ -41,7 +41,7 @@ class Confirmation:
             own = people["track"] == track
             rows, evidence = frame_rows[own], people["evidence"][own]
             near = (abs(times - times[rows[0]]) <= self.seconds) & (shots == shots[rows[0]])
-            if self._passes(evidence, best[rows], np.count_nonzero(near)):
+            if self._passes(evidence, best[rows], int(near.sum())):
                 passed.add(track)
         return passed
 
