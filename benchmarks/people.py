@@ -47,9 +47,13 @@ from flicker.cast.store import delete_descriptors
 from flicker.pictures import read_picture
 from flicker.poses import Array, torso_box
 from flicker.results.layout import SUFFIX
+from flicker.skeleton import FACE
 
 app = typer.Typer(help=__doc__)
 Models = Annotated[Path | None, typer.Option(help="A folder with dlib's model files.")]
+
+#: The eyes and the nose in a crop whose middle half is the face, as shares of its side.
+_FACE_IN_A_CROP = (0.58, 0.43), (0.42, 0.43), (0.5, 0.55)
 
 
 def _describers(models: Path | None) -> list[tuple[str, dict[str, Path]]]:
@@ -100,15 +104,12 @@ def crops(data: Path, models: Path, every: int = 1, work: Path = WORK) -> None:
     groups = [group_of.get(str(path), -1 - number) for number, path in enumerate(results)]
     rows = [["`run`, then `people`", len(group_of), shown(b_cubed(labels, groups))]]
 
-    describer, estimator = (
-        choose_describer("faces", {"models": models}).load(),
-        flicker.PoseEstimator(),
-    )
-    vectors = {}
+    describer, vectors = choose_describer("faces", {"models": models}).load(), {}
     for number, picture in enumerate(map(read_picture, paths)):
-        height, width = picture.shape[:2]  # a face is about a third of a torso wide
-        torso = torso_box(np.array([[width / 2, 2.9 * height]]), np.array([2.8 * height]))
-        view = flicker.View.of(picture, estimator(picture, torso))
+        side, pose = len(picture), flicker.Poses.blank(1)
+        pose.joints[0, FACE], pose.confidence[0, FACE] = side * np.array(_FACE_IN_A_CROP), 1
+        pose.torso[:] = torso_box(side * np.array([0.5, 1.6]), np.array(1.3 * side))
+        view = flicker.View.of(picture, pose)
         if (vector := describer.describe([view])) is not None:
             vectors[number] = vector
     faces = Cue(
@@ -118,7 +119,7 @@ def crops(data: Path, models: Path, every: int = 1, work: Path = WORK) -> None:
     zeros, nobody = np.zeros(len(paths)), np.empty((0, 2), int)
     groups = group_tracks(Evidence(zeros, nobody, faces, 0, no_clothes), Corrections()).roots()
     rows.append(
-        ["with a torso given below each crop", len(vectors), shown(b_cubed(labels, groups))]
+        ["with one usual pose given for every crop", len(vectors), shown(b_cubed(labels, groups))]
     )
     print_table(f"{len(paths)} face crops", ("", "crops with a track or a face", "faces"), rows)
 

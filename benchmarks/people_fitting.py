@@ -33,14 +33,17 @@ from flicker.poses import Array
 #: The penalty on the weights' distance from their mean. Few people are labelled.
 _RIDGE = 0.01
 #: The precision that the thresholds must keep on the validation films: in a scene, and across them.
-_SCENE_PRECISION, _ACROSS_PRECISION = 0.98, 0.995
+_SCENE_PRECISION, _ACROSS_PRECISION = 0.95, 0.995
+#: A shelf has far more pairs to go wrong than those films. So the threshold in a scene is only this
+#: share of what they allow, and the one across scenes at most this share of that.
+_MARGIN, _ACROSS_SHARE = 0.92, 0.7
 
 
 def fit(data: Path, work: Path = WORK) -> None:
     """Fit `builtin` to the Friends scene and the talk shows' validation clips, and store that.
 
     The weights are a logistic regression, without negative weights, of whether two tracks are one
-    person. Each threshold is the largest up to which both shelves keep a high precision.
+    person. Each threshold is a little under the largest at which both shelves keep their precision.
     """
     describer, shelves = ClothesDescriber(), []
     for paths in (scene_results(data, work), show_results(data, work, validation_only=True)):
@@ -70,12 +73,13 @@ def fit(data: Path, work: Path = WORK) -> None:
         print(f"{across:.2f} {in_scene:.2f}", *map(shown, scores), sep=" | ")
         return min(precision for precision, _ in scores)
 
-    across = in_scene = 0.3
+    across, in_scene = 0.3, 0.4
     while precision(across + 0.01, 0) >= _ACROSS_PRECISION:
         across += 0.01
     while precision(0, in_scene + 0.01) >= _SCENE_PRECISION:
         in_scene += 0.01
-    across = min(across, 0.7 * in_scene)  # a shelf has far more pairs to go wrong than these
+    in_scene *= _MARGIN
+    across = min(across, _ACROSS_SHARE * in_scene)
     settings = {"same_within": round(across, 2), "same_in_scene": round(in_scene, 2)}
     SETTINGS_FILE.write_text(json.dumps(settings | {"weights": weights}, indent=1) + "\n", "utf-8")
     print(SETTINGS_FILE.read_text("utf-8"))

@@ -90,7 +90,7 @@ def _agreed(votes: Counter[str]) -> str | None:
 
 def results_of(films: Sequence[Path], folder: Path, **options: float) -> list[Path]:
     """The results of those films that play."""
-    list(flicker.run_all(films, f"{folder}{os.sep}", **options))
+    flicker.run_all(films, f"{folder}{os.sep}", **options)
     return [path for film in films if (path := folder / f"{film.stem}{SUFFIX}").exists()]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -109,7 +109,7 @@ def describe_tasks(
     choices: Sequence[Choice],
     describers: dict[str, Describer],
     workers: int | None,
-) -> Iterator[Described]:
+) -> Generator[Described, None, None]:
     """Describe the tasks in order.
 
     Args:
