@@ -19,6 +19,9 @@ SCENE_SECONDS = 240.0
 _SURE = 0.85
 #: The weight of an outfit's own variance, which grows with each new angle that it is seen from.
 _OUTFIT_SPREAD = 0.5
+#: A lone track joins a group of `_LARGE` tracks up to this multiple of the threshold, if all other
+#: such groups among the nearest `_RIVALS` are further by the same multiple.
+_NEARLY, _LARGE, _RIVALS = 1.1, 4, 50
 _NONE = np.empty(0, int)
 _MOST_SIMILAR = 3
 #: Groups are called similar up to this multiple of the distance at which they would be merged.
@@ -101,7 +104,38 @@ def group_tracks(evidence: Evidence, corrections: Corrections) -> Groups:
         for scene in evidence.scenes(waiting, share):
             _link_outfits(groups, scene, lasting, evidence.different_beyond)
     link(groups, lasting, evidence.lasting.same_within)
+    alone = set(np.flatnonzero(np.bincount(groups.roots()) == 1).tolist())
+    for scene in evidence.scenes():
+        for track, root in _clear_matches(groups, scene, alone):
+            if _join(groups, lasting, evidence.different_beyond, track, root):
+                alone.remove(track)
     return groups
+
+
+def _join(groups: Groups, lasting: Moments, different_beyond: float, one: int, other: int) -> bool:
+    """Merge two tracks' groups, unless a rule or `lasting` forbids it. Says if they are one."""
+    first, second = groups.root(one), groups.root(other)
+    if groups.may_merge(first, second) and lasting.distance(first, second) <= different_beyond**2:
+        lasting.merge(first, second, groups.merge(first, second))
+    return groups.root(one) == groups.root(other)
+
+
+def _clear_matches(groups: Groups, scene: Cue, alone: Set[int]) -> list[tuple[int, int]]:
+    """The lone tracks that only just miss one large group and no other, each with that group."""
+    moments = Moments(groups.roots(scene.tracks.tolist()), scene.vectors, _OUTFIT_SPREAD)
+    lone, limit = (
+        [root for root in moments.rows if root in alone],
+        (_NEARLY * scene.same_within) ** 2,
+    )
+    near: dict[int, list[tuple[float, int]]] = {}
+    for distance, track, root in moments.nearest(groups, lone, _RIVALS, limit * _NEARLY**2):
+        if moments.counts[moments.rows[root]] >= _LARGE:
+            near.setdefault(track, []).append((distance, root))
+    return [
+        (track, root)
+        for track, ((distance, root), *rivals) in near.items()
+        if distance < limit and all(other > distance * _NEARLY**2 for other, _ in rivals)
+    ]
 
 
 def _doubles(evidence: Evidence) -> Array:
@@ -140,13 +174,8 @@ def _link_outfits(groups: Groups, scene: Cue, lasting: Moments, different_beyond
     outfits, tracks = Groups(len(scene.tracks)), scene.tracks.tolist()
 
     def merge(one: int, other: int) -> int | None:
-        first, second = groups.root(tracks[one]), groups.root(tracks[other])
-        if first != second:
-            differ = lasting.distance(first, second) > different_beyond**2
-            if differ or not groups.may_merge(first, second):
-                return None
-            lasting.merge(first, second, groups.merge(first, second))
-        return outfits.merge(one, other)
+        joined = _join(groups, lasting, different_beyond, tracks[one], tracks[other])
+        return outfits.merge(one, other) if joined else None
 
     moments = Moments(outfits.roots(), scene.vectors, _OUTFIT_SPREAD)
     link(outfits, moments, scene.same_within, merge)

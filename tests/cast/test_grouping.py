@@ -108,6 +108,11 @@ def test_the_users_word_steers_the_rest(said, groups):
     assert grouped([0, 0, 9, 9, None], together=[(0, 2)], said=said) == groups
 
 
+def test_a_near_miss_joins_a_large_group_unless_another_is_as_near():
+    assert grouped([0, 0, 0, 0, 1.05]) == [[0, 1, 2, 3, 4]]
+    assert grouped([0, 0, 0, 0, 1.05, *[2.12] * 4]) == [[0, 1, 2, 3], [4], [5, 6, 7, 8]]
+
+
 def test_a_fit_is_a_half_at_the_threshold_and_unknown_alone():
     known = evidence([0, 1, 20, 20, 40, 41.2])
     groups = group_tracks(known, Corrections(names={0: "a", 1: "a"}))
