@@ -12,7 +12,6 @@ from typer import Argument, Exit, Option
 import flicker
 from flicker.cli import options
 from flicker.cli.output import complain, print_json, print_table, resumable, say
-from flicker.cli.tracks import report_uncarried
 
 if TYPE_CHECKING:
     from flicker import Outcome
@@ -50,6 +49,7 @@ def command(
 ) -> None:
     """Find the poses in films. Finished films are skipped, and unfinished ones resumed."""
     from flicker.detection.options import split_options
+    from flicker.results.edits import uncarried_message
 
     with resumable(overwrite=overwrite):
         outcomes = flicker.run_all(
@@ -75,8 +75,8 @@ def command(
     for problem in problems:
         complain(problem)
     for outcome in outcomes:
-        if outcome.status == "done":
-            report_uncarried(flicker.open_results(outcome.output))
+        if outcome.uncarried_edits:
+            complain(uncarried_message(outcome.output, outcome.uncarried_edits))
     if as_json:
         print_json([asdict(outcome) for outcome in outcomes])
     elif len(outcomes) > 1:

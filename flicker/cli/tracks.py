@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from flicker.results import Results
     from flicker.results.tracks import Track
 
-_MOST_LISTED = 10
-
 
 def command(
     inputs: options.ResultFiles,
@@ -52,6 +50,7 @@ def command(
 ) -> None:
     """List the tracks and how much they gesture, or name, drop and split them."""
     from flicker.results import open_results
+    from flicker.results.edits import uncarried_message
     from flicker.results.tracks import Track
 
     suffixes = TABLE_SUFFIXES + GALLERY_SUFFIXES
@@ -76,8 +75,8 @@ def command(
     def rows(results: Results) -> list[Track]:
         if not quiet and (dropped := results.dropped_tracks):
             complain(f"{results.path}: dropped tracks: {','.join(map(str, dropped))}")
-        if not quiet:
-            report_uncarried(results)
+        if not quiet and (uncarried := results.uncarried_edits):
+            complain(uncarried_message(results.path, uncarried))
         return results.tracks(join=join)
 
     def draw(path: Path) -> None:
@@ -95,14 +94,6 @@ def command(
     tracks = answer.ask(rows)
     answer.give(Track, tracks, _line, draw)
     raise Exit(answer.status)
-
-
-def report_uncarried(results: Results) -> None:
-    """Say which edits of earlier runs don't apply to these results."""
-    if lines := results.uncarried_edits:
-        more = [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
-        listed = "; ".join(lines[:_MOST_LISTED] + more)
-        complain(f"{results.path}: not carried over, but kept for a later run: {listed}")
 
 
 def _track_and_time(text: str) -> tuple[str, float]:

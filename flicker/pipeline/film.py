@@ -14,6 +14,8 @@ from flicker.pipeline.pool import LocalPool, Pool
 from flicker.pipeline.segments import Rows
 from flicker.pipeline.spans import find_rows, release_decoder
 from flicker.results.carrying import carry_edits
+from flicker.results.edits import edits_path
+from flicker.results.edits_file import load_edits
 from flicker.results.writer import filling_results
 from flicker.sequences import list_frames
 from flicker.video.source import open_source
@@ -36,6 +38,7 @@ def process_film(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None 
 
 
 def _process(pool: Pool, job: Job, on_stored: Callable[[Rows], None] | None) -> Outcome:
+    load_edits(edits_path(job.output))  # damaged edits stop the run now, and not at its end
     with (
         open_source(job.film, pool.decoder_threads, job.settings.fps) as source,
         closing(Draft(job)) as draft,

@@ -31,6 +31,7 @@ class Outcome:
         seconds: The wall time that this run spent on it.
         problem: A line on why it failed or what is wrong with it; None if all is well.
         flicker_version: The flicker that wrote its results file.
+        uncarried_edits: A line on each earlier track edit that this run could not carry over.
 
     Example:
         >>> (outcome,) = flicker.run_all(["missing.mp4"], workers=0)
@@ -47,6 +48,7 @@ class Outcome:
     seconds: float = 0.0
     problem: str | None = None
     flicker_version: str | None = None
+    uncarried_edits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,9 @@ class Job:
         elif failed := len(results.failed_frames):
             problem = f"{self.film}: skipped {failed} frame(s) that killed workers"
         (frames, people), version = results.lengths(), results.attrs["flicker_version"]
-        return Outcome(self.film, self.output, status, frames, people, resumed, 0, problem, version)
+        uncarried = tuple(results.uncarried_edits) if status is Status.DONE else ()
+        counts = frames, people, resumed
+        return Outcome(self.film, self.output, status, *counts, 0, problem, version, uncarried)
 
     def failed(self, error: Exception) -> Outcome:
         """The outcome of this job after an error, with a one-line message that names the film."""

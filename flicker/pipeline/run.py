@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
@@ -21,6 +22,7 @@ from flicker.pipeline.job import Outcome, Status
 from flicker.pipeline.planning import plan_jobs
 from flicker.pipeline.settings import Settings
 from flicker.results import Results, open_results
+from flicker.results.edits import uncarried_message
 from flicker.video.selection import Selection
 
 _MOST_WORKERS = 1024
@@ -119,6 +121,9 @@ def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results
     Raises:
         FlickerError: If there is no result.
 
+    Warns:
+        UserWarning: If some track edits of an earlier run could not be carried over.
+
     Example:
         >>> results = flicker.run("movie.mp4", "start.h5", every=6, end=1, workers=0)
         >>> results.frames["index"].tolist()
@@ -131,6 +136,8 @@ def run(film: StrPath, output: StrPath | None = None, **options: Any) -> Results
     (outcome,) = run_all(film, output, **options)
     if outcome.status is Status.FAILED:
         raise FlickerError(outcome.problem)
+    if outcome.uncarried_edits:
+        warnings.warn(uncarried_message(outcome.output, outcome.uncarried_edits), stacklevel=2)
     return open_results(outcome.output)
 
 

@@ -7,7 +7,7 @@ Edits that fit nowhere are stored with their track's path, and tried again at ev
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -55,12 +55,14 @@ def carry_edits(output: Path, replacement: Path) -> None:
     if len(films) > 1 or digest == new.tracks_digest:
         return
     with updating_edits(edits_path(output)) as stored:
-        if (edits := stored.get(digest)) is None:
-            return
+        if (edits := stored.get(digest)) is None or edits.carried_to == new.tracks_digest:
+            return  # in the second case they are there already, and may have been edited since
         # A still earlier run may have had the new tracks. Its edits count unless they were carried.
         base = stored.get(new.tracks_digest, Edits())
-        if base.carried_to or edits.carried_to == new.tracks_digest:
+        if base.carried_to:
             base = Edits()
+        for key in [key for key, each in stored.items() if each.carried_to]:
+            stored[key] = replace(stored[key], uncarried=())  # copies, which would fill the file
         stored[new.tracks_digest] = _carried(_tracks_of(old, edits), new, base)
         stored[digest] = replace(edits, carried_to=new.tracks_digest)
 
@@ -80,9 +82,11 @@ def _carried(earlier: Sequence[_Earlier], new: Results, base: Edits) -> Edits:
     stored, edits, found = new.stored_tracks(), base, set[int]()
     frames, tracks = stored["frame"], base.renumbered(stored["frame"], stored["track"])
     owners = owners_of(frames, stored["torso"], [track.path for track in earlier])
+    processed = new.frames["index"]
     changes, number = dict[int, TrackEdit](), int(tracks.max(initial=0))
     for track, rows in rows_by_track(tracks).items():
-        for first, sources in _parts(frames[rows], owners[rows], earlier):
+        matches = _matches(frames[rows], owners[rows], earlier, processed)
+        for first, sources in _parts(matches, owners[rows], earlier):
             part = (number := number + 1) if first else track
             # A split is kept even where this run needs none, since a later run may.
             if first or any(earlier[each].was_split and each not in found for each in sources):
@@ -99,18 +103,18 @@ def _carried(earlier: Sequence[_Earlier], new: Results, base: Edits) -> Edits:
 
 
 def _parts(
-    frames: Array, owners: Array, earlier: Sequence[_Earlier]
+    matches: Iterable[tuple[int, int]], owners: Array, earlier: Sequence[_Earlier]
 ) -> Iterator[tuple[int, list[int]]]:
     """Divide one new track. Yields each part's first row and the earlier tracks that it follows."""
     parts: list[tuple[int, list[int]]] = []
-    for first, owner in _matches(frames, owners, earlier):
+    for first, owner in matches:
         if parts and owner in parts[-1][1]:
             continue
         if parts and not any(_told_apart(earlier[o], earlier[owner]) for o in parts[-1][1]):
             parts[-1][1].append(owner)
         else:
             parts.append((first if parts else 0, [owner]))
-    stops = [first for first, _ in parts[1:]] + [len(frames)]
+    stops = [first for first, _ in parts[1:]] + [len(owners)]
     for (first, sources), stop in zip(parts, stops, strict=False):
         # A drop must not hide someone whom the user has never seen.
         is_known = np.isin(owners[first:stop], sources).mean() >= 0.5
@@ -118,16 +122,20 @@ def _parts(
 
 
 def _matches(
-    frames: Array, owners: Array, earlier: Sequence[_Earlier]
+    frames: Array, owners: Array, earlier: Sequence[_Earlier], processed: Array
 ) -> Iterator[tuple[int, int]]:
-    """The first row and the earlier track of each lasting match along one new track."""
+    """The first row and the earlier track of each lasting match along one new track.
+
+    Args:
+        processed: The frames of the new run. An earlier track's length is counted in these.
+    """
     owned = np.flatnonzero(owners >= 0)
     for rows in np.split(owned, starts_of(owners[owned])[1:]) if len(owned) else ():
         owner = int(owners[rows[0]])
         path = earlier[owner].path
-        # Its frames are counted among the new track's, which may be further apart than its own.
-        shared = np.diff(frames.searchsorted([path[0, 0], path[-1, 0] + 1]))[0]
-        if frames[rows[-1]] - frames[rows[0]] >= _MIN_FRAMES or 2 * len(rows) >= shared:
+        length = np.diff(processed.searchsorted([path[0, 0], path[-1, 0] + 1]))[0]
+        is_half = 2 * len(rows) >= min(length, len(frames))
+        if is_half or frames[rows[-1]] - frames[rows[0]] >= _MIN_FRAMES:
             yield int(rows[0]), owner
 
 

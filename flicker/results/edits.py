@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -17,6 +17,7 @@ from flicker.errors import UsageError
 from flicker.poses import Array
 
 _LONGEST_NAME = 200
+_MOST_LISTED = 10
 _NUMBER, _NUMBERS = re.compile(r"\d{1,10}"), re.compile(r"[\d,\s]+")
 
 #: Tracks as users give them: numbers, names, or comma-separated lists of both.
@@ -203,6 +204,13 @@ class Edits:
 def edits_path(results: Path) -> Path:
     """Where the edits of a results file are kept."""
     return results.with_name(f"{results.name}.edits.json")
+
+
+def uncarried_message(results: Path, lines: Sequence[str]) -> str:
+    """One line on a results file's `uncarried_edits`."""
+    more = [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
+    listed = "; ".join([*lines[:_MOST_LISTED], *more])
+    return f"{results}: not carried over, but kept for a later run: {listed}"
 
 
 def _normalised(text: str) -> str:

@@ -416,9 +416,10 @@ class Results:
         """A line on each edit of an earlier run that doesn't apply to these tracks."""
         stored = load_edits(path := edits_path(self._location))
         if stored and self.tracks_digest not in stored:
-            gone = "were made for another film, or for results that no longer exist"
-            return [f"the edits in {path.name} {gone}"] if any(stored.values()) else []
-        return list(map(str, self.edits.uncarried))
+            gone = "which were made for another film, or for results that no longer exist"
+            return [f"the edits in {path.name}, {gone}"] if any(stored.values()) else []
+        later = ["any edits of a later run, whose results are gone"] * bool(self.edits.carried_to)
+        return [*later, *map(str, self.edits.uncarried)]
 
     def select_tracks(self, wanted: Tracks, *, missing_ok: bool = False) -> list[int]:
         """Look up tracks by number or name.

@@ -87,7 +87,8 @@ def list_tracks(
 
     tracks = []
     for group in groups.values():
-        track, rows = min(group), np.concatenate(list(group.values()))
+        _, track = min((timeline.frame_rows[own[0]], number) for number, own in group.items())
+        rows = np.concatenate(list(group.values()))
         once = rows[np.unique(timeline.frame_rows[rows], return_index=True)[1]]
         clearest = timeline.frame_rows[group[track][confidence[group[track]].sum(1).argmax()]]
         (size, x, y), shares = np.median(places[rows], 0).tolist(), sure[rows].mean(0).tolist()

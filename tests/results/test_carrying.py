@@ -71,6 +71,11 @@ def test_new_tracks_that_swap_people_are_split_but_a_brief_crossing_is_not():
     assert spans(run(joined(at(100, 0, 50), at(400, 50, 53), at(100, 53)))) == [("Ann", 0, 100)]
 
 
+def test_a_name_does_not_pass_to_the_next_person_in_its_place():
+    run(at(100, 0, 50), at(100, 50)).edit_tracks(names={0: "Ann"})
+    assert spans(run(at(101, 0, 48), at(101, 48))) == [("Ann", 0, 48), (None, 48, 100)]
+
+
 def test_a_drop_never_hides_someone_else():
     run(at(100), at(115), at(400, 0, 10)).edit_tracks(drop=[1, 2])
     new = run(at(102), at(402))
@@ -117,6 +122,35 @@ def test_edits_without_their_results_are_reported_and_kept(cause):
     assert "another film, or for results that no longer exist" in new.uncarried_edits[0]
 
 
+def test_later_edits_are_reported_and_kept_if_earlier_tracks_come_back_without_them():
+    run(at(100)).edit_tracks(names={0: "Ann"})
+    run(at(101)).edit_tracks(names={0: "Anne"})
+    PATH.unlink()
+    earlier = run(at(100))
+    assert earlier.track_names == {0: "Ann"}
+    assert earlier.uncarried_edits == ["any edits of a later run, whose results are gone"]
+    later = run(at(101))
+    assert (later.track_names, later.uncarried_edits) == ({0: "Anne"}, [])
+
+
+def test_trial_runs_do_not_fill_the_file_with_copies_of_paths():
+    run(at(100, 0, 10), at(100, 50)).edit_tracks(names={1: "Bo"})
+    for x in range(101, 106):
+        run(at(x, 0, 10))
+    assert EDITS.read_text().count('"path"') == 2
+    assert run(at(100, 50)).track_names == {0: "Bo"}
+
+
+@pytest.mark.parametrize("has_results", [True, False])
+def test_damaged_edits_stop_a_run_before_it_starts(sample, has_results):
+    if has_results:
+        make_results(PATH, [at(100)], film=sample)
+    EDITS.write_text("{")
+    reply = call("run", sample, "-o", PATH, "--workers=0", "--overwrite")
+    assert reply.refused("can't be read as track edits")
+    assert sorted(Path().iterdir()) == [PATH] * has_results + [EDITS]
+
+
 def test_results_that_a_run_has_replaced_take_no_more_edits():
     stale = run(at(100))
     stale.edit_tracks(names={0: "Ann"})
@@ -142,6 +176,8 @@ def test_overwriting_a_real_run_keeps_its_edits(sample, sample_results):
     )
     assert (reply.status, open_results(PATH).track_names) == (0, {0: "guest"})
     assert "not carried over, but kept for a later run: the name 'host'" in reply.err
+    with pytest.warns(UserWarning, match="the name 'host'"):
+        flicker.run(sample, PATH, every=12, start=1.5, workers=0, overwrite=True)
     again = flicker.run(sample, PATH, every=8, workers=0, overwrite=True)
     assert again.track_names == {0: "host", 1: "guest"}
 

@@ -66,3 +66,8 @@ def test_a_wrong_split_changes_nothing(results, option, words):
 def test_python_refuses_a_wrong_split(results, split):
     with pytest.raises(FlickerError):
         results.edit_tracks(split=split)
+
+
+def test_a_names_row_goes_by_its_earliest_track(results):
+    results.edit_tracks(split=[(0, 1)], names={(1, 2): "Ann"})
+    assert spans(results) == [(0, None, 0, 1), (2, "Ann", 1, 5)]
