@@ -20,6 +20,14 @@ def film_stamp(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """A value that changes whenever a file is written or replaced; None if there is no file."""
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def film_digest(path: Path) -> str:
     """The digest of a film's bytes, cached until its `film_stamp` changes."""
     if not path.is_dir():

@@ -10,6 +10,7 @@ from flicker.rendering.gallery import as_jpeg
 from flicker.rendering.thumbnails import Still, draw_stills, rows_along, side_by_side, stills_in
 from flicker.results import open_results
 from flicker.results.edits import Edits, edits_path
+from flicker.results.provenance import file_stamp
 
 _SIDE = 144
 
@@ -39,16 +40,16 @@ class Film:
 
     def __init__(self, path: Path) -> None:
         self.path, self.results = path, open_results(path)
-        self._results_stamp, self.stamp = _stamp(path), object()
+        self._results_stamp, self.stamp = file_stamp(path), object()
         self.stills: dict[int, list[Still]] = {}
         self.edits = Edits()
         self.refresh()
 
     def refresh(self) -> None:
         """Read the edits again if they have changed. Raises if the results have."""
-        if _stamp(self.path) != self._results_stamp:  # the page's track numbers no longer hold
+        if file_stamp(self.path) != self._results_stamp:  # the page's track numbers no longer hold
             raise FlickerError(f"{self.path}: has changed; start `flicker people` again")
-        if (stamp := _stamp(edits_path(self.path))) == self.stamp:
+        if (stamp := file_stamp(edits_path(self.path))) == self.stamp:
             return
         results = open_results(self.path)  # so that its columns don't stay in memory
         if not self.stills or results.edits.splits != self.edits.splits:
@@ -70,8 +71,3 @@ class Film:
 def strip(film: Path, stills: list[Still]) -> bytes:
     """A JPEG of these stills, which are in the film's order, side by side."""
     return as_jpeg(side_by_side([each for _, each in draw_stills(film, stills, (_SIDE, _SIDE))]))
-
-
-def _stamp(path: Path) -> object:
-    status = path.stat() if path.exists() else None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns)

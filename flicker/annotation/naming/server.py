@@ -58,10 +58,10 @@ class NamingServer(PageServer):
         film, frames = dict(enumerate(self.session.films))[place], (int(first), int(last))
         if kind == "times":
             stills = film.stills_between(track, *frames, _SPLIT_FRAMES)
+            has_more = len(film.stills_between(track, *frames, len(stills) + 1)) > len(stills)
             return {
                 "stills": [[still.frame, still.time, format_time(still.time)] for still in stills],
-                "complete": len(film.stills_between(track, *frames, len(stills) + 1))
-                == len(stills),
+                "complete": not has_more,
             }
         return self._picture(kind, film, track, frames)
 
