@@ -32,8 +32,8 @@ _MOST_FRAMES = 64
 class Segment:
     """Consecutive frames for one worker.
 
-    Frames that only serve to find cuts are thinned: reduced to a thumbnail. Large frames are
-    reduced to full HD, so a segment of any film fits in about 100 MB.
+    Frames that only serve to find cuts are thinned to what a thumbnail needs. Large frames are
+    reduced to about full HD, so a segment fits in about 110 MB, not counting a film's first frame.
 
     Attributes:
         film: The file that they are from.
@@ -52,7 +52,7 @@ class Segment:
 
     @property
     def is_photograph(self) -> bool:
-        """Whether it is a whole film of one frame."""
+        """Whether it holds a film's first frame and no other, as a photograph's segment does."""
         return [frame.index for frame in self.frames] == [0]
 
     def singles(self) -> Iterator[Segment]:

@@ -121,10 +121,8 @@ def _correct_and_smooth(
     """
     order = held.people["track"].argsort(kind="stable")
     people, wanted = held.people[order], (order >= rows.start) & (order < rows.stop)
-    sizes = _sizes(held.frames)
-    scales = (sizes[0] / sizes[frame_rows[order]])[
-        :, None
-    ]  # a frame's size can change within a track
+    sizes = _sizes(held.frames)  # they can change within a track
+    scales = (sizes[0] / sizes[frame_rows[order]])[:, None]
 
     def columns() -> tuple[Array, Array, Array, Array, Array]:
         return (

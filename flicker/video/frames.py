@@ -25,8 +25,8 @@ _FULL_RANGE = 2
 _HDR_TRANSFERS = {16: "pq", 18: "hlg"}
 
 _THUMBNAIL, _THUMBNAIL_LINES = (64, 36), 100
-#: A reduced frame has at most the pixels of full HD. Frames of up to `MOST_BYTES`, which is full HD
-#: or 2K in 8-bit 4:2:0, need no reducing.
+#: Frames of up to `MOST_BYTES`, which is full HD or 2K in 8-bit 4:2:0, need no reducing. Larger
+#: ones are halved, or scaled to the pixels of full HD.
 _FULL_HD, MOST_BYTES = 1920 * 1080, 3_500_000
 
 _local = threading.local()
@@ -93,7 +93,7 @@ class Frame:
         return self.reduced_size or self.stored_size
 
     def reduced(self) -> Frame:
-        """The frame in at most `MOST_BYTES`: 8-bit 4:2:0, and no larger than full HD.
+        """The frame in at most `MOST_BYTES`. A larger one becomes 8-bit 4:2:0 of about full HD.
 
         Its size, its coordinates and its thumbnail stay the same.
         """
@@ -145,7 +145,7 @@ class Frame:
     def thumbnail(self) -> Array:
         """The stored pixels scaled to 36 x 64 x 3, whatever their aspect, for shot detection."""
         if self.first_thumbnail is not None:
-            return self.first_thumbnail
+            return self.first_thumbnail.copy()  # a shared, read-only one needs kernels of its own
         return _convert("thumbnail", self._rebuilt(self._thinning), *_THUMBNAIL, "AREA")
 
     def picture(self) -> Array:

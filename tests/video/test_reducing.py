@@ -1,6 +1,7 @@
 """Large frames are held at the size of full HD, and still show the same picture."""
 
 import pickle
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -42,6 +43,30 @@ def test_a_reduced_frame_is_small_and_looks_the_same(size, pixel_format, display
     for step in (1, 9):
         window = np.array([[step, 0, 900], [0, step, 300]], float)
         assert difference(ours.warp(window, 64, 64), theirs.warp(window, 64, 64)) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "tags"),
+    [
+        ("yuv420p10le", {"colour_range": 2, "colour_matrix": 1}),
+        ("yuv420p10le", {"colour_matrix": 9, "transfer": 16}),
+        ("yuv420p12le", {"colour_matrix": 9, "transfer": 18}),
+        ("uyvy422", {"interlaced": True}),
+        ("gbrp", {"colour_matrix": 0}),
+    ],
+    ids=["full range", "PQ", "HLG", "interlaced", "planar RGB"],
+)
+def test_a_reduced_frame_keeps_its_colours(pixel_format, tags):
+    frame = replace(frame_of(HD, pixel_format, Display()), **tags)
+    allowed = 3 if "transfer" in tags else 2  # tone mapping enlarges the rounding to 8 bits
+    assert difference(frame.reduced().picture()[::8, ::8], frame.picture()[::8, ::8]) < allowed
+
+
+def test_a_thumbnail_from_shared_memory_needs_no_kernels_for_read_only_arrays():
+    frame, buffers = frame_of(HD, "rgb24", Display()).reduced(), []
+    pickled = pickle.dumps(frame, 5, buffer_callback=buffers.append)
+    shared = pickle.loads(pickled, buffers=map(bytes, buffers))
+    assert shared.thumbnail().flags.writeable
 
 
 def test_full_hd_is_left_as_it_is():
