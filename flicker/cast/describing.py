@@ -119,7 +119,8 @@ def describe_tasks(
     if workers is None:
         worth = sum(len(task.tracks) for task in tasks) // _TRACKS_A_WORKER
         workers = min(loky.cpu_count(), worth, len(tasks))
-        workers *= workers > 1
+        if workers == 1:  # this process is as quick, and has already started
+            workers = 0
     if not workers:
         yield from (describe_task(describers, task) for task in tasks)
         return

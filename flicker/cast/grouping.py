@@ -123,10 +123,8 @@ def _join(groups: Groups, lasting: Moments, different_beyond: float, one: int, o
 def _clear_matches(groups: Groups, scene: Cue, alone: Set[int]) -> list[tuple[int, int]]:
     """The lone tracks that only just miss one large group and no other, each with that group."""
     moments = Moments(groups.roots(scene.tracks.tolist()), scene.vectors, _OUTFIT_SPREAD)
-    lone, limit = (
-        [root for root in moments.rows if root in alone],
-        (_NEARLY * scene.same_within) ** 2,
-    )
+    lone = [root for root in moments.rows if root in alone]
+    limit = (_NEARLY * scene.same_within) ** 2
     near: dict[int, list[tuple[float, int]]] = {}
     for distance, track, root in moments.nearest(groups, lone, _RIVALS, limit * _NEARLY**2):
         if moments.counts[moments.rows[root]] >= _LARGE:

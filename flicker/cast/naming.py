@@ -26,7 +26,8 @@ def parse_names(texts: Iterable[str]) -> dict[int, str]:
 def name_people(people: Sequence[Person], names: Mapping[int, str]) -> None:
     """Store names, which are given by people's numbers, as track edits. An empty one removes."""
     if (last := max(names)) >= len(people):
-        raise UsageError(f"there is no person {last}, since there are {len(people)}, from 0")
+        known = f"the people are 0 to {len(people) - 1}" if people else "nobody was found"
+        raise UsageError(f"there is no person {last}; {known}")
     edits: dict[str, dict[int, str]] = {}
     for number, name in names.items():
         for track in people[number].tracks:

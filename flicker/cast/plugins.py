@@ -20,6 +20,8 @@ from flicker.version import __version__
 
 GROUP = "flicker.describers"
 BUILTIN = "builtin"
+#: Options of these names change how vectors are grouped, and not the vectors.
+_THRESHOLDS = "same_within", "different_beyond"
 
 
 def describer_names() -> list[str]:
@@ -60,23 +62,27 @@ def choose_describer(name: str = BUILTIN, options: Mapping[str, Any] | None = No
     with blaming(name):
         factory, version = _factory(name)
         given = {str(key): value for key, value in (options or {}).items()}
-        with _as_a_describers():
+        with _reworded_errors():
             typed = typed_options(name, factory, given)
         files = factory.files_read(**typed) if hasattr(factory, "files_read") else []
         digests = [file_digest(Path(path)) for path in files]
     # Where the files lie makes no difference, once their contents are known.
-    stated = {key: value for key, value in typed.items() if not (files and isinstance(value, Path))}
+    stated = {
+        key: value
+        for key, value in typed.items()
+        if key not in _THRESHOLDS and not (files and isinstance(value, Path))
+    }
     return Choice(name, typed, json.dumps([version, stated, digests], default=str))
 
 
 def split_describer_options(texts: Iterable[str] | None) -> dict[str, str]:
     """Parse options given as `KEY=VALUE` strings."""
-    with _as_a_describers():
+    with _reworded_errors():
         return split_options(texts)
 
 
 @contextmanager
-def _as_a_describers() -> Iterator[None]:
+def _reworded_errors() -> Iterator[None]:
     """Describers' options are read like detectors'. This rewords the errors."""
     try:
         yield

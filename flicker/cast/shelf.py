@@ -35,6 +35,7 @@ from flicker.poses import Array
 from flicker.results import Results, open_results
 from flicker.results.edits import edits_path
 from flicker.results.library import find_results
+from flicker.results.provenance import file_stamp
 
 if TYPE_CHECKING:
     from flicker.cast.describing import Task
@@ -158,11 +159,14 @@ class Shelf:
 
     def _read(self, path: Path) -> list[Task]:
         """Bring a file's entry up to date. Returns the tasks for its tracks that lack vectors."""
-        stamp, entry = [_stamp(path), _stamp(edits_path(path))], self._entries.get(path)
+        stamp, entry = (file_stamp(path), file_stamp(edits_path(path))), self._entries.get(path)
         if entry is None or entry.stamp != stamp:
             results, earlier = open_results(path), entry
             digest = results.attrs["settings"]["film_digest"]
-            entry = _Entry(stamp, list_appearances(results), digest, _said_of(results), {})
+            corrections = Corrections(
+                results.track_names, results.track_groups, results.tracks_apart
+            )
+            entry = _Entry(stamp, list_appearances(results), digest, corrections, {})
             for choice in self._choices:
                 entry.descriptors[choice.name] = load_descriptors(
                     descriptors_path(path, choice.name), f"{digest} {choice.identity}"
@@ -183,10 +187,8 @@ class Shelf:
     def _save(self, entry: _Entry) -> None:
         """Store the descriptors of the present tracks, and of no earlier ones."""
         for choice in self._choices:
-            known, path = (
-                entry.descriptors[choice.name],
-                descriptors_path(entry.film.path, choice.name),
-            )
+            known = entry.descriptors[choice.name]
+            path = descriptors_path(entry.film.path, choice.name)
             if kept := {t.key: known[t.key] for t in entry.film.tracks if t.key in known}:
                 _check_lengths(choice.name, kept.values())
                 try:
@@ -210,19 +212,6 @@ class Shelf:
             keys={n: own.keys[track] for n, (own, track) in said if track in own.keys},
             apart={n: own.apart[track] for n, (own, track) in said if track in own.apart},
         )
-
-
-def _said_of(results: Results) -> Corrections:
-    return Corrections(
-        results.track_names,
-        results.track_groups,
-        results.tracks_apart,
-    )
-
-
-def _stamp(path: Path) -> object:
-    status = path.stat() if path.exists() else None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def _check_lengths(describer: str, vectors: Iterable[Array | None]) -> None:

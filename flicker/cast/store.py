@@ -6,8 +6,6 @@ It is only a cache. Descriptors of faces are personal data, so only its owner ma
 from __future__ import annotations
 
 import glob
-import zipfile
-import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -39,9 +37,7 @@ def delete_descriptors(inputs: Iterable[Path]) -> int:
     for given in inputs:
         if given.is_dir():
             with suppress(FlickerError):  # it holds none
-                found.update(
-                    expand([given], lambda path: path.match(f"*{SUFFIX}.*{_SUFFIX}"), "descriptors")
-                )
+                found.update(expand([given], _holds_descriptors, "descriptors"))
         elif given.exists() or given.name.endswith(SUFFIX):
             found.update(given.parent.glob(f"{glob.escape(given.name)}.*{_SUFFIX}"))
         else:
@@ -49,6 +45,17 @@ def delete_descriptors(inputs: Iterable[Path]) -> int:
     for path in found:
         path.unlink(missing_ok=True)
     return len(found)
+
+
+def _holds_descriptors(path: Path) -> bool:
+    """Whether a file is one of ours: by its name, or by its content if the results have another."""
+    if path.suffix != _SUFFIX or not path.is_file():
+        return False
+    if path.match(f"*{SUFFIX}.*{_SUFFIX}"):
+        return True
+    with suppress(Exception), path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+        return bool(stored["format"].item() == FORMAT)
+    return False
 
 
 def load_descriptors(path: Path, identity: str) -> Descriptors:
@@ -66,7 +73,7 @@ def load_descriptors(path: Path, identity: str) -> Descriptors:
             vectors = np.asarray_chkfinite(stored["vectors"], np.float32)
             described = dict(zip(stored["described"].tolist(), vectors, strict=True))
             return dict.fromkeys(stored["undescribed"].tolist()) | described
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # damage can fail in zipfile, in NumPy or in Python's tokenizer
         return {}
 
 

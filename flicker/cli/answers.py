@@ -101,7 +101,8 @@ class Answer:
         elif rows:
             _print_lines([line(row) for row in rows])
         if not rows:
-            complain(f"found no {kind.__name__.lower()}s")
+            noun = kind.__name__.lower()
+            complain("found nobody" if noun == "person" else f"found no {noun}s")
 
 
 def _print_lines(lines: list[dict[str, object]]) -> None:

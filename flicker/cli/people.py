@@ -56,7 +56,7 @@ def command(
 ) -> None:
     """Group tracks into people, across shots and films, and name them."""
     if review + forget + bool(output or as_json or name) > 1:
-        raise UsageError("--review and --forget go without each other, --output, --json or --name")
+        raise UsageError("use --review or --forget alone, without --output, --json or --name")
     if forget:
         from flicker.cast.store import delete_descriptors
 
@@ -93,6 +93,8 @@ def command(
         review_people(shelf.paths, shelf.people, video=video, port=port, browser=browser)
         raise Exit(answer.status)
     if names:
+        if answer.status:
+            raise FlickerError("named nobody, since a file that is left out changes the numbers")
         name_people(shelf.people(), names)
     people = shelf.people()
 

@@ -29,9 +29,9 @@ RESULTS, DESCRIPTORS = "one.poses.h5", Path("one.poses.h5.builtin.descriptors")
 _PLUGIN = """
 import numpy as np
 class Odd:
-    same_within, different_beyond = 0.5, 0.5
-    def __init__(self, how: str = "same"):
-        self.how, self.calls = how, 0
+    different_beyond = 0.5
+    def __init__(self, how: str = "same", same_within: float = 0.5):
+        self.how, self.calls, self.same_within = how, 0, same_within
     def describe(self, views):
         self.calls += 1
         lengths = {"same": 1, "ragged": self.calls, "empty": 0}
@@ -151,6 +151,16 @@ def test_descriptors_that_no_longer_hold_are_made_again(results, described, chan
     assert (flicker.people(results), len(described)) == (first, 12)
 
 
+def test_damage_anywhere_gives_the_stored_descriptors_or_none(rng):
+    store.save_descriptors(DESCRIPTORS, "", {"key": np.ones(2000)})
+    whole = DESCRIPTORS.read_bytes()
+    header = whole.index(b"{", whole.index(b"vectors.npy"))
+    for place in [header, *rng.integers(len(whole), size=20)]:
+        DESCRIPTORS.write_bytes(whole[:place] + b"(" + whole[place + 1 :])
+        loaded = store.load_descriptors(DESCRIPTORS, "")
+        assert not loaded or (loaded["key"] == 1).all()
+
+
 def test_another_film_with_the_same_poses_is_described_again():
     assert len(flicker.people(shoot("film", [[(RED, 320, 100)], [(RED, 320, 100)]]))) == 1
     Path("film.poses.h5").touch()
@@ -161,8 +171,10 @@ def test_forget_deletes_descriptors_even_without_their_results(results):
     flicker.people(results)
     Path("gone").mkdir()
     shutil.copy(DESCRIPTORS, "gone/old.poses.h5.faces.descriptors")
-    assert call("people", "gone", RESULTS, "--forget").err.endswith("deleted: 2\n")
-    assert [path.name for path in Path().rglob("*.*")] == [RESULTS]
+    shutil.copy(DESCRIPTORS, "gone/other-name.h5.faces.descriptors")
+    Path("gone/not-ours.descriptors").write_text("text")
+    assert call("people", "gone", RESULTS, "--forget").err.endswith("deleted: 3\n")
+    assert sorted(path.name for path in Path().rglob("*.*")) == ["not-ours.descriptors", RESULTS]
 
 
 def test_a_missing_film_is_reported_and_the_others_are_grouped(results):
@@ -171,6 +183,8 @@ def test_a_missing_film_is_reported_and_the_others_are_grouped(results):
     Path("two.mp4").rename("moved/two.mp4")
     reply = call("people", ".", "--json")
     assert (reply.status, len(json.loads(reply.out)), "--video" in reply.err) == (1, 3, True)
+    assert "named nobody" in call("people", ".", "--name", "0=Red").err
+    assert flicker.open_results(RESULTS).track_names == {}
     with pytest.raises(flicker.FlickerError, match="no longer there"):
         flicker.people(".")
     assert len(flicker.people("two.poses.h5", video="moved")) == 2
@@ -227,7 +241,7 @@ def test_wrong_usage_gets_one_line(results, arguments, words):
     assert flicker.open_results(RESULTS).track_names == {}
 
 
-def test_a_plugin_decides_and_its_faults_get_one_line(results, monkeypatch):
+def test_a_plugin_decides_and_its_faults_get_one_line(results, described, monkeypatch):
     Path("site/odd-1.dist-info").mkdir(parents=True)
     Path("site/odd_describer.py").write_text(_PLUGIN)
     Path("site/odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
@@ -237,6 +251,8 @@ def test_a_plugin_decides_and_its_faults_get_one_line(results, monkeypatch):
     monkeypatch.syspath_prepend(Path("site").absolute())
     odd = "people", RESULTS, "--describer=odd"
     assert len(call(*odd, "--json").json) == 2  # all alike, but for those on screen together
+    assert len(call(*odd, "-d", "same_within=0", "--json").json) == 3  # by their clothes
+    assert len(described) == 6
     assert call(*odd, "-d", "how=raise").refused("'odd' failed")
     assert call(*odd, "-d", "how=empty").refused("finite numbers")
     assert call(*odd, "-d", "how=ragged").refused("different lengths")
