@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from flicker.detection.builtin import Proposal
-from flicker.features.pyramid import Pyramid
 from flicker.poses import Array, Torso
 from flicker.skeleton import SHOULDERS, WHOLE_BODY
 from flicker.training.people import sizes, spines
@@ -18,7 +18,7 @@ from flicker.training.threads import in_threads
 from flicker.training.windows import HEAD
 
 #: Limits on the pictures searched, the negatives from one picture, and the negatives in all.
-_MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 11_000, 2, 8000
+_MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 20_000, 2, 12_000
 #: Each picture without people also gives a random torso, with a random score up to this.
 _RANDOM_SCORE = 0.3
 #: A joint that can pass for a head, and the one that its false torso then hangs towards.
@@ -31,20 +31,19 @@ _LIMBS = [
 
 def false_proposals(
     scenes: Sequence[SceneFile],
-    propose: Callable[[Pyramid], list[Proposal]],
+    mine: Callable[[Scene, np.random.Generator], Iterable[Proposal]],
     seed: int,
     progress: bool,
 ) -> list[tuple[Path, Torso]]:
-    """The false positives of `propose`, highest score first, with some random negatives."""
+    """The negatives that `mine` finds, highest score first, with some random ones."""
     known = [scene for scene in scenes if scene.boxes is not None]
     known = known[:: len(known) // _MAX_SEARCHED + 1]
 
     def search(row: int) -> list[tuple[float, Path, Torso]]:
-        scene = known[row].load()
-        places = propose(Pyramid.of(scene.picture))
-        if not len(scene.joints):
-            places.append(_random_proposal(scene, np.random.default_rng([seed, row])))
-        false = [each for each in places if is_false(scene, each.torso)][:_PER_SCENE]
+        scene, rng = known[row].load(), np.random.default_rng([seed, row])
+        false = list(islice(mine(scene, rng), _PER_SCENE))
+        if scene.boxes is not None and not len(scene.boxes):
+            false.append(_random_proposal(scene, rng))
         return [(score, known[row].path, _scaled(torso, 1 / scene.scale)) for torso, score in false]
 
     found = [x for xs in in_threads(search, range(len(known)), "mining", progress) for x in xs]
@@ -58,14 +57,25 @@ def is_false(scene: Scene, torso: Torso) -> bool:
     are at most two boxes, its neck lies in a labelled person's box and in no unlabelled one's, and
     it is far from every labelled torso.
     """
+    holds = _boxes_around_neck(scene, torso)
+    return is_unexplained(scene, torso) and (not len(holds) or (len(holds) <= 2 and holds.any()))
+
+
+def is_unexplained(scene: Scene, torso: Torso) -> bool:
+    """Whether a torso is far from every labelled one, and outside the unlabelled people's boxes."""
+    # Without labelled hips a person's size is a guess, so a torso near their neck may be theirs.
+    necks = np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - torso.neck, axis=1)
+    return not (
+        _boxes_around_neck(scene, torso)[scene.unlabelled].any()
+        or is_near_a_person(scene, torso)
+        or (necks < 0.6 * torso.height).any()
+    )
+
+
+def _boxes_around_neck(scene: Scene, torso: Torso) -> Array:
     assert scene.boxes is not None
     neck = np.array(torso.neck)
-    holds = np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
-    if len(holds) and (len(holds) > 2 or not holds.any() or holds[scene.unlabelled].any()):
-        return False
-    # Without labelled hips a person's size is a guess, so a torso near their neck is never false.
-    necks = np.linalg.norm(scene.joints[:, SHOULDERS].mean(1) - neck, axis=1)
-    return not (is_near_a_person(scene, torso) or (necks < 0.6 * torso.height).any())
+    return np.asarray(((scene.boxes[:, :2] < neck) & (neck < scene.boxes[:, 2:])).all(1))
 
 
 def is_near_a_person(scene: Scene, torso: Torso) -> bool:

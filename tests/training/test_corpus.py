@@ -1,5 +1,5 @@
 import csv
-from dataclasses import replace
+import math
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,13 +10,14 @@ from PIL import Image
 
 from flicker.datasets import Split, load_dataset
 from flicker.detection import Detections
-from flicker.poses import MODEL_LABELLED, Poses
+from flicker.estimation.pose import Pose
+from flicker.poses import MODEL_LABELLED
 from flicker.skeleton import FACE, UPPER_BODY, WHOLE_BODY
 from flicker.training.corpus import boxes, recipes, sources
 from flicker.training.corpus.__main__ import main
-from flicker.training.corpus.blazepose import Landmarks
+from flicker.training.corpus.films import films_of
 from flicker.training.corpus.pictures import Label, Picture
-from flicker.training.corpus.teacher import Estimate, Teacher
+from flicker.training.corpus.teacher import Teacher
 from tests.support.datasets import IN_COCO, WHOLE
 from tests.support.models import STANDING
 
@@ -116,20 +117,30 @@ def test_jhmdbs_clips_of_one_video_share_a_part():
 
 
 @pytest.fixture
-def models_see_standing(monkeypatch):
-    """Both of the teacher's models are sure that the person is `STANDING`."""
-    sure = np.ones(len(STANDING))
-    landmarks = Landmarks(STANDING, sure, 1.0, np.array([[100.0, 120], [100, 6]]))
-    monkeypatch.setattr(recipes, "BlazePose", lambda weights: lambda *_, **__: landmarks)
-    monkeypatch.setattr(Teacher, "_parse", lambda *_: Estimate(STANDING, sure))
-    poses = replace(Poses.blank(1), joints=STANDING[None], confidence=sure[None])
-    monkeypatch.setattr(
-        "flicker.training.corpus.teacher.PoseEstimator", lambda **_: lambda picture: poses
-    )
+def teacher(monkeypatch):
+    """A teacher that sees `WHOLE` in any crop near it, with the confidences in its `sure`."""
+    sure = np.ones(len(WHOLE))
+
+    def parse_framed(picture, torso):
+        pose = Pose(WHOLE.copy(), sure.copy(), None, None, None)
+        return pose, 5.0 if math.dist(torso[:2], pose.torso[:2]) < pose.torso.height else -5.0
+
+    parser = SimpleNamespace(parse_framed=parse_framed, candidates=lambda *_: [[]])
+    model = SimpleNamespace(parser=lambda: parser)
+    monkeypatch.setattr("flicker.training.corpus.teacher.replace", lambda *_, **__: model)
+    monkeypatch.setattr(recipes, "shipped_large", lambda: None)
+    scripted = Teacher(None)
+    scripted.sure = sure
+    return scripted
 
 
-@pytest.mark.usefixtures("models_see_standing")
-def test_models_fill_in_only_training_labels():
+def corrected(teacher, joints):
+    teacher.correct(np.zeros((200, 200, 3), np.uint8), label := Label(joints))
+    return label
+
+
+@pytest.mark.usefixtures("teacher")
+def test_the_teacher_fills_in_only_training_labels():
     write_lsp()
     test, validation, train = (dataset := converted("lsp", "--model-labels")).people
     assert dataset.skeleton == UPPER_BODY
@@ -137,26 +148,51 @@ def test_models_fill_in_only_training_labels():
     np.testing.assert_array_equal(train.joints, STANDING)
 
 
-@pytest.mark.usefixtures("models_see_standing")
-def test_models_replace_a_joint_that_both_contradict():
-    label = Label(STANDING.copy())
-    label.joints[2] += 40
-    Teacher(recipes.BlazePose(None)).correct(np.zeros((160, 200, 3), np.uint8), label)
-    np.testing.assert_array_equal(label.joints, STANDING)
+def test_the_teacher_replaces_a_joint_only_if_it_is_sure(teacher):
+    wrong = STANDING.copy()
+    wrong[[2, 5]] += 40
+    teacher.sure[5] = 0.7
+    joints = corrected(teacher, wrong.copy()).joints
+    np.testing.assert_array_equal(joints[[2, 5]], [STANDING[2], wrong[5]])
 
 
-@pytest.mark.usefixtures("models_see_standing")
-def test_models_label_the_large_boxes_that_hold_their_torso():
+def test_the_teacher_mends_sides_and_leaves_someone_elses_label_alone(teacher):
+    np.testing.assert_array_equal(corrected(teacher, STANDING[UPPER_BODY.turned]).joints, STANDING)
+    np.testing.assert_array_equal(corrected(teacher, STANDING + 25).joints, STANDING + 25)
+
+
+def test_a_doubtful_joint_is_unknown_and_a_joint_that_does_not_show_is_hidden(teacher):
+    teacher.sure[[2, 5, 6]] = 0.4, 0.01, 0.01
+    box = np.array([[*WHOLE.min(0) - 10, *WHOLE.max(0) + 10]])
+    (label,) = teacher.label(np.zeros((400, 400, 3), np.uint8), box)
+    assert np.flatnonzero(np.isnan(label.joints[:, 0])).tolist() == [2, 5]
+    assert label.unknown[[2, 5]].tolist() == [True, False]
+
+
+@pytest.mark.usefixtures("teacher")
+def test_the_teacher_labels_only_the_box_that_its_pose_fills():
     write_picture("data/capston2/train/images/a_jpg.rf.1.jpg")
     write_picture("data/capston2/train/images/a_jpg.rf.2.jpg")
     write_picture("data/coco/images/3.jpg")
     Path("data/capston2/train/labels").mkdir()
-    small, around, elsewhere = "0 .2 .15 .1 .1", "0 .2 .2 .2 .4", "0 .8 .8 .3 .3"
+    small, around, elsewhere = "0 .2 .15 .1 .1", "0 .2 .25 .2 .45", "0 .8 .8 .3 .3"
     Path("data/capston2/train/labels/a_jpg.rf.1.txt").write_text(f"{small}\n{around}\n{elsewhere}")
     dataset = converted("capston2", "--model-labels")
     (person,) = dataset.people
     assert (person.origin, len(dataset.regions[person.picture])) == (MODEL_LABELLED, 2)
     np.testing.assert_array_equal(person.joints, STANDING)
+
+
+def test_the_films_keep_to_their_parts():
+    names = [*(f"talk-shows/{n:02}.mp4" for n in range(12)), "sports/a.mp4", "agent327/b.mp4"]
+    for name in map(Path, [*names, "samples/c.mkv"]):
+        name.parent.mkdir(exist_ok=True), name.touch()
+    parts = {split: " ".join(film.stem for film in films_of(Path(), split)) for split in Split}
+    assert parts == {
+        "test": "a 00 05 10",
+        "validation": "b 01 11",
+        "train": "c 02 03 04 06 07 08 09",
+    }
 
 
 def test_detected_boxes_come_from_the_plugin_without_duplicates(monkeypatch):

@@ -123,9 +123,9 @@ class TransformerParser:
         for picture, torso in warm_up_cases():
             self.parse(picture, torso)
 
-    def estimate(self, picture: Pyramid, first: Pose) -> Parse[TransformerPatch]:
-        """The transformer's parse of a first-stage pose's person."""
-        patch = self._model.network.cut(picture, GRID.around(framing_of(first)))
+    def estimate(self, picture: Pyramid, framing: Torso) -> Parse[TransformerPatch]:
+        """The transformer's parse of the crop around a torso, before its readout."""
+        patch = self._model.network.cut(picture, GRID.around(framing))
         estimate, began = self._decode(patch), time.perf_counter()
         if not self._refine:
             return Parse(patch, estimate)
@@ -136,15 +136,20 @@ class TransformerParser:
     def _decode(self, patch: TransformerPatch) -> Estimate:
         return self._model.body.decode(patch.sides, patch.detail, self._cascades, GRID)
 
-    def _reparsed(self, picture: Pyramid, first: Pose) -> Pose:
-        """The whole body of a first-stage pose's person, with its final score."""
-        patch, estimate, seconds = self.estimate(picture, first)
+    def parse_framed(self, picture: Pyramid, framing: Torso) -> tuple[Pose, float]:
+        """Without the first stage: a pose that has no appearance, and its person logit."""
+        patch, estimate, seconds = self.estimate(picture, framing)
         joints, confidence = self._model.readout(
             estimate, patch.crop, picture.shown, GRID, patch.shows, back_view(estimate.joints, GRID)
         )
         confidence[confidence < _HIDDEN] = 0
-        pose = Pose.of(estimate, joints, confidence, first.appearance, seconds)
-        pose.score = sigmoid(self._model.rescoring(first.score, patch.person))
+        return Pose.of(estimate, joints, confidence, np.empty(0), seconds), patch.person
+
+    def _reparsed(self, picture: Pyramid, first: Pose) -> Pose:
+        """The whole body of a first-stage pose's person, with its final score."""
+        pose, person = self.parse_framed(picture, framing_of(first))
+        pose.appearance = first.appearance
+        pose.score = sigmoid(self._model.rescoring(first.score, person))
         return pose
 
     def _judged(self, picture: Pyramid, first: Pose, threshold: float) -> Pose:

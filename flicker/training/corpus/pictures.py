@@ -14,9 +14,6 @@ from flicker.datasets import Split
 from flicker.poses import Array
 from flicker.skeleton import UPPER_BODY, Skeleton
 
-#: JHMDB's word for a person who is seen from behind.
-BEHIND = "ba"
-
 
 @dataclass
 class Label:
@@ -42,17 +39,12 @@ class Label:
 
 @dataclass
 class Picture:
-    """A picture's file and its people. If it is `exhaustive`, nobody else is in it.
-
-    Attributes:
-        view: The side that its main person is seen from, in JHMDB's words, if it is known.
-    """
+    """A picture's file and its people. If it is `exhaustive`, nobody else is in it."""
 
     path: Path
     split: Split
     people: list[Label]
     exhaustive: bool
-    view: str = ""
 
 
 def write_dataset(pictures: Iterable[Picture], skeleton: Skeleton, path: Path) -> None:

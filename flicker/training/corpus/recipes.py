@@ -6,18 +6,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from flicker.datasets import Split, load_dataset
 from flicker.pictures import list_pictures, read_picture
 from flicker.training.corpus import sources
-from flicker.training.corpus.blazepose import BlazePose
 from flicker.training.corpus.boxes import with_detected_boxes
+from flicker.training.corpus.films import training_frames
 from flicker.training.corpus.pictures import Label, Picture
 from flicker.training.corpus.teacher import Teacher
+from flicker.training.mining import shipped_large
 
 HUMAN_SOURCES = ("coco2014", "lsp", "mpii")
-ALL_SOURCES = (*HUMAN_SOURCES, "jhmdb", "flickr8k", "capston2", "bystanders")
-#: The teacher labels a picture's largest few people, if their boxes are this long in pixels.
-_MAX_PEOPLE, _MIN_BOX_SIDE = 3, 85
+#: The readers of the sources that have no labels at all. DETR gives them boxes.
+_UNLABELLED = {
+    "films": training_frames,
+    "cinemanet": sources.cinemanet,
+    "jhmdb": sources.jhmdb,
+    "flickr8k": sources.flickr,
+}
+ALL_SOURCES = (*HUMAN_SOURCES, *_UNLABELLED, "capston2", "bystanders")
 
 
 def human_labels(data: Path, name: str, frames: Path) -> Iterator[Picture]:
@@ -34,18 +42,16 @@ def model_labels(data: Path, name: str, frames: Path) -> Iterator[Picture]:
     """
     if name == "coco2014":
         return _upper_bodies(human_labels(data, name, frames))
-    teacher = Teacher(BlazePose(data / "pose_landmark_heavy.tflite"))
+    teacher = Teacher(shipped_large())
     if name in HUMAN_SOURCES:
         return _corrected(teacher, _upper_bodies(human_labels(data, name, frames)))
-    if name == "flickr8k":
-        return _searched(teacher, sources.flickr(data / name, frames))
     if name == "capston2":
         boxed = sources.capston2(data / name, frames, _coco_ids(data))
     elif name == "bystanders":
         boxed = sources.bystanders(load_dataset(data / "flic"))
     else:
-        boxed = with_detected_boxes(sources.jhmdb(data / name, frames))
-    return _labelled(teacher, boxed)
+        boxed = with_detected_boxes(_UNLABELLED[name](data / name, frames))
+    return _labelled(teacher, boxed, anyone=name != "bystanders")
 
 
 def _coco_ids(data: Path) -> set[int]:
@@ -66,20 +72,9 @@ def _corrected(teacher: Teacher, pictures: Iterable[Picture]) -> Iterator[Pictur
         yield picture
 
 
-def _searched(teacher: Teacher, pictures: Iterable[Picture]) -> Iterator[Picture]:
+def _labelled(teacher: Teacher, pictures: Iterable[Picture], *, anyone: bool) -> Iterator[Picture]:
+    """The pictures with joints in their boxes. With `anyone`, people without a box are added."""
     for picture in pictures:
-        yield replace(picture, people=teacher.search(read_picture(picture.path)))
-
-
-def _labelled(teacher: Teacher, pictures: Iterable[Picture]) -> Iterator[Picture]:
-    for picture in pictures:
-        pixels, people = read_picture(picture.path), picture.people
-        people.sort(key=_longer_side, reverse=True)
-        for row, label in enumerate(people[:_MAX_PEOPLE]):
-            if label.box is not None and _longer_side(label) >= _MIN_BOX_SIDE:
-                people[row] = teacher.label(pixels, label.box, "" if row else picture.view)
-        yield picture
-
-
-def _longer_side(label: Label) -> float:
-    return 0 if label.box is None else float((label.box[2:] - label.box[:2]).max())
+        boxes = np.reshape([label.box for label in picture.people], (-1, 4))
+        labels: list[Label] = teacher.label(read_picture(picture.path), boxes)
+        yield replace(picture, people=labels if anyone else labels[: len(boxes)])

@@ -20,7 +20,7 @@ from flicker.files import require_file
 from flicker.pictures import list_pictures, read_picture
 from flicker.poses import Array
 from flicker.skeleton import COCO_JOINT_NAMES, WHOLE_BODY
-from flicker.training.corpus.pictures import BEHIND, Label, Picture
+from flicker.training.corpus.pictures import Label, Picture
 from flicker.video.source import open_source
 
 #: The joints that LSP and MPII share with us, in LSP's order. Its neck and head top follow.
@@ -30,7 +30,8 @@ _LIMB_JOINTS = (
 ).split()
 #: The columns of those joints in MPII's table, such as `r_ankle_x`.
 _MPII_COLUMNS = [f"{j[0]}_{j.partition('_')[2]}_{axis}" for j in _LIMB_JOINTS for axis in "xy"]
-_FRAME_STEP, _BACK_VIEW_STEP = 9, 3
+#: JHMDB's word for a person who is seen from behind, and the frames from one label to the next.
+_BEHIND, _FRAME_STEP, _BACK_VIEW_STEP = "ba", 9, 3
 _LONGEST_COCO_SIDE = 640
 
 
@@ -139,6 +140,24 @@ def flickr(folder: Path, frames: Path) -> Iterator[Picture]:
         yield Picture(_reshaped(source, (264, 224), frames), Split.TRAIN, [], exhaustive=False)
 
 
+def cinemanet(folder: Path, _: Path) -> Iterator[Picture]:
+    """CinemaNet's stills of films, in a folder for each shot size."""
+    for size in sorted(folder.glob("*/")):
+        yield from (
+            Picture(path, Split.TRAIN, [], exhaustive=False) for path in list_pictures(size)
+        )
+
+
+def sampled_frames(film: Path, step: int, prefix: Path) -> Iterator[Picture]:
+    """One frame in every `step` of a training film, written as `prefix-INDEX.jpg`."""
+    with open_source(film) as source:
+        for frame in source.frames():
+            if frame.index % step == step // 2:
+                path = prefix.with_name(f"{prefix.name}-{frame.index:04}.jpg")
+                _saved(Image.fromarray(frame.picture()), path)
+                yield Picture(path, Split.TRAIN, [], exhaustive=False)
+
+
 def jhmdb_clips(folder: Path) -> dict[Path, Split]:
     """The clips in the actions' folders, and their parts, which go by source video."""
     videos = {
@@ -152,15 +171,9 @@ def jhmdb_clips(folder: Path) -> dict[Path, Split]:
 def jhmdb(folder: Path, frames: Path) -> Iterator[Picture]:
     """Some frames of each of JHMDB's training clips, and more of those filmed from behind."""
     for number, (clip, split) in enumerate(jhmdb_clips(folder).items()):
-        view = clip.stem.split("_")[-3]
-        step = _BACK_VIEW_STEP if view == BEHIND else _FRAME_STEP
+        step = _BACK_VIEW_STEP if clip.stem.split("_")[-3] == _BEHIND else _FRAME_STEP
         if split is Split.TRAIN:
-            with open_source(clip) as film:
-                for frame in film.frames():
-                    if frame.index % step == step // 2:
-                        path = frames / f"{number:03}-{frame.index:03}.jpg"
-                        _saved(Image.fromarray(frame.picture()), path)
-                        yield Picture(path, split, [], exhaustive=False, view=view)
+            yield from sampled_frames(clip, step, frames / f"{number:03}")
 
 
 def bystanders(flic: Dataset) -> Iterator[Picture]:

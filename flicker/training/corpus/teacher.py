@@ -1,221 +1,147 @@
-"""Labels on which BlazePose and `default` agree. Each sees a person as they are and mirrored."""
+"""Model labels from `large`: joints for the people in boxes, and corrections of noisy labels."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from flicker.detection import Detections
-from flicker.estimation.estimator import PoseEstimator
-from flicker.poses import MODEL_LABELLED, Array, box_centre, box_height, torso_box
-from flicker.skeleton import FACE, HIPS, SHOULDERS, UPPER_BODY
-from flicker.training.augment import View
-from flicker.training.corpus.blazepose import BlazePose, Landmarks
-from flicker.training.corpus.pictures import BEHIND, Label
-from flicker.training.people import facing
+from flicker.detection.builtin import TorsoDetector
+from flicker.estimation.clip import Clip
+from flicker.estimation.duplicates import is_same_person
+from flicker.estimation.parsers.transformer import TransformerModel, framing_of
+from flicker.estimation.pose import Pose
+from flicker.features.pyramid import Pyramid
+from flicker.poses import MIN_CONFIDENCE, MODEL_LABELLED, Array, Torso, overlap, upper_body_box
+from flicker.skeleton import HIPS, SHOULDERS, UPPER_BODY
+from flicker.training.corpus.pictures import Label
+from flicker.training.people import framing, spines
 
-#: In torso heights: two estimates this near agree, and a label this far from both is wrong.
-_AGREEING, _WRONG = 0.14, 0.35
-#: BlazePose frames a person from the hips to this many torso heights above them.
-_FRAMING = 1.9
-#: In pixels: the side of the upright crop that `default` sees, and the torso's height in it.
-_CROP_SIDE, _CROP_TORSO = 160, 48
-#: In pixels: `search` ignores shorter torsos.
-_MIN_TORSO = 24
-#: The confidences at which a joint is trusted, trusted without BlazePose, and taken to be absent.
-_SURE, _SURE_ALONE, _UNSURE = 0.75, 0.6, 0.15
-#: Shoulders that are narrower than this, in torso heights, are seen in profile.
-_PROFILE = 0.35
-_JOINTS = list(range(len(UPPER_BODY)))
-
-
-class Estimate(NamedTuple):
-    """A model's joints (J x 2), and its confidence in each: 0 where its mirrored pass disagrees."""
-
-    joints: Array
-    confidence: Array
+#: The teacher takes a mirrored pass from this doubt on, which is more often than `large` does.
+_MIN_DOUBT = 0.15
+#: The person logits at which someone is believed: in a box, and outside all boxes.
+_IN_A_BOX, _UNBOXED = 0.0, 3.0
+#: A pose is that of a box if its own box overlaps it this much.
+_MIN_OVERLAP = 0.3
+#: Of the boxes that the detector missed, the largest few are tried, from this many pixels.
+_MAX_TRIED, _MIN_BOX_SIDE = 3, 70
+#: A joint with this confidence becomes a label, replaces a label, or is taken to be hidden.
+_SURE, _REFUTING, _HIDDEN = 0.6, 0.8, 0.05
+#: In torso heights: a label this near the teacher's joint agrees, and one this far is wrong.
+_AGREEING, _WRONG = 0.2, 0.35
+#: From the top of the head to the torso's centre, in torso heights.
+_CROWN = 1.08
+_UPPER = slice(len(UPPER_BODY))
 
 
-class _GivenBox:
-    """A detector that returns the one person box that it was given."""
+class Sighting(NamedTuple):
+    """A pose, the logit that it is a person's, and the box around what shows of it."""
 
+    pose: Pose
+    person: float
     box: Array
-
-    def detect(self, image: Array) -> Detections:
-        return Detections(self.box[None], np.ones(1), whole_people=True)
-
-
-def _spine(joints: Array) -> Array:
-    """Mid-hips and mid-shoulders, 2 x 2."""
-    return np.stack([joints[HIPS].mean(0), joints[SHOULDERS].mean(0)])
-
-
-def _length(spine: Array) -> float:
-    return max(float(np.linalg.norm(spine[1] - spine[0])), 1)
-
-
-def _framing(spine: Array) -> Array:
-    return np.stack([spine[0], spine[0] + _FRAMING * (spine[1] - spine[0])])
-
-
-def _fits(spine: Array, box: Array) -> bool:
-    inside = ((box[:2] < spine[1]) & (spine[1] < box[2:])).all()
-    return bool(inside and _length(spine) < max(1.3 * box_height(box), box[2] - box[0]))
-
-
-def _near(first: Array, second: Array, size: float) -> Array:
-    return np.asarray(np.linalg.norm(first - second, axis=-1) < _AGREEING * size)
-
-
-def _sides(joints: Array, behind: bool) -> list[int]:
-    """The joint order that turns a clear front view into a back view, if `behind` says so."""
-    return UPPER_BODY.turned if behind and facing(joints[None])[0] > _PROFILE else _JOINTS
 
 
 class Teacher:
-    """Labels the person in a box, and corrects noisy labels."""
+    """Labels the upper body with a `large` model."""
 
-    def __init__(self, blazepose: BlazePose) -> None:
-        self._blazepose, self._box = blazepose, _GivenBox()
-        self._flicker = PoseEstimator(refine=False, detector=self._box)
-        self._searcher = PoseEstimator(refine=False, detector_options={"threshold": 0.3})
+    def __init__(self, model: TransformerModel) -> None:
+        self._parser = replace(model, min_doubt=_MIN_DOUBT).parser()
+        self._detector = TorsoDetector()
 
-    def label(self, picture: Array, box: Array, view: str = "") -> Label:
-        """Label the person in a box. The label has no joints if the models disagree on a torso.
+    def label(self, pixels: Array, boxes: Array) -> list[Label]:
+        """A label for each box, with joints if its person is found; then anyone without a box."""
+        found, others = self.sightings(pixels, boxes)
+        return [
+            *(_label(s, box) if s else Label(box=box) for s, box in zip(found, boxes, strict=True)),
+            *(_label(each, each.box) for each in others),
+        ]
 
-        Args:
-            view: `Picture.view`, if this is the picture's main person. If only BlazePose fails on
-                them, as it does without a face, `default` decides alone.
+    def sightings(
+        self, pixels: Array, boxes: Array
+    ) -> tuple[list[Sighting | None], list[Sighting]]:
+        """The person in each box (K x 4), if one is found, and the sure people outside the boxes.
+
+        A box that the first stage finds nobody in is tried directly. That gives labels for the very
+        people whom the detector and `default` miss.
         """
-        self._box.box, behind = box, view == BEHIND
-        found = self._flicker(picture)
-        sure = len(found) and found.confidence[0, SHOULDERS].min() > 0.5
-        label = self._label(picture, box, found.joints[0] if sure else None, behind)
-        if view and not label.origin:
-            label = self._without_blazepose(picture, box, found.joints, behind)
-        label.box = box
-        return label
+        picture, seen = Pyramid.of(pixels), list[Sighting]()
+        for first in self._parser.candidates(Clip.still(pixels), self._detector)[0]:
+            _add_if_new(seen, self._look(picture, framing_of(first)))
+        sides, taken = (boxes[:, 2:] - boxes[:, :2]).max(1), _paired(boxes, seen)
+        missed = [k for k in np.argsort(-sides) if k not in taken and sides[k] >= _MIN_BOX_SIDE]
+        for box in boxes[missed[:_MAX_TRIED]]:
+            looks = (self._look(picture, torso) for torso in _guesses(box, len(pixels)))
+            best = max(looks, key=lambda each: each.person)
+            _add_if_new(seen, self._look(picture, framing_of(best.pose)))
+        pairs = _paired(boxes, seen)
+        unboxed = (each for row, each in enumerate(seen) if row not in pairs.values())
+        found = [seen[pairs[k]] if k in pairs else None for k in range(len(boxes))]
+        return found, [each for each in unboxed if each.person >= _UNBOXED]
 
-    def _without_blazepose(self, picture: Array, box: Array, guesses: Array, behind: bool) -> Label:
-        guesses = np.concatenate([guesses, self._searcher(picture).joints])
-        spines = [spine for spine in map(_spine, guesses.astype(np.float64)) if _fits(spine, box)]
-        estimates = [self._parse(picture, spine, behind) for spine in spines]
-        best = max(
-            estimates, key=lambda estimate: estimate.confidence[SHOULDERS].min(), default=None
-        )
-        if best is None or best.confidence[SHOULDERS].min() < _SURE_ALONE / 2:
-            return Label()
-        kept = best.confidence > _SURE_ALONE
-        kept[SHOULDERS + HIPS] = True
-        label = Label(np.where(kept[:, None], best.joints, np.nan), origin=MODEL_LABELLED)
-        _hide_face(label)
-        return label
+    def correct(self, pixels: Array, label: Label) -> None:
+        """Fill in the joints that a label lacks, and mend its sides and its refuted joints.
 
-    def search(self, picture: Array) -> list[Label]:
-        """Label a picture without boxes: `default`'s two best people, or else BlazePose's one."""
-        found, whole = self._searcher(picture), np.array([0, 0, *picture.shape[1::-1]])
-        sure = found.confidence[:, SHOULDERS].min(1) > 0.5
-        guesses = list(found.joints[sure & (box_height(found.torso) >= _MIN_TORSO)][:2])
-        labels = [self._label(picture, whole, guess) for guess in guesses or [None]]
-        return [label for label in labels if label.origin]
-
-    def _label(
-        self, picture: Array, box: Array, guess: Array | None, behind: bool = False
-    ) -> Label:
-        if guess is None:
-            reach = 0.55 * (box[2:] - box[:2]).max()
-            rough = self._blazepose(picture, box_centre(box) - np.array([[0, 0], [0, reach]]))
-            if rough.presence < 0.2:
-                return Label()
-        framing = rough.framing if guess is None else _framing(_spine(guess))
-        blaze = self._with_mirror(picture, self._blazepose(picture, framing), behind)
-        joints = blaze.joints if blaze.confidence[SHOULDERS].all() else guess
-        if joints is None:
-            return Label()
-        spine = _spine(joints.astype(np.float64))
-        label = _agreed(blaze, self._parse(picture, spine, behind), _length(spine), picture)
-        return (
-            label if _fits(spine, box) and not np.isnan(label.joints[SHOULDERS]).any() else Label()
-        )
-
-    def correct(self, picture: Array, label: Label) -> None:
-        """Fill in the joints that a label lacks, and replace those that both models contradict."""
-        joints = label.joints
-        spine = np.stack([np.ma.masked_invalid(joints[p]).mean(0) for p in (HIPS, SHOULDERS)])
-        if np.ma.is_masked(spine) or np.isnan(spine).any():
+        A label that the teacher mostly disagrees with is left alone: it may be of someone else.
+        """
+        if np.isnan(spines(label.joints[None])).any():
             return
-        spine = np.array(spine)
-        size, ours = _length(spine), self._parse(picture, spine)
-        estimate = self._blazepose(picture, _framing(spine))
-        if estimate.presence < 0.5:
-            return
-        both = _near(estimate.joints, ours.joints, size) & (ours.confidence > 0.4)
-        as_is, turned = (
-            _near(estimate.joints, j, 1.5 * size).sum() for j in (joints, joints[UPPER_BODY.turned])
-        )
-        if turned > as_is + 2 and both[SHOULDERS].all():
-            joints[:] = joints[UPPER_BODY.turned]
-        elif as_is < 3 and both.sum() < 5:
-            return
-        matching = _near(estimate.joints, joints, 1.5 * size)
-        trusted = both | (matching.sum() >= 4) & (estimate.visibility > 0.85)
-        refuted = both & (np.linalg.norm(estimate.joints - joints, axis=1) > _WRONG * size)
-        filled = refuted | trusted & np.isnan(joints[:, 0]) & label.unknown
-        joints[matching] += 0.4 * (estimate.joints - joints)[matching]
-        joints[filled] = estimate.joints[filled]
-        _hide_face(label)
+        torso = framing(label.joints)
+        pose = self._look(Pyramid.of(pixels), torso).pose
+        joints, confidence = pose.joints[_UPPER], pose.confidence[_UPPER]
 
-    def _with_mirror(self, picture: Array, first: Landmarks, behind: bool) -> Estimate:
-        if first.presence < 0.5:
-            return Estimate(first.joints, np.zeros(len(UPPER_BODY)))
-        second = self._blazepose(picture, first.framing, mirror=True)
-        one, other = (_sides(estimate.joints, behind) for estimate in (first, second))
-        joints = (first.joints[one] + second.joints[other]) / 2
-        agree = _near(first.joints[one], second.joints[other], _length(_spine(joints)))
-        visibility = np.minimum(first.visibility[one], second.visibility[other])
-        visibility[HIPS] = 1  # even outside the picture, they give the torso
-        return Estimate(joints, visibility * agree * (second.presence > 0.5))
+        def errors(labels: Array) -> Array:
+            return np.asarray(np.linalg.norm(labels - joints, axis=1) / torso.height)
 
-    def _parse(self, picture: Array, spine: Array, behind: bool = False) -> Estimate:
-        """`default`'s estimate of the person, from an upright crop and its mirror image."""
-        (x, y), middle = spine[1] - spine[0], np.full(2, (_CROP_SIDE - 1) / 2)
-        estimates = []
-        for mirror in (False, True):
-            angle = np.arctan2(x if mirror else -x, -y)
-            view = View.placing(
-                spine.mean(0), middle, _CROP_TORSO / _length(spine), 1, angle, mirror
-            )
-            patch = view.picture(picture, _CROP_SIDE, _CROP_SIDE, extend=False)
-            poses = self._flicker(patch, [torso_box(middle, np.array(_CROP_TORSO))])
-            unmirrored = UPPER_BODY.mirrored if mirror else _JOINTS
-            confidence = poses.confidence[0, unmirrored]
-            joints = View(view.inverse).points(poses.joints[0, unmirrored])
-            estimates.append((joints[order := _sides(joints, behind)], confidence[order]))
-        (first, first_confidence), (second, second_confidence) = estimates
-        agree = _near(first, second, _length(spine))
-        return Estimate((first + second) / 2, (first_confidence + second_confidence) / 2 * agree)
+        turned = label.joints[UPPER_BODY.turned]
+        as_is, as_turned = ((errors(each) < _AGREEING).sum() for each in (label.joints, turned))
+        if as_turned > as_is + 2 and confidence[SHOULDERS].min() >= _REFUTING:
+            label.joints, label.unknown, as_is = turned, label.unknown[UPPER_BODY.turned], as_turned
+        missing = np.isnan(label.joints[:, 0])
+        if 2 * as_is >= (~missing).sum():
+            refuted = (errors(label.joints) > _WRONG) & (confidence >= _REFUTING)
+            filled = refuted | missing & label.unknown & (confidence >= _SURE)
+            label.joints[filled] = joints[filled]
+            label.unknown &= confidence >= _HIDDEN
+
+    def _look(self, picture: Pyramid, torso: Torso) -> Sighting:
+        pose, person = self._parser.parse_framed(picture, torso)
+        shown = pose.confidence >= MIN_CONFIDENCE
+        (box,) = upper_body_box(pose.joints[None], shown[None], np.array([pose.torso.box]))
+        return Sighting(pose, person, box.reshape(2, 2).clip(*picture.edges).ravel())
 
 
-def _agreed(blaze: Estimate, ours: Estimate, size: float, picture: Array) -> Label:
-    """Joints that both models give, or that one is sure of while the other is in doubt."""
-    both = _near(blaze.joints, ours.joints, size) & (blaze.confidence + ours.confidence > 0.6)
-    by_blaze = (blaze.confidence > _SURE) & (ours.confidence < _SURE)
-    by_ours = (ours.confidence > _SURE) & (blaze.confidence < _SURE)
-    joints = np.full((len(UPPER_BODY), 2), np.nan)
-    joints[by_blaze], joints[by_ours] = blaze.joints[by_blaze], ours.joints[by_ours]
-    joints[both] = (blaze.joints[both] + ours.joints[both]) / 2
-    outside = ((joints < 0) | (joints > picture.shape[1::-1])).any(1)
-    joints[outside & ~np.isin(_JOINTS, HIPS)] = np.nan
-    label = Label(joints, origin=MODEL_LABELLED)
-    gone = ((blaze.joints < 0) | (blaze.joints > picture.shape[1::-1])).any(1)
-    label.unknown = ~(gone & (ours.confidence < _UNSURE))
-    _hide_face(label)
-    return label
+def _add_if_new(seen: list[Sighting], new: Sighting) -> None:
+    """Add a believed person. Of two sightings of one person, the surer stays."""
+    twins = [row for row, old in enumerate(seen) if is_same_person(old.pose.torso, new.pose.torso)]
+    if new.person >= max([_IN_A_BOX, *(seen[row].person for row in twins)]):
+        seen[:] = [*(old for row, old in enumerate(seen) if row not in twins), new]
 
 
-def _hide_face(label: Label) -> None:
-    """Remove the face that both models find on a back. Near a profile, mark it as unknown."""
-    (width,) = facing(label.joints[None])
-    if width < 0:
-        label.joints[FACE], label.unknown[FACE] = np.nan, width > -_PROFILE
+def _paired(boxes: Array, seen: Sequence[Sighting]) -> dict[int, int]:
+    """For the boxes that have one, the row of their sighting."""
+    shared = overlap(boxes[:, None], np.reshape([each.box for each in seen], (-1, 4)))
+    pairs = zip(*linear_sum_assignment(shared * (shared >= _MIN_OVERLAP), True), strict=True)
+    return {int(box): int(row) for box, row in pairs if shared[box, row] >= _MIN_OVERLAP}
+
+
+def _guesses(box: Array, picture_height: int) -> Iterator[Torso]:
+    """Upright torsos that could fill a box. At the frame's bottom it may be a bust, or a head."""
+    x1, y1, x2, y2 = box.tolist()
+    height = y2 - y1
+    sizes = [min(max(0.8 * (x2 - x1), 0.3 * height), 0.8 * height)]
+    if y2 > 0.95 * picture_height:
+        sizes += [1.3 * height, 2.2 * height]
+    return (Torso((x1 + x2) / 2, y1 + _CROWN * size, size) for size in sizes)
+
+
+def _label(sighting: Sighting, box: Array) -> Label:
+    """The sure joints. Shoulders and hips are always kept, since they say how to frame a person."""
+    joints, confidence = sighting.pose.joints[_UPPER], sighting.pose.confidence[_UPPER]
+    kept = confidence >= _SURE
+    kept[SHOULDERS + HIPS] = True
+    unknown = confidence >= _HIDDEN
+    return Label(np.where(kept[:, None], joints, np.nan), unknown, box, MODEL_LABELLED)

@@ -9,7 +9,7 @@ import numpy as np
 from flicker.detection.grid import STRIDE
 from flicker.errors import FlickerError
 from flicker.poses import Array
-from flicker.skeleton import SHOULDERS
+from flicker.skeleton import NOSE, SHOULDERS
 from flicker.training.augment import View, degrade, recolour
 from flicker.training.detector.targets import SMALLEST, Targets, mark
 from flicker.training.people import sizes
@@ -18,6 +18,9 @@ from flicker.training.scenes import Scene
 _CELLS = 24
 #: The probabilities of a slight tilt, of a multiple of 90 degrees, and of a large random rotation.
 _TURNS = (0.32, 0.12, 0.1)
+#: The probabilities of a face that fills the tile, and of a close-up at its side, as in a shot over
+#: the shoulder. Both are made from people whose torso has at least `_SHARP` pixels.
+_FACE, _FOREGROUND, _SHARP = 0.05, 0.05, 70
 
 
 class Sampler:
@@ -31,6 +34,12 @@ class Sampler:
             for scene in scenes
             for joints, size in zip(scene.joints, sizes(scene.joints), strict=True)
             if size >= SMALLEST
+        ]
+        self._near = [
+            (scene, joints, size)
+            for scene in scenes
+            for joints, size in zip(scene.joints, sizes(scene.joints), strict=True)
+            if size >= _SHARP
         ]
         if not self._people:
             raise FlickerError("the datasets have no training people with both shoulders labelled")
@@ -59,7 +68,10 @@ class Sampler:
 
     def _choose(self, extent: Array, rng: np.random.Generator) -> tuple[Scene, View]:
         """A scene, and the view of it that fills a tile of the given width and height."""
-        if rng.random() < 0.77:
+        if self._near and rng.random() < _FACE + _FOREGROUND:
+            scene, joints, size = self._near[int(rng.integers(len(self._near)))]
+            return scene, _close_up(joints, size, extent, rng)
+        if rng.random() < 0.75:
             scene, source, size = self._people[np.searchsorted(self._cumulative[:-1], rng.random())]
             shape = np.array(scene.picture.shape[1::-1])
             low = max(0.68 * (extent / shape).max(), SMALLEST / size)
@@ -84,6 +96,23 @@ class Sampler:
         if kind in (1, 2):  # about the tile's middle, so that it stays filled
             target = View.placing(extent / 2, extent / 2, angle=angle).points(target)
         return scene, View.placing(source, target, scale, aspect, angle, mirror)
+
+
+def _close_up(joints: Array, size: float, extent: Array, rng: np.random.Generator) -> View:
+    """A view of a person's head: filling a tile of this extent, or large at its side."""
+    head = joints[NOSE]
+    if np.isnan(head).any():
+        head = joints[SHOULDERS].mean(0) - [0, 0.35 * size]
+    if rng.random() < _FACE / (_FACE + _FOREGROUND):
+        torso, place = rng.uniform(1.3, 2.9), rng.normal([0.5, 0.55], 0.08)
+    else:
+        across = rng.uniform(0.02, 0.2)
+        torso, place = (
+            rng.uniform(0.7, 1.7),
+            [rng.choice([across, 1 - across]), rng.uniform(0.3, 0.7)],
+        )
+    scale, aspect = torso * extent[1] / size, np.exp(rng.normal(0.03, 0.11))
+    return View.placing(head, place * extent, scale, aspect, rng.normal(0, 0.1), rng.random() < 0.5)
 
 
 def _tiles(rng: np.random.Generator) -> list[tuple[int, int, int, int]]:

@@ -16,7 +16,10 @@ from flicker.training.people import sizes
 from flicker.training.scenes import Scene
 
 #: The range of torso heights that count as positives, in pixels of the network's input.
-SMALLEST, LARGEST = 12.0, 300.0
+SMALLEST, LARGEST = 12.0, 700.0
+#: A neck counts if it is outside the view by less than this, in torso heights: below it, where the
+#: face still shows, and beside it.
+_BELOW, _BESIDE = 0.28, 0.12
 #: Each joint's map: 0 shoulders, 1 elbows, 2 wrists, 3 hips, 4 nose; none for the eyes.
 _JOINT_MAP = (0, 1, 2, 0, 1, 2, 3, 3, -1, -1, 4)
 
@@ -99,14 +102,15 @@ def _mark_joints(maps: Array, centres: Array, joints: Array, size: float) -> Non
 def _mark_neck(necks: Array, weights: Array, centres: Array, neck: Array, size: float) -> Array:
     """Mark a core of positive cells around a neck, a ring of ignored ones, and one of negatives.
 
-    A neck slightly below the view is moved to its last row, since the head is still visible.
+    A neck slightly outside the view is moved to its edge, since the head is still visible.
     Returns each cell's weight for the torso regression.
     """
     x = min(max(neck[0], centres[0, 0, 0]), centres[-1, -1, 0])
     y = min(max(neck[1], centres[0, 0, 1]), centres[-1, -1, 1])
     out_x = (abs(neck[0] - x) - grid.STRIDE / 2) / size
     out_y = (abs(neck[1] - y) - grid.STRIDE / 2) / size
-    valid = out_x < 0.03 and out_y < (0.2 if neck[1] > y else 0.01) and SMALLEST <= size <= LARGEST
+    valid = out_x < _BESIDE and out_y < (_BELOW if neck[1] > y else 0.01)
+    valid = valid and SMALLEST <= size <= LARGEST
     torso_weights = np.zeros(necks.shape)
     if max(out_x, out_y) > 0.6:
         return torso_weights

@@ -27,7 +27,7 @@ from flicker.poses import Array, Torso
 from flicker.skeleton import WHOLE_BODY, WRISTS
 from flicker.training.negatives import is_false, is_near_a_person
 from flicker.training.pose.readout import Examined, examine, fit_logistic, fit_visibility_readout
-from flicker.training.scenes import SceneFile
+from flicker.training.scenes import Scene, SceneFile
 from flicker.training.threads import in_threads
 
 #: Chosen on validation people: the cascades' alpha, the doubt from which a person gets a mirrored
@@ -43,21 +43,22 @@ _VIEWS, _MAX_PEOPLE = 3, 320
 _FEWEST_CANDIDATES = 10
 
 
-def first_stage_proposals(model: VerifyingModel) -> Callable[[Pyramid], list[Proposal]]:
-    """A function from a picture to how the first stage would frame and score its proposals."""
+def first_stage_mistakes(model: VerifyingModel) -> Callable[[Scene, object], list[Proposal]]:
+    """A function from a scene to its false proposals, as the first stage frames and scores them."""
     detector, parser, calibration = TorsoDetector(), model.parser(refine=False), model.calibration
     wanted = to_logit(detector.threshold) + _MINED_EVIDENCE
 
-    def propose(picture: Pyramid) -> list[Proposal]:
-        found = []
+    def mine(scene: Scene, _: object) -> list[Proposal]:
+        picture, found = Pyramid.of(scene.picture), []
         for torso, score in detector.propose(picture, thorough=False)[:_MINED_PROPOSALS]:
             lowest = calibration.min_person_logit(score, wanted)
             if (verified := parser.verify(picture, torso, lowest)).person >= lowest:
                 framing = framing_of(verified.parse(picture, False))
                 found.append(Proposal(framing, calibration.verified_score(score, verified.person)))
-        return sorted(found, key=lambda proposal: -proposal.score)
+        false = (each for each in found if is_false(scene, each.torso))
+        return sorted(false, key=lambda proposal: -proposal.score)
 
-    return propose
+    return mine
 
 
 def completed(
@@ -84,7 +85,8 @@ def completed(
     parser = model.parser()
 
     def estimate(picture: Pyramid, torso: Torso) -> Examined:
-        patch, found, _ = parser.estimate(picture, parser.first_stage.parse(picture, torso))
+        first = parser.first_stage.parse(picture, torso)
+        patch, found, _ = parser.estimate(picture, framing_of(first))
         return Examined(found, patch.crop, patch.shows, back_view(found.joints, GRID))
 
     views = examine(estimate, _balanced(validation), seed, progress, _VIEWS)

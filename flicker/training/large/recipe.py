@@ -23,7 +23,7 @@ from flicker.poses import Array, Torso
 from flicker.records import flatten, under
 from flicker.skeleton import WHOLE_BODY
 from flicker.training.checkpoint import Checkpoint
-from flicker.training.large.completion import completed, first_stage_proposals
+from flicker.training.large.completion import completed, first_stage_mistakes
 from flicker.training.large.cutouts import Cutout, cutouts_of
 from flicker.training.large.exporting import deployed, imported
 from flicker.training.large.fit import find_shapes, fit_transformer
@@ -147,7 +147,7 @@ def _negatives(
 
     def mine() -> dict[str, Array]:
         found = false_proposals(
-            scenes, first_stage_proposals(first_stage), training.seed, training.progress
+            scenes, first_stage_mistakes(first_stage), training.seed, training.progress
         )
         rows = {scene.path: row for row, scene in enumerate(scenes)}
         return {"found": np.reshape([(rows[path], *torso) for path, torso in found], (-1, 5))}

@@ -20,13 +20,12 @@ from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.likelihood import Likelihood
 from flicker.training.learned.modec import TorchModec
 from flicker.training.learned.network import CHANNELS, UNet, deployed, export, imported
-from flicker.training.learned.portraits import hard_negatives
+from flicker.training.learned.portraits import Portrait
 from flicker.training.learned.samples import Sampler
 from flicker.training.learned.starting import Start
 from flicker.training.modec.modes import cluster_modes
 from flicker.training.networks.importing import unfold
 from flicker.training.networks.loop import Schedule, fit_module
-from flicker.training.scenes import SceneFile
 
 _GRID = Grid(cells=32, torso_cells=11.0, torso_row=18.0)
 _MODES, _SPAN, _BATCH = 32, 16, 32
@@ -47,7 +46,7 @@ class LearnedWeights:
 
 def fit_learned(
     people: Sequence[Person],
-    scenes: Sequence[SceneFile],
+    negatives: Sequence[Portrait],
     start: Start | None,
     relearn: bool,
     steps: int,
@@ -55,14 +54,14 @@ def fit_learned(
     checkpoint: Checkpoint,
     progress: bool,
 ) -> LearnedWeights:
-    """Train on these people, and on hard negatives that are mined from the scenes.
+    """Train on these people and these hard negatives.
 
     A `start` is fine-tuned at a low rate and keeps its modes. With `relearn`, it only initialises
     the network and the filters, which are trained at nearly the full rate.
     """
     torch.manual_seed(seed)
     grid, modes = (start.model.grid, start.model.modec.n_modes) if start else (_GRID, _MODES)
-    sampler = Sampler(people, hard_negatives(scenes, seed, progress), grid, modes, progress)
+    sampler = Sampler(people, negatives, grid, modes, progress)
 
     def typical_input(rng: np.random.Generator) -> Array:
         return sampler.draw(rng)["picture"]

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from flicker.datasets import Person
-from flicker.detection.builtin import TorsoDetector
+from flicker.estimation.verification import Verifier
 from flicker.features.crop import crop_angle
 from flicker.pictures import read_picture
 from flicker.poses import MODEL_LABELLED, Array, Torso, box_centre, box_height
 from flicker.skeleton import NOSE, UPPER_BODY, WRISTS
 from flicker.training.augment import View
+from flicker.training.mining import Miner
 from flicker.training.negatives import false_proposals
 from flicker.training.people import facing, framing, sizes, spines
 from flicker.training.scenes import SceneFile
@@ -93,10 +94,11 @@ def draw_weights(people: Sequence[Person]) -> Array:
     return weights
 
 
-def hard_negatives(scenes: Sequence[SceneFile], seed: int, progress: bool) -> list[Portrait]:
-    """Portraits of the built-in detector's false positives, highest score first."""
-    propose = partial(TorsoDetector().propose, thorough=False)
-    found = false_proposals(scenes, propose, seed, progress)
+def hard_negatives(
+    scenes: Sequence[SceneFile], verifier: Verifier, seed: int, progress: bool
+) -> list[Portrait]:
+    """Portraits of the crops of nobody that a verifier likes best, highest score first."""
+    found = false_proposals(scenes, Miner(verifier), seed, progress)
     return list(
         in_threads(
             lambda each: _negative(read_picture(each[0]), each[1]), found, "negatives", progress

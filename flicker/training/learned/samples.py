@@ -18,18 +18,18 @@ from flicker.training.augment import View, degrade, recolour
 from flicker.training.learned.portraits import MIDDLE, SIDE, TORSO, Portrait, draw_weights, portrait
 from flicker.training.threads import in_threads
 from flicker.training.views import jitter
+from flicker.training.windows import Cuts, behind_desk, random_window
 
 #: The probabilities of the augmentations, and of a negative.
-_GIVEN_BOX, _TILTED, _COVERED, _CUT_BELOW, _CUT_BESIDE = 0.35, 0.35, 0.12, 0.12, 0.08
-_NEGATIVE, _NEIGHBOURS_ARM = 0.11, 0.12
+_GIVEN_BOX, _TILTED, _COVERED, _NEIGHBOURS_ARM, _AT_DESK = 0.35, 0.35, 0.12, 0.12, 0.05
+_NEGATIVE = 0.18
+_CUTS = Cuts(face=0.03, foreground=0.03, close_up=0.09, at_joint=0.15, beside=0.07, joints=WRISTS)
 #: The probabilities of large framing errors and of an arbitrary rotation. These crops teach the
 #: verifier to realign a proposal.
 _POOR_BOX, _ANY_WAY_UP = 0.06, 0.025
 #: A crop that is tilted by more than this, in radians, trains only the verifier. At inference it
 #: would be realigned before parsing.
 _MAX_TILT = 1.0
-#: The probability that the frame ends near a wrist, where its visibility is hardest to judge.
-_CUT_AT_WRIST = 0.17
 #: The probability that the cut-off area looks like letterbox bars, instead of being masked as
 #: outside the picture.
 _BLACK_BARS = 0.25
@@ -59,9 +59,14 @@ class Sampler:
         chosen = self._portraits[self._bounds.searchsorted(rng.random())]
         if is_negative := bool(self._negatives) and rng.random() < _NEGATIVE:
             chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
-        view, window = self._view(chosen, rng), _window(chosen, rng)
+        view = self._view(chosen, rng)
+        window = random_window(Torso(*MIDDLE, TORSO), chosen.joints, _CUTS, rng).ravel()
         joints, grid = view.joints(chosen.joints), self._grid
-        shows = _visibility(chosen, window, view)
+        shows, (picture, hidden) = (
+            _visibility(chosen, window, view),
+            self._picture(chosen, view, rng),
+        )
+        shows[hidden] = 0
         spine = (view.points(chosen.spine) + 0.5) / CELL - 0.5
         size = np.linalg.norm(spine[0] - spine[1])
         up, offset = (spine[0] - spine[1]) / size, (spine.mean(0) - grid.centre) / grid.torso_cells
@@ -77,7 +82,9 @@ class Sampler:
             "away": chosen.away,
             "shows": shows,
         }
-        picture = self._picture(chosen, view, window, rng)
+        picture = _masked(
+            picture, view.inverse, chosen.to_source, window, rng.random() < _BLACK_BARS
+        )
         return {"picture": picture} | {k: np.asarray(v, np.float32) for k, v in targets.items()}
 
     def _view(self, chosen: Portrait, rng: np.random.Generator) -> View:
@@ -96,10 +103,16 @@ class Sampler:
         )
 
     def _picture(
-        self, chosen: Portrait, view: View, window: Array, rng: np.random.Generator
-    ) -> Array:
-        side = self._grid.cells * CELL
+        self, chosen: Portrait, view: View, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """The view with its occluders and colours, and which of its joints a desk hides."""
+        grid, side = self._grid, self._grid.cells * CELL
         picture = view.picture(chosen.picture, side, side, extend=True)
+        hidden = np.zeros(len(UPPER_BODY), bool)
+        if rng.random() < _AT_DESK:
+            torso = Torso(*grid.centre * CELL, grid.torso_cells * CELL)
+            joints, desk = view.joints(chosen.joints), self._random_portrait(rng).picture
+            picture, hidden = behind_desk(picture, torso, joints, desk, rng)
         for _ in range(rng.binomial(2, _COVERED)):
             _occlude(picture, self._random_portrait(rng).picture, rng)
         if rng.random() < _NEIGHBOURS_ARM:
@@ -109,8 +122,7 @@ class Sampler:
                 beside = side * (0.5 + np.array([rng.choice([-1, 1]) * rng.uniform(0.3, 0.5), 0]))
                 shift = (beside + rng.normal(0, 0.1 * side, 2) - arm[0]).astype(np.int64)
                 _paste_limb(picture, other.picture, arm, shift, rng.uniform(0.1, 0.2) * TORSO)
-        picture = degrade(recolour(picture, rng), rng)
-        return _masked(picture, view.inverse, chosen.to_source, window, rng.random() < _BLACK_BARS)
+        return degrade(recolour(picture, rng), rng), hidden
 
     def _random_portrait(self, rng: np.random.Generator) -> Portrait:
         return self._portraits[int(rng.integers(len(self._portraits)))]
@@ -153,24 +165,6 @@ def _paste_limb(picture: Array, other: Array, limb: Array, shift: Array, radius:
                 if dx * dx + dy * dy < radius * radius:
                     for c in range(3):
                         picture[y + shift[1], x + shift[0], c] = other[y, x, c]
-
-
-def _window(chosen: Portrait, rng: np.random.Generator) -> Array:
-    """The box of the portrait that stays in frame: usually all of it, sometimes a close-up's."""
-    window, (x, y) = np.array([-SIDE, -SIDE, 2 * SIDE, 2 * SIDE], float), MIDDLE
-    if rng.random() < _CUT_BELOW:
-        window[[1, 3]] = y - rng.uniform(0.9, 2) * TORSO, y + rng.uniform(-0.5, 0.6) * TORSO
-    elif rng.random() < _CUT_AT_WRIST:
-        wrist = chosen.joints[rng.choice(WRISTS), 1]
-        edge = wrist + rng.normal(-0.05, 0.15) * TORSO
-        if edge > y - 0.4 * TORSO:
-            window[3] = edge
-        elif wrist < y - TORSO:
-            window[1] = min(edge + 0.1 * TORSO, y - 0.9 * TORSO)
-    if rng.random() < _CUT_BESIDE:
-        side = rng.integers(2)
-        window[2 * side] = x + (2 * side - 1) * rng.uniform(0.1, 0.9) * TORSO
-    return window
 
 
 @kernel

@@ -25,10 +25,12 @@ from flicker.skeleton import UPPER_BODY
 from flicker.training.armlets.fit import fit_local_refiner
 from flicker.training.checkpoint import Checkpoint
 from flicker.training.learned.fit import LearnedWeights, fit_learned
+from flicker.training.learned.portraits import hard_negatives
 from flicker.training.learned.starting import Start, load_start
 from flicker.training.modec.examples import parseable
 from flicker.training.people import learnable
 from flicker.training.pose.alpha import tuned_cascade
+from flicker.training.pose.calibration import matched_calibration
 from flicker.training.pose.readout import (
     Examined,
     examine,
@@ -72,16 +74,21 @@ def train_default(
     steps = steps or (_FINE_TUNING_STEPS if tuned else _STEPS)
     checkpoint = training.checkpoint((steps, digest, relearn, bool(negatives)))
 
+    verifies = start and isinstance(start.model, VerifyingModel)
+    earlier = start.model if start and verifies else load_model("default")
+    assert isinstance(earlier, VerifyingModel)
+
     def fit() -> LearnedWeights:
         scenes = training.scenes(Split.TRAIN, negatives)
         seed, progress = training.seed, training.progress
-        return fit_learned(people, scenes, start, relearn, steps, seed, checkpoint, progress)
+        false = hard_negatives(scenes, earlier.parser(refine=False), seed, progress)
+        return fit_learned(people, false, start, relearn, steps, seed, checkpoint, progress)
 
     weights = checkpoint.record("parser", LearnedWeights, fit)
     if tuned and not validation:
         model = _with_weights(tuned, weights)
     else:
-        model = _completed(weights, tuned, training, train, validation, checkpoint)
+        model = _completed(weights, earlier, training, train, validation, checkpoint)
     return training.finish(model, weights.trainable, checkpoint)
 
 
@@ -94,7 +101,7 @@ def _with_weights(start: Start, weights: LearnedWeights) -> Model:
 
 def _completed(
     weights: LearnedWeights,
-    start: Start | None,
+    earlier: VerifyingModel,
     training: Training,
     train: Sequence[Person],
     validation: Sequence[Person],
@@ -119,24 +126,22 @@ def _completed(
         )
         plain, refined = (fit_readout(each, model.grid) for each in views)
         return ChannelModel(**vars(model), readout=plain, refiner=refiner, refined_readout=refined)
-    template = start.model if start else load_model("default")
-    assert isinstance(template, VerifyingModel)
-    return _with_readouts(model, refiner, template, training, validation)
+    return _with_readouts(model, refiner, earlier, training, validation)
 
 
 def _with_readouts(
     model: VerifyingModec,
     refiner: LocalRefiner,
-    template: VerifyingModel,
+    earlier: VerifyingModel,
     training: Training,
     validation: Sequence[Person],
 ) -> VerifyingModel:
-    """The whole model with fitted confidences. Its calibration and `min_doubt` are `template`'s."""
+    """The whole model with fitted confidences, finding as many people as the `earlier` one."""
     blank = VisibilityReadout.blank(len(UPPER_BODY))
     whole = VerifyingModel(
         **vars(model),
-        calibration=template.calibration,
-        min_doubt=template.min_doubt,
+        calibration=matched_calibration(earlier, model, validation, training.seed),
+        min_doubt=earlier.min_doubt,
         readout=blank,
         refiner=refiner,
         refined_readout=blank,
