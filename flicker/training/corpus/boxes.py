@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from flicker.detection import load_detector
+from flicker.detection import Detections, load_detector
 from flicker.pictures import read_picture
 from flicker.poses import overlap
 from flicker.training.corpus.pictures import Label, Picture
@@ -27,8 +27,14 @@ def with_detected_boxes(pictures: Iterable[Picture]) -> Iterator[Picture]:
     for picture in pictures:
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             found = detector.detect(read_picture(picture.path))
-        kept = np.empty((0, 4))
-        for box in found.boxes[np.argsort(-found.scores)]:
-            if not (overlap(kept, box) > _MAX_OVERLAP).any():
-                kept = np.vstack([kept, box])
-        yield replace(picture, people=[Label(box=box) for box in kept], exhaustive=True)
+        people = [Label(box=box) for box in distinct(found).boxes]
+        yield replace(picture, people=people, exhaustive=True)
+
+
+def distinct(found: Detections) -> Detections:
+    """The boxes, best first, without those that repeat a better one."""
+    kept: list[int] = []
+    for row in np.argsort(-found.scores).tolist():
+        if not (overlap(found.boxes[kept], found.boxes[row]) > _MAX_OVERLAP).any():
+            kept.append(row)
+    return Detections(found.boxes[kept], found.scores[kept], whole_people=True)
