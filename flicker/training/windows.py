@@ -78,4 +78,4 @@ def behind_desk(
     size = rng.uniform(0.03, 0.2, 2) * other.shape[1::-1]
     corner = rng.uniform(0, other.shape[1::-1] - size)
     desk = Image.fromarray(other).resize((width, height - row), box=(*corner, *(corner + size)))
-    return np.vstack([crop[:row], desk]), joints[:, 1] > row
+    return np.vstack([crop[:row], np.asarray(desk)]), joints[:, 1] > row

@@ -80,7 +80,8 @@ class Sampler:
         colours = np.ascontiguousarray(crop[..., :3])
         if rng.random() < _AT_DESK:
             other = self._anyone(rng).stored[0]
-            colours, hidden = behind_desk(colours, Torso(*_CENTRE, _TORSO), joints, other, rng)
+            framed = Torso(_CENTRE[0], _CENTRE[1], _TORSO)
+            colours, hidden = behind_desk(colours, framed, joints, other, rng)
             shows[hidden] = 0
         crop[..., :3] = self._disturbed(colours, torso.height > _SHARP, rng) * (crop[..., 3:] > 0)
         if not is_person:

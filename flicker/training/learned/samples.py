@@ -23,6 +23,7 @@ from flicker.training.windows import Cuts, behind_desk, random_window
 #: The probabilities of the augmentations, and of a negative.
 _GIVEN_BOX, _TILTED, _COVERED, _NEIGHBOURS_ARM, _AT_DESK = 0.35, 0.35, 0.12, 0.12, 0.05
 _NEGATIVE = 0.18
+_FRAMING = Torso(MIDDLE[0], MIDDLE[1], TORSO)
 _CUTS = Cuts(face=0.03, foreground=0.03, close_up=0.09, at_joint=0.15, beside=0.07, joints=WRISTS)
 #: The probabilities of large framing errors and of an arbitrary rotation. These crops teach the
 #: verifier to realign a proposal.
@@ -60,7 +61,7 @@ class Sampler:
         if is_negative := bool(self._negatives) and rng.random() < _NEGATIVE:
             chosen = self._negatives[int(len(self._negatives) * rng.random() ** 2)]
         view = self._view(chosen, rng)
-        window = random_window(Torso(*MIDDLE, TORSO), chosen.joints, _CUTS, rng).ravel()
+        window = random_window(_FRAMING, chosen.joints, _CUTS, rng).ravel()
         joints, grid = view.joints(chosen.joints), self._grid
         shows, (picture, hidden) = (
             _visibility(chosen, window, view),
@@ -110,7 +111,7 @@ class Sampler:
         picture = view.picture(chosen.picture, side, side, extend=True)
         hidden = np.zeros(len(UPPER_BODY), bool)
         if rng.random() < _AT_DESK:
-            torso = Torso(*grid.centre * CELL, grid.torso_cells * CELL)
+            torso = Torso(side / 2, grid.centre[1] * CELL, grid.torso_cells * CELL)
             joints, desk = view.joints(chosen.joints), self._random_portrait(rng).picture
             picture, hidden = behind_desk(picture, torso, joints, desk, rng)
         for _ in range(rng.binomial(2, _COVERED)):
