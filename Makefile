@@ -34,6 +34,8 @@ bench: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[bench]"
 	$(BIN)/python -m benchmarks.accuracy "$$DATA" $(PEER)
 	$(BIN)/python -m benchmarks.whole_body "$$DATA"
+	$(BIN)/python -m benchmarks.whole_body "$$DATA"
+	$(BIN)/python -m benchmarks.cast "$$DATA" $(PEER)
 	$(BIN)/python -m benchmarks.finding "$$DATA" $(PEER)
 	$(BIN)/python -m benchmarks.speed "$$DATA/flic"
 	$(BIN)/python -m benchmarks.films "$$FILM720" --mediapipe .venv-mediapipe $(PEER)
