@@ -13,7 +13,6 @@ from benchmarks.cast import film_name, labelled_frames
 from flicker.datasets import Split
 from flicker.detection import load_detector
 from flicker.poses import Array
-from flicker.skeleton import FACE
 from flicker.training.corpus.boxes import distinct
 from flicker.training.corpus.films import films_of
 from flicker.training.corpus.teacher import Teacher
@@ -43,13 +42,12 @@ def main(data: Path, output: Path) -> None:
 
 def people(teacher: Teacher, picture: Array, boxes: Array, scores: Array) -> Iterator[Array]:
     """Each person's box and their head's. Without a pose, the head may be anywhere in the box."""
-    found, others = teacher.sightings(picture, boxes)
-    boxed = zip(found, boxes, scores, strict=True)
-    for sighting, box, score in [*boxed, *((each, each.box, 1) for each in others)]:
+    found, _ = teacher.sightings(picture, boxes)
+    for sighting, box, score in zip(found, boxes, scores, strict=True):
         head = box
         if sighting:
-            middle, reach = sighting.pose.joints[FACE].mean(0), _HEAD * sighting.pose.torso.height
-            head = np.append(middle - reach, middle + reach)
+            reach = _HEAD * sighting.pose.torso.height
+            head = np.append(sighting.head - reach, sighting.head + reach)
         if sighting or score >= _SURE:
             yield np.append(box, head).clip(0, np.tile(picture.shape[1::-1], 4)).round().astype(int)
 

@@ -12,13 +12,14 @@ import numpy as np
 from flicker.detection.builtin import Proposal
 from flicker.poses import Array, Torso
 from flicker.skeleton import SHOULDERS, WHOLE_BODY
+from flicker.training.checkpoint import Checkpoint
 from flicker.training.people import sizes, spines
 from flicker.training.scenes import Scene, SceneFile
 from flicker.training.threads import in_threads
 from flicker.training.windows import HEAD
 
 #: Limits on the pictures searched, the negatives from one picture, and the negatives in all.
-_MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 20_000, 2, 12_000
+_MAX_SEARCHED, _PER_SCENE, _MAX_NEGATIVES = 30_000, 2, 12_000
 #: Each picture without people also gives a random torso, with a random score up to this.
 _RANDOM_SCORE = 0.3
 #: A joint that can pass for a head, and the one that its false torso then hangs towards.
@@ -33,21 +34,26 @@ def false_proposals(
     scenes: Sequence[SceneFile],
     mine: Callable[[Scene, np.random.Generator], Iterable[Proposal]],
     seed: int,
+    checkpoint: Checkpoint,
     progress: bool,
 ) -> list[tuple[Path, Torso]]:
     """The negatives that `mine` finds, highest score first, with some random ones."""
-    known = [scene for scene in scenes if scene.boxes is not None]
+    known = [row for row, scene in enumerate(scenes) if scene.boxes is not None]
     known = known[:: len(known) // _MAX_SEARCHED + 1]
 
-    def search(row: int) -> list[tuple[float, Path, Torso]]:
-        scene, rng = known[row].load(), np.random.default_rng([seed, row])
+    def search(row: int) -> list[tuple[float, ...]]:
+        scene, rng = scenes[row].load(), np.random.default_rng([seed, row])
         false = list(islice(mine(scene, rng), _PER_SCENE))
         if scene.boxes is not None and not len(scene.boxes):
             false.append(_random_proposal(scene, rng))
-        return [(score, known[row].path, _scaled(torso, 1 / scene.scale)) for torso, score in false]
+        return [(score, row, *_scaled(torso, 1 / scene.scale)) for torso, score in false]
 
-    found = [x for xs in in_threads(search, range(len(known)), "mining", progress) for x in xs]
-    return [(path, torso) for _, path, torso in sorted(found, reverse=True)[:_MAX_NEGATIVES]]
+    def best() -> dict[str, Array]:
+        found = [x for xs in in_threads(search, known, "mining", progress) for x in xs]
+        return {"found": np.reshape(sorted(found, reverse=True)[:_MAX_NEGATIVES], (-1, 6))[:, 1:]}
+
+    rows = checkpoint.once("negatives", best)["found"].tolist()
+    return [(scenes[int(row)].path, Torso(*torso)) for row, *torso in rows]
 
 
 def is_false(scene: Scene, torso: Torso) -> bool:

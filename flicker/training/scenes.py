@@ -40,11 +40,16 @@ class Scene:
 
 
 class SceneFile(NamedTuple):
-    """A scene that has not been read yet."""
+    """A scene that has not been read yet.
+
+    Attributes:
+        posed: Those of `boxes` that a dataset gives as the boxes of people in `joints`.
+    """
 
     path: Path
     joints: Array
     boxes: Array | None
+    posed: Sequence[Array] = ()
 
     def load(self) -> Scene:
         """Read the picture, at a size that lets tens of thousands fit in memory."""
@@ -57,20 +62,27 @@ class SceneFile(NamedTuple):
         if self.boxes is None:
             return Scene(picture, joints, None, np.empty(0, bool), scale)
         boxes = self.boxes * scale
-        return Scene(picture, joints, boxes, _unmatched_boxes(boxes, joints), scale)
+        is_posed = (self.boxes[:, None] == np.reshape(self.posed, (-1, 4))).all(2).any(1)
+        return Scene(picture, joints, boxes, _unmatched_boxes(boxes, joints) & ~is_posed, scale)
 
 
 def scene_files(datasets: Sequence[Dataset], negatives: Sequence[Path]) -> list[SceneFile]:
     """A scene for each picture. Several datasets may label people in the same one."""
     people: dict[Path, list[Array]] = defaultdict(list)
+    posed: dict[Path, list[Array]] = defaultdict(list)
     boxes: dict[Path, Array] = {}
     for dataset in datasets:
         for person in dataset.people:
-            people[person.picture.resolve()].append(person.joints)
+            people[path := person.picture.resolve()].append(person.joints)
+            if person.box is not None and sizes(person.joints[None])[0] > 0:
+                posed[path].append(person.box)
         boxes |= {path.resolve(): found for path, found in dataset.boxes.items()}
     empty = [*negatives, *(path for dataset in datasets for path in dataset.empty)]
     return [
-        *(SceneFile(path, np.stack(joints), boxes.get(path)) for path, joints in people.items()),
+        *(
+            SceneFile(path, np.stack(joints), boxes.get(path), posed[path])
+            for path, joints in people.items()
+        ),
         *(SceneFile(path, np.empty((0, len(UPPER_BODY), 2)), np.empty((0, 4))) for path in empty),
     ]
 

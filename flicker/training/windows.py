@@ -52,6 +52,8 @@ def random_window(torso: Torso, joints: Array, cuts: Cuts, rng: np.random.Genera
         window[:, 1] = y - rng.uniform(0.9, 2) * height, y + rng.uniform(-0.5, 0.6) * height
     elif kind < at_joint:
         edge = joints[rng.choice(cuts.joints), 1] + rng.normal(-0.04, 0.15) * height
+        if np.isnan(joints).all():
+            edge = y + rng.uniform(-0.4, 1) * height
         if edge > y - 0.4 * height:
             window[1, 1] = edge
         elif edge < y - height:

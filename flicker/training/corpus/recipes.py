@@ -51,6 +51,8 @@ def model_labels(data: Path, name: str, frames: Path) -> Iterator[Picture]:
         boxed = sources.bystanders(load_dataset(data / "flic"))
     else:
         boxed = with_detected_boxes(_UNLABELLED[name](data / name, frames))
+    if name == "jhmdb":  # someone is in every frame, even where DETR finds nobody
+        boxed = (picture for picture in boxed if picture.people)
     return _labelled(teacher, boxed, anyone=name != "bystanders")
 
 
@@ -73,7 +75,7 @@ def _corrected(teacher: Teacher, pictures: Iterable[Picture]) -> Iterator[Pictur
 
 
 def _labelled(teacher: Teacher, pictures: Iterable[Picture], *, anyone: bool) -> Iterator[Picture]:
-    """The pictures with joints in their boxes. With `anyone`, people without a box are added."""
+    """The pictures with joints in their boxes. With `anyone`, missing boxes are added."""
     for picture in pictures:
         boxes = np.reshape([label.box for label in picture.people], (-1, 4))
         labels: list[Label] = teacher.label(read_picture(picture.path), boxes)

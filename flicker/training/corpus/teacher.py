@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from flicker.detection.builtin import TorsoDetector
 from flicker.estimation.clip import Clip
@@ -16,24 +16,24 @@ from flicker.estimation.parsers.transformer import TransformerModel, framing_of
 from flicker.estimation.pose import Pose
 from flicker.features.pyramid import Pyramid
 from flicker.poses import MIN_CONFIDENCE, MODEL_LABELLED, Array, Torso, overlap, upper_body_box
-from flicker.skeleton import HIPS, SHOULDERS, UPPER_BODY
+from flicker.skeleton import FACE, HIPS, SHOULDERS, UPPER_BODY
 from flicker.training.corpus.pictures import Label
 from flicker.training.people import framing, spines
 
 #: The teacher takes a mirrored pass from this doubt on, which is more often than `large` does.
 _MIN_DOUBT = 0.15
 #: The person logits at which someone is believed: in a box, and outside all boxes.
-_IN_A_BOX, _UNBOXED = 0.0, 3.0
+_IN_A_BOX, _UNBOXED = 1.5, 2.5
 #: A pose is that of a box if its own box overlaps it this much.
 _MIN_OVERLAP = 0.3
-#: Of the boxes that the detector missed, the largest few are tried, from this many pixels.
-_MAX_TRIED, _MIN_BOX_SIDE = 3, 70
+#: The largest few boxes may be tried directly, if they are this long in pixels.
+_MAX_TRIED, _MIN_BOX_SIDE = 4, 70
 #: A joint with this confidence becomes a label, replaces a label, or is taken to be hidden.
 _SURE, _REFUTING, _HIDDEN = 0.6, 0.8, 0.05
 #: In torso heights: a label this near the teacher's joint agrees, and one this far is wrong.
 _AGREEING, _WRONG = 0.2, 0.35
-#: From the top of the head to the torso's centre, in torso heights.
-_CROWN = 1.08
+#: In torso heights: from the top of the head to the torso's centre, and between one person's heads.
+_CROWN, _SAME_HEAD = 1.08, 0.25
 _UPPER = slice(len(UPPER_BODY))
 
 
@@ -44,6 +44,11 @@ class Sighting(NamedTuple):
     person: float
     box: Array
 
+    @property
+    def head(self) -> Array:
+        """The middle of the face."""
+        return np.asarray(self.pose.joints[FACE].mean(0))
+
 
 class Teacher:
     """Labels the upper body with a `large` model."""
@@ -53,34 +58,44 @@ class Teacher:
         self._detector = TorsoDetector()
 
     def label(self, pixels: Array, boxes: Array) -> list[Label]:
-        """A label for each box, with joints if its person is found; then anyone without a box."""
+        """A label for each box, with joints if its person is found.
+
+        Then come boxes without joints around whoever else may be there, which training ignores.
+        """
         found, others = self.sightings(pixels, boxes)
+        edges = Pyramid.of(pixels).shown
         return [
-            *(_label(s, box) if s else Label(box=box) for s, box in zip(found, boxes, strict=True)),
-            *(_label(each, each.box) for each in others),
+            *(
+                _label(each, box, edges) if each else Label(box=box)
+                for each, box in zip(found, boxes, strict=True)
+            ),
+            *(Label(box=each.box) for each in others),
         ]
 
     def sightings(
         self, pixels: Array, boxes: Array
     ) -> tuple[list[Sighting | None], list[Sighting]]:
-        """The person in each box (K x 4), if one is found, and the sure people outside the boxes.
+        """The person in each box (K x 4), if one is found, and the likely ones outside all boxes.
 
-        A box that the first stage finds nobody in is tried directly. That gives labels for the very
-        people whom the detector and `default` miss.
+        Close-ups, and boxes that the first stage finds nobody in, are also tried directly. That
+        gives labels for the very people whom the detector and `default` miss or frame wrongly.
         """
-        picture, seen = Pyramid.of(pixels), list[Sighting]()
-        for first in self._parser.candidates(Clip.still(pixels), self._detector)[0]:
-            _add_if_new(seen, self._look(picture, framing_of(first)))
-        sides, taken = (boxes[:, 2:] - boxes[:, :2]).max(1), _paired(boxes, seen)
-        missed = [k for k in np.argsort(-sides) if k not in taken and sides[k] >= _MIN_BOX_SIDE]
-        for box in boxes[missed[:_MAX_TRIED]]:
-            looks = (self._look(picture, torso) for torso in _guesses(box, len(pixels)))
-            best = max(looks, key=lambda each: each.person)
-            _add_if_new(seen, self._look(picture, framing_of(best.pose)))
-        pairs = _paired(boxes, seen)
-        unboxed = (each for row, each in enumerate(seen) if row not in pairs.values())
-        found = [seen[pairs[k]] if k in pairs else None for k in range(len(boxes))]
-        return found, [each for each in unboxed if each.person >= _UNBOXED]
+        picture = Pyramid.of(pixels)
+        candidates = self._parser.candidates(Clip.still(pixels), self._detector)[0]
+        seen = [self._look(picture, framing_of(first)) for first in candidates]
+        sides, found = (boxes[:, 2:] - boxes[:, :2]).max(1), _assigned(boxes, seen)
+        for k in np.argsort(-sides)[:_MAX_TRIED]:
+            guesses = _guesses(boxes[k], picture.shown)
+            if sides[k] >= _MIN_BOX_SIDE and (len(guesses) > 1 or not found[k]):
+                best = max((self._look(picture, each) for each in guesses), key=_person)
+                seen.append(self._look(picture, framing_of(best.pose)))
+        others = [
+            each
+            for each in seen
+            if each.person >= _UNBOXED
+            and not ((boxes[:, :2] <= each.head) & (each.head <= boxes[:, 2:])).all(1).any()
+        ]
+        return _assigned(boxes, seen), others
 
     def correct(self, pixels: Array, label: Label) -> None:
         """Fill in the joints that a label lacks, and mend its sides and its refuted joints.
@@ -114,34 +129,42 @@ class Teacher:
         return Sighting(pose, person, box.reshape(2, 2).clip(*picture.edges).ravel())
 
 
-def _add_if_new(seen: list[Sighting], new: Sighting) -> None:
-    """Add a believed person. Of two sightings of one person, the surer stays."""
-    twins = [row for row, old in enumerate(seen) if is_same_person(old.pose.torso, new.pose.torso)]
-    if new.person >= max([_IN_A_BOX, *(seen[row].person for row in twins)]):
-        seen[:] = [*(old for row, old in enumerate(seen) if row not in twins), new]
+def _person(sighting: Sighting) -> float:
+    return sighting.person
 
 
-def _paired(boxes: Array, seen: Sequence[Sighting]) -> dict[int, int]:
-    """For the boxes that have one, the row of their sighting."""
-    shared = overlap(boxes[:, None], np.reshape([each.box for each in seen], (-1, 4)))
-    pairs = zip(*linear_sum_assignment(shared * (shared >= _MIN_OVERLAP), True), strict=True)
-    return {int(box): int(row) for box, row in pairs if shared[box, row] >= _MIN_OVERLAP}
+def _assigned(boxes: Array, seen: Sequence[Sighting]) -> list[Sighting | None]:
+    """Each box's sighting. The surest goes first, to the free box that it fills best."""
+    found: list[Sighting | None] = [None] * len(boxes)
+    for new in sorted(seen, key=_person, reverse=True):
+        shared = overlap(boxes, new.box) * [each is None for each in found]
+        is_new = not any(each and _is_same(each, new) for each in found)
+        if is_new and new.person >= _IN_A_BOX and shared.max(initial=0) >= _MIN_OVERLAP:
+            found[shared.argmax()] = new
+    return found
 
 
-def _guesses(box: Array, picture_height: int) -> Iterator[Torso]:
-    """Upright torsos that could fill a box. At the frame's bottom it may be a bust, or a head."""
-    x1, y1, x2, y2 = box.tolist()
+def _is_same(first: Sighting, second: Sighting) -> bool:
+    torsos = first.pose.torso, second.pose.torso
+    reach = _SAME_HEAD * max(torso.height for torso in torsos)
+    return is_same_person(*torsos) or math.dist(first.head, second.head) < reach
+
+
+def _guesses(box: Array, edges: Array) -> list[Torso]:
+    """Upright torsos that could fill a box. A tall one at the bottom may be a bust or a head."""
+    (x1, y1, x2, y2), (top, bottom) = box.tolist(), edges[:, 1].tolist()
     height = y2 - y1
     sizes = [min(max(0.8 * (x2 - x1), 0.3 * height), 0.8 * height)]
-    if y2 > 0.95 * picture_height:
+    if bottom - y2 < 0.05 * height and height > 0.4 * (bottom - top) and x2 - x1 > 0.5 * height:
         sizes += [1.3 * height, 2.2 * height]
-    return (Torso((x1 + x2) / 2, y1 + _CROWN * size, size) for size in sizes)
+    return [Torso((x1 + x2) / 2, y1 + _CROWN * size, size) for size in sizes]
 
 
-def _label(sighting: Sighting, box: Array) -> Label:
-    """The sure joints. Shoulders and hips are always kept, since they say how to frame a person."""
+def _label(sighting: Sighting, box: Array, edges: Array) -> Label:
+    """The sure joints, and those that say how to frame the person: shoulders, and cut-off hips."""
     joints, confidence = sighting.pose.joints[_UPPER], sighting.pose.confidence[_UPPER]
-    kept = confidence >= _SURE
-    kept[SHOULDERS + HIPS] = True
+    kept, outside = confidence >= _SURE, ((joints < edges[0]) | (joints > edges[1])).any(1)
+    kept[HIPS] |= (outside | (confidence >= MIN_CONFIDENCE))[HIPS]
+    kept[SHOULDERS] = True
     unknown = confidence >= _HIDDEN
     return Label(np.where(kept[:, None], joints, np.nan), unknown, box, MODEL_LABELLED)

@@ -59,9 +59,8 @@ def mark(targets: Targets, scene: Scene, view: View) -> None:
             if unlabelled:
                 targets.neck_weight[y1:y2, x1:x2] = targets.joints_weight[y1:y2, x1:x2] = 0
     people = view.joints(scene.joints)
-    people = people[
-        ((people > -2 * grid.STRIDE) & (people < centres[-1, -1] + 2 * grid.STRIDE)).all(2).any(1)
-    ]
+    margins = np.maximum(_BELOW * sizes(people), 2 * grid.STRIDE)[:, None, None]
+    people = people[((people > -margins) & (people < centres[-1, -1] + margins)).all(2).any(1)]
     if not len(people):
         return
     necks, torsos = people[:, SHOULDERS].mean(1), torso_of(people)

@@ -19,7 +19,7 @@ from flicker.features.transformer import TransformerNetwork
 from flicker.files import file_digest, protect_inputs
 from flicker.modec.model import ModeScorer
 from flicker.modec.whole_body import WholeBodyModec
-from flicker.poses import Array, Torso
+from flicker.poses import Array
 from flicker.records import flatten, under
 from flicker.skeleton import WHOLE_BODY
 from flicker.training.checkpoint import Checkpoint
@@ -144,16 +144,7 @@ def _negatives(
     checkpoint: Checkpoint,
 ) -> list[Cutout]:
     """The false people whom the first stage finds in the training pictures, the surest first."""
-
-    def mine() -> dict[str, Array]:
-        found = false_proposals(
-            scenes, first_stage_mistakes(first_stage), training.seed, training.progress
-        )
-        rows = {scene.path: row for row, scene in enumerate(scenes)}
-        return {"found": np.reshape([(rows[path], *torso) for path, torso in found], (-1, 5))}
-
+    mine = first_stage_mistakes(first_stage)
+    found = false_proposals(scenes, mine, training.seed, checkpoint, training.progress)
     nothing, unknown = np.full((len(WHOLE_BODY), 2), np.nan), tuple(range(len(WHOLE_BODY)))
-    return [
-        Cutout(scenes[int(row)].path, Torso(*torso), nothing, unknown)
-        for row, *torso in checkpoint.once("negatives", mine)["found"].tolist()
-    ]
+    return [Cutout(path, torso, nothing, unknown) for path, torso in found]

@@ -15,6 +15,7 @@ from flicker.pictures import read_picture
 from flicker.poses import MODEL_LABELLED, Array, Torso, box_centre, box_height
 from flicker.skeleton import NOSE, UPPER_BODY, WRISTS
 from flicker.training.augment import View
+from flicker.training.checkpoint import Checkpoint
 from flicker.training.mining import Miner
 from flicker.training.negatives import false_proposals
 from flicker.training.people import facing, framing, sizes, spines
@@ -95,10 +96,14 @@ def draw_weights(people: Sequence[Person]) -> Array:
 
 
 def hard_negatives(
-    scenes: Sequence[SceneFile], verifier: Verifier, seed: int, progress: bool
+    scenes: Sequence[SceneFile],
+    verifier: Verifier,
+    seed: int,
+    checkpoint: Checkpoint,
+    progress: bool,
 ) -> list[Portrait]:
     """Portraits of the crops of nobody that a verifier likes best, highest score first."""
-    found = false_proposals(scenes, Miner(verifier), seed, progress)
+    found = false_proposals(scenes, Miner(verifier), seed, checkpoint, progress)
     return list(
         in_threads(
             lambda each: _negative(read_picture(each[0]), each[1]), found, "negatives", progress

@@ -72,16 +72,16 @@ def train_default(
     if not (people := [person for person in train if learnable(person)]):
         raise FlickerError("no training person is large enough and has both shoulders labelled")
     steps = steps or (_FINE_TUNING_STEPS if tuned else _STEPS)
-    checkpoint = training.checkpoint((steps, digest, relearn, bool(negatives)))
+    scenes = training.scenes(Split.TRAIN, negatives)
+    checkpoint = training.checkpoint((steps, digest, relearn, [each.path.name for each in scenes]))
 
     verifies = start and isinstance(start.model, VerifyingModel)
     earlier = start.model if start and verifies else load_model("default")
     assert isinstance(earlier, VerifyingModel)
 
     def fit() -> LearnedWeights:
-        scenes = training.scenes(Split.TRAIN, negatives)
         seed, progress = training.seed, training.progress
-        false = hard_negatives(scenes, earlier.parser(refine=False), seed, progress)
+        false = hard_negatives(scenes, earlier.parser(refine=False), seed, checkpoint, progress)
         return fit_learned(people, false, start, relearn, steps, seed, checkpoint, progress)
 
     weights = checkpoint.record("parser", LearnedWeights, fit)
