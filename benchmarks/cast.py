@@ -1,7 +1,7 @@
 """On frames of real films: the share of large people found, and the share of poses of nobody.
 
-The people are in `cast.csv`, which `cast_labels.py` made. A pose is a person's if its nose lies in
-the box of their head, and each person has at most one pose.
+The people are in `cast.csv`, which `cast_labels.py` drafted and a model corrected on sheets. A pose
+is a person's if its nose lies in the box of their head, and each person has at most one pose.
 """
 
 from __future__ import annotations
@@ -84,8 +84,9 @@ def main(
         outcomes["all", finder] += group
     header = ("films", "", "frames", "large people", "% found", "poses", "% of nobody")
     print_table(f"The {split} films", header, ((*k, *_figures(v)) for k, v in outcomes.items()))
-    if split is Split.TEST:
+    if tracks:
         print_table("Tracks", ("film", "real", "found"), tracks)
+    if split is Split.TEST and films == "*":
         _print_faces(data / "faces", flicker.PoseEstimator(model, detector=detector))
     if sheet and tiles:
         contact_sheet(tiles, 7).save(sheet)

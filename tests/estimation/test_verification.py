@@ -63,7 +63,8 @@ def test_the_verified_torso_is_the_verdict_seen_from_the_crop():
     ("other", "same"),
     [
         (Torso(20, 5, 110), True),
-        (Torso(0, 70, 100), True),  # its neck is on the first one's belly
+        (Torso(0, 55, 100), True),  # its neck is on the first one's chest
+        (Torso(0, 70, 100), False),  # on the belly, where `Explaining` decides
         (Torso(45, 0, 100), False),
         (Torso(0, -35, 30), False),  # a child in arms
     ],

@@ -178,4 +178,4 @@ def test_a_person_sums_their_tracks_and_a_figure_without_basis_is_empty():
     assert host.compared == pytest.approx(4 * 0.6, abs=0.6)
     assert (other.screen_time, other.seen) == pytest.approx((16, 0.48))
     assert other.moving is other.per_minute is other.left_moving is other.handedness is None
-    assert [track.left_wrist_speed is None for track in results.tracks()] == [False, False, True]
+    assert [track.track for track in results.tracks() if track.left_wrist_speed is None] == [2]
