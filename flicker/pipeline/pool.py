@@ -33,6 +33,9 @@ _ONE_THREAD = {
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
 #: Makes glibc keep freed memory. Mapping it anew for each picture costs a tenth of a frame's time.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+#: loky restarts a worker that has grown by this many bytes, and warns of a leak. Its own limit is
+#: less than a worker needs for full HD.
+_LEAK = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2 << 30)}
 #: Each worker has one segment in hand and one waiting.
 _AHEAD = 2
 #: A frame is skipped after it has killed this many workers while running alone.
@@ -201,7 +204,7 @@ def new_executor(workers: int, settings: Settings | None = None) -> loky.Process
         workers,
         initializer=_init_worker,
         initargs=(os.getpid(), settings),
-        env=_ONE_THREAD | _KEEP_MEMORY,
+        env=_ONE_THREAD | _KEEP_MEMORY | _LEAK,
     )
 
 
