@@ -64,7 +64,8 @@ def is_false(scene: Scene, torso: Torso) -> bool:
     it is far from every labelled torso.
     """
     holds = _boxes_around_neck(scene, torso)
-    return is_unexplained(scene, torso) and (not len(holds) or (len(holds) <= 2 and holds.any()))
+    is_covered = not len(holds) or (len(holds) <= 2 and bool(holds.any()))
+    return is_covered and is_unexplained(scene, torso)
 
 
 def is_unexplained(scene: Scene, torso: Torso) -> bool:

@@ -106,11 +106,8 @@ def _close_up(joints: Array, size: float, extent: Array, rng: np.random.Generato
     if rng.random() < _FACE / (_FACE + _FOREGROUND):
         torso, place = rng.uniform(1.3, 2.9), rng.normal([0.5, 0.55], 0.08)
     else:
-        across = rng.uniform(0.02, 0.2)
-        torso, place = (
-            rng.uniform(0.7, 1.7),
-            [rng.choice([across, 1 - across]), rng.uniform(0.3, 0.7)],
-        )
+        across, down = rng.uniform([0.02, 0.3], [0.2, 0.7])
+        torso, place = rng.uniform(0.7, 1.7), np.array([rng.choice([across, 1 - across]), down])
     scale, aspect = torso * extent[1] / size, np.exp(rng.normal(0.03, 0.11))
     return View.placing(head, place * extent, scale, aspect, rng.normal(0, 0.1), rng.random() < 0.5)
 
