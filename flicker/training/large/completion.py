@@ -96,12 +96,18 @@ def completed(
 
 
 def _balanced(people: Sequence[Person]) -> list[Person]:
-    """An even sample of the people in each folder of pictures, so that no dataset dominates."""
+    """An even sample of the people in each folder of pictures, so that no dataset dominates.
+
+    A folder whose labellers skipped wrists is left out if there are others. Such labels are noisy,
+    and would lower the confidence of right joints.
+    """
     folders = defaultdict(list)
     for person in people:
         if person.scored:
             folders[person.picture.parent].append(person)
-    return [p for group in folders.values() for p in group[:: len(group) // _MAX_PEOPLE + 1]]
+    careful = [g for g in folders.values() if not any({*WRISTS} & {*p.unknown} for p in g)]
+    groups = careful or folders.values()
+    return [p for group in groups for p in group[:: len(group) // _MAX_PEOPLE + 1]]
 
 
 def judged(model: TransformerModel, scenes: Sequence[SceneFile], progress: bool) -> Array:
