@@ -45,16 +45,20 @@ def puppets(tmp_path_factory):
     return write_puppets(tmp_path_factory.mktemp("puppets"), 40, WHOLE)
 
 
-@pytest.mark.parametrize("torso", [Torso(215, 355, 270), Torso(215, 300, 100, 0.5)])
+# Both crops hold a person. Without one the heat maps are flat, and any rounding keeps other tokens.
+@pytest.mark.parametrize(
+    ("name", "torso"), [("astronaut", Torso(215, 355, 270)), ("camera", Torso(125, 260, 150, 0.5))]
+)
 def test_the_8_bit_network_without_outside_tokens_agrees_with_the_masked_one(
-    shipped, network, torso
+    shipped, network, name, torso
 ):
-    patch = shipped.network.cut(Pyramid.of(skimage.data.astronaut()), GRID.around(torso))
+    picture = np.array(Image.fromarray(getattr(skimage.data, name)()).convert("RGB"))
+    patch = shipped.network.cut(Pyramid.of(picture), GRID.around(torso))
     with torch.no_grad():
         expected = network(torch.tensor(patch.pixels)[None])
-    for name in ("sides", "shows"):
-        floats = getattr(expected, name)[0].numpy()
-        assert abs(getattr(patch, name) - floats).mean() < 0.08 * abs(floats).mean()
+    for output in ("sides", "shows"):
+        floats = getattr(expected, output)[0].numpy()
+        assert abs(getattr(patch, output) - floats).mean() < 0.08 * abs(floats).mean()
     assert patch.person == pytest.approx(expected.person.item(), abs=1)
 
 
