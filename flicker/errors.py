@@ -1,6 +1,8 @@
 """The exceptions whose messages are meant for users."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 #: Control characters, line separators, the codes that reorder text, and undecodable bytes.
@@ -44,3 +46,14 @@ def require_extra(extra: str, *modules: str) -> None:
 def printable(text: object) -> str:
     """Text such as a file's name, with whatever could act on a terminal written as an escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+@contextmanager
+def plugin_failures(message: str) -> Iterator[None]:
+    """Turn any failure of a plugin's code into one line that begins with `message`."""
+    try:
+        yield
+    except FlickerError:
+        raise
+    except (Exception, SystemExit) as error:  # a plugin can fail in any way
+        raise FlickerError(f"{message}: {reason(error)}") from error

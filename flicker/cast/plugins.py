@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 from flicker.cast.builtin import ClothesDescriber
 from flicker.cast.protocol import Describer
 from flicker.detection.options import split_options, typed_options
-from flicker.errors import FlickerError, UsageError, reason
+from flicker.errors import FlickerError, UsageError, plugin_failures
 from flicker.files import file_digest
 from flicker.version import __version__
 
@@ -98,12 +98,6 @@ def _factory(name: str) -> tuple[Callable[..., Any], str]:
     return entry.load(), entry.dist.version if entry.dist else ""
 
 
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
+def blaming(name: str) -> AbstractContextManager[None]:
     """Report any failure of a describer as one line."""
-    try:
-        yield
-    except FlickerError:
-        raise
-    except (Exception, SystemExit) as error:  # a plugin can fail in any way
-        raise FlickerError(f"the describer {name!r} failed: {reason(error)}") from error
+    return plugin_failures(f"the describer {name!r} failed")

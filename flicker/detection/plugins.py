@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from importlib.metadata import EntryPoint, entry_points
 from inspect import Parameter
 from numbers import Real
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from flicker.detection.options import parameters_of, typed_options
 from flicker.detection.protocol import Detector
-from flicker.errors import FlickerError, UsageError, reason
+from flicker.errors import FlickerError, UsageError, plugin_failures, reason
 from flicker.files import StrPath
 
 GROUP = "flicker.detectors"
@@ -112,11 +112,5 @@ def _entry(name: str) -> EntryPoint:
     return entries[name]
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FlickerError:
-        raise
-    except (Exception, SystemExit) as error:  # a plugin can fail in any way
-        raise FlickerError(f"the detector {name!r} failed to load: {reason(error)}") from error
+def _loading(name: str) -> AbstractContextManager[None]:
+    return plugin_failures(f"the detector {name!r} failed to load")

@@ -13,7 +13,7 @@ from flicker.pictures import list_pictures, read_picture
 from flicker.training.corpus import sources
 from flicker.training.corpus.boxes import with_detected_boxes
 from flicker.training.corpus.films import training_frames
-from flicker.training.corpus.pictures import Label, Picture
+from flicker.training.corpus.pictures import Picture
 from flicker.training.corpus.teacher import Teacher
 from flicker.training.mining import shipped_large
 
@@ -78,5 +78,5 @@ def _labelled(teacher: Teacher, pictures: Iterable[Picture], *, anyone: bool) ->
     """The pictures with joints in their boxes. With `anyone`, missing boxes are added."""
     for picture in pictures:
         boxes = np.reshape([label.box for label in picture.people], (-1, 4))
-        labels: list[Label] = teacher.label(read_picture(picture.path), boxes)
+        labels = teacher.label(read_picture(picture.path), boxes)
         yield replace(picture, people=labels if anyone else labels[: len(boxes)])

@@ -30,17 +30,12 @@ class Sampler:
         self._scenes = scenes
         self._empty = [s for s in scenes if s.boxes is not None and not len(s.boxes)] or scenes
         self._people = [
-            (scene, joints[SHOULDERS].mean(0), size)
+            (scene, joints, size)
             for scene in scenes
             for joints, size in zip(scene.joints, sizes(scene.joints), strict=True)
             if size >= SMALLEST
         ]
-        self._near = [
-            (scene, joints, size)
-            for scene in scenes
-            for joints, size in zip(scene.joints, sizes(scene.joints), strict=True)
-            if size >= _SHARP
-        ]
+        self._near = [person for person in self._people if person[2] >= _SHARP]
         if not self._people:
             raise FlickerError("the datasets have no training people with both shoulders labelled")
         # A sampled person's neighbours are in the picture too, so people in crowds get a lower
@@ -72,8 +67,8 @@ class Sampler:
             scene, joints, size = self._near[int(rng.integers(len(self._near)))]
             return scene, _close_up(joints, size, extent, rng)
         if rng.random() < 0.75:
-            scene, source, size = self._people[np.searchsorted(self._cumulative[:-1], rng.random())]
-            shape = np.array(scene.picture.shape[1::-1])
+            scene, joints, size = self._people[np.searchsorted(self._cumulative[:-1], rng.random())]
+            source, shape = joints[SHOULDERS].mean(0), np.array(scene.picture.shape[1::-1])
             low = max(0.68 * (extent / shape).max(), SMALLEST / size)
             high = max(low, min(2.2, 1.3 * extent[1] / size))
             scale = low * (high / low) ** (rng.random() ** 1.6)

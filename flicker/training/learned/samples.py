@@ -63,10 +63,8 @@ class Sampler:
         view = self._view(chosen, rng)
         window = random_window(_FRAMING, chosen.joints, _CUTS, rng).ravel()
         joints, grid = view.joints(chosen.joints), self._grid
-        shows, (picture, hidden) = (
-            _visibility(chosen, window, view),
-            self._picture(chosen, view, rng),
-        )
+        picture, hidden = self._picture(chosen, view, rng)
+        shows = _visibility(chosen, window, view)
         shows[hidden] = 0
         spine = (view.points(chosen.spine) + 0.5) / CELL - 0.5
         size = np.linalg.norm(spine[0] - spine[1])
